@@ -1,0 +1,59 @@
+//! Who is asking, and from where.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use jiff::Timestamp;
+
+/// Everything about the outside world that operations need.
+pub struct Caller {
+    /// Recorded with each write. It is a label, and proves nothing.
+    pub actor: String,
+    /// The name under which jobs are taken. `None` stands for the worktree.
+    pub holder: Option<String>,
+    /// The folder that relative paths start from. `None` stands for the workspace's root.
+    pub folder: Option<PathBuf>,
+    /// Whether the caller is outside the user's sandbox, and so may run no command from the
+    /// ledger and name no file outside the workspace.
+    pub confined: bool,
+    /// Text to keep out of recorded command lines, each with what to put in its place.
+    pub private: Vec<(String, String)>,
+    pub clock: Box<dyn Fn() -> Timestamp + Send>,
+    pub observer: Box<dyn Observer + Send>,
+    /// Set it to stop a running command.
+    pub cancel: Arc<AtomicBool>,
+}
+
+impl Caller {
+    pub fn named(actor: impl Into<String>) -> Self {
+        Self {
+            actor: actor.into(),
+            holder: None,
+            folder: None,
+            confined: false,
+            private: Vec::new(),
+            clock: Box::new(Timestamp::now),
+            observer: Box::new(()),
+            cancel: Arc::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Told about long work as it happens.
+pub trait Observer {
+    /// Reports that `done` of `total` units are finished. The last call has them equal.
+    fn progress(&self, _work: &str, _done: usize, _total: usize) {}
+    /// Reports that a check is about to run.
+    fn checking(&self, _id: &str, _command: &str) {}
+    /// Passes on what a command run by `exec` prints.
+    fn output(&self, _stream: Stream, _bytes: &[u8]) {}
+}
+
+impl Observer for () {}

@@ -1,0 +1,147 @@
+//! Asking git. No command here writes to the repository.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// A folder inside a git work tree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Git {
+    /// Where commands run. Paths in and out are relative to it.
+    pub folder: PathBuf,
+    /// The top of the work tree.
+    pub top: PathBuf,
+}
+
+impl Git {
+    /// Returns `None` for a folder that no repository holds.
+    pub fn at(folder: &Path) -> Option<Self> {
+        let top = folder.ancestors().find(|above| above.join(".git").exists())?;
+        Some(Self { folder: folder.to_owned(), top: top.to_owned() })
+    }
+
+    /// Returns every file that git does not ignore. A nested repository is one entry.
+    pub fn files(&self) -> io::Result<Vec<PathBuf>> {
+        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+        Ok(paths(&self.run(&[&list[..], &[".", ":!.warrant"]].concat(), b"")?))
+    }
+
+    /// Returns those of some paths that git ignores.
+    pub fn ignored(&self, asked: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+        let input = asked.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"]);
+        let output =
+            self.run(&["check-ignore", "-z", "--stdin"], &input.collect::<Vec<_>>().concat())?;
+        Ok(paths(&output).iter().map(|path| path.components().skip(1).collect()).collect())
+    }
+
+    /// Returns the commit that is checked out, unless there is none yet.
+    pub fn commit(&self) -> io::Result<Option<String>> {
+        let output = self.run(&["rev-parse", "--quiet", "--verify", "HEAD"], b"")?;
+        Ok(Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|id| !id.is_empty()))
+    }
+
+    /// Returns the paths, from the top, that differ from the commit.
+    pub fn dirty(&self) -> io::Result<Vec<PathBuf>> {
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"];
+        let output = self.run(&[&status[..], &[".", ":!.warrant"]].concat(), b"")?;
+        Ok(output.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..)).map(path).collect())
+    }
+
+    /// Returns the files below `folder` that git has had and that were since changed or deleted,
+    /// in the work tree or in a commit after the one that added `marker`. Each comes with the
+    /// object that git had.
+    pub fn altered(&self, folder: &str, marker: &str) -> io::Result<Vec<(PathBuf, String)>> {
+        let raw = ["--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--diff-filter=DMT"];
+        let changes = |command: &[&str]| self.run(&[command, &raw, &["--", folder]].concat(), b"");
+        let mut output = changes(&["diff-files"])?;
+        if self.commit()?.is_some() {
+            output.extend(changes(&["diff-index", "--cached", "HEAD"])?);
+            let added = ["log", "-1", "--format=%H", "--diff-filter=A", "--", marker];
+            let added = String::from_utf8_lossy(&self.run(&added, b"")?).trim().to_owned();
+            if !added.is_empty() {
+                output.extend(changes(&["log", "--format=", &format!("{added}..HEAD")])?);
+            }
+        }
+        let parts: Vec<_> = output.split(|&byte| byte == 0).collect();
+        let object =
+            |header: &[u8]| Some(str::from_utf8(header).ok()?.split(' ').nth(2)?.to_owned());
+        Ok(parts
+            .chunks_exact(2)
+            .filter_map(|pair| Some((path(pair[1]), object(pair[0])?)))
+            .collect())
+    }
+
+    /// Returns the content of each object.
+    pub fn objects(&self, ids: &[&str]) -> io::Result<Vec<Vec<u8>>> {
+        let output = self.run(&["cat-file", "--batch=%(objectsize)"], ids.join("\n").as_bytes())?;
+        let (mut rest, mut objects) = (&output[..], Vec::new());
+        while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
+            let size =
+                str::from_utf8(&rest[..end]).ok().and_then(|size| size.parse::<usize>().ok());
+            rest = &rest[end + 1..];
+            objects.push(rest.get(..size.unwrap_or(0)).unwrap_or_default().to_vec());
+            rest = rest.get(size.map_or(0, |size| size + 1)..).unwrap_or_default();
+        }
+        Ok(objects)
+    }
+
+    /// Returns whether the index or any commit holds one of these paths.
+    pub fn holds(&self, paths: &[String]) -> io::Result<bool> {
+        for paths in paths.chunks(500) {
+            let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+            for command in [&["ls-files", "--"][..], &["rev-list", "-1", "--all", "--reflog", "--"]]
+            {
+                if !self.run(&[command, &paths].concat(), b"")?.is_empty() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn run(&self, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
+        let mut git = Command::new("git");
+        // Inside a git hook these would point at another repository, or be relative to another folder.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"] {
+            git.env_remove(variable);
+        }
+        git.arg("-C").arg(&self.folder);
+        git.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "log.showSignature=false"]);
+        git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            git.spawn().map_err(|e| io::Error::other(format!("cannot run git: {e}")))?;
+        let stdin = child.stdin.take().filter(|_| !input.is_empty());
+        let output = std::thread::scope(|threads| {
+            if let Some(mut stdin) = stdin {
+                threads.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output()
+        })?;
+        // Exit 1 means "none" to every command used here.
+        if matches!(output.status.code(), Some(0 | 1)) {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(io::Error::other(format!("git failed: {}", said.lines().next().unwrap_or_default())))
+    }
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+fn paths(output: &[u8]) -> Vec<PathBuf> {
+    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(path).collect()
+}
+
+/// Returns the folder that all worktrees of a repository share. It runs no process, because
+/// `next` needs it.
+pub(crate) fn common_folder(git: &Git) -> PathBuf {
+    let own = git.top.join(".git");
+    let Ok(link) = fs::read_to_string(&own) else { return own };
+    let own = git.top.join(link.trim_start_matches("gitdir:").trim());
+    fs::read_to_string(own.join("commondir")).map_or(own.clone(), |common| own.join(common.trim()))
+}

@@ -1,0 +1,314 @@
+//! Carrying a change through the graph, in memory, and storing what came of it.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry as MapEntry;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use rusqlite::Connection;
+use warrant_ledger::{Batch, Result, Version};
+
+use super::edge::{Edge, edges};
+use super::node::Verdict;
+use super::store::{encode, is_supporter};
+use super::{Facts, Graph, Node, Sight, Slot, Tally, Watch, cycles, rules};
+use crate::model::{Id, Kind, Role};
+
+const ROLES: [Role; 6] =
+    [Role::Parent, Role::After, Role::Premise, Role::Uses, Role::Supersedes, Role::Related];
+
+/// Takes in versions that arrived or left.
+pub(super) fn apply(db: &Connection, batch: Batch) -> Result<()> {
+    let mut update = Update::new(db, batch.arrived.len());
+    let mut order = Vec::new();
+    let mut arrived: HashMap<Id, Vec<Version>> = HashMap::default();
+    let departed = batch.departed.into_iter().map(|record| (Id(record.into()), None));
+    let arrivals = batch.arrived.into_iter().map(|new| (Id(new.record.as_str().into()), Some(new)));
+    for (id, version) in departed.chain(arrivals) {
+        let versions = arrived.entry(id).or_insert_with_key(|id| {
+            order.push(id.clone());
+            Vec::with_capacity(1)
+        });
+        versions.extend(version);
+    }
+    let mut relinked = Vec::new();
+    for id in order {
+        let mut versions = arrived.remove(&id).unwrap_or_default();
+        let old = update.node(&id)?;
+        if old.is_some() || versions.iter().any(|version| !version.revises.is_empty()) {
+            versions = update.graph.history().of(id.as_str())?;
+        } else if !update.graph.is_linked(&id)? {
+            update.entry(&id)?.unlinked = true;
+        }
+        let new = Facts::of(&versions).map(|facts| Node {
+            facts: Rc::new(facts),
+            cycles: old.as_ref().map_or(0, |old| old.cycles),
+            verdict: old.as_ref().map_or_else(Verdict::default, |old| old.verdict.clone()),
+        });
+        relinked
+            .extend(cycles::relinked(old.as_ref(), new.as_ref()).map(|role| (role, id.clone())));
+        update.place(&id, new)?;
+    }
+    cycles::find(&mut update, &relinked)?;
+    update.finish()
+}
+
+/// Takes in what is now at some pinned paths.
+pub(crate) fn see(db: &Connection, sights: &[(Watch, Sight)]) -> Result<()> {
+    let mut update = Update::new(db, 0);
+    for (watch, now) in sights {
+        let before = update.graph.sight(watch)?;
+        let contents = match (before, *now) {
+            (Sight::Is(_), Sight::Is(_)) => vec![Some(before), Some(*now)],
+            _ => vec![None],
+        };
+        for content in contents {
+            for id in update.graph.pinning(watch, content)? {
+                update.enqueue(&id)?;
+                // Its claim looks at single pins, even if the record was stale already.
+                if let Some(owner) = update.node(&id)?.and_then(|n| n.facts.parent().cloned()) {
+                    update.enqueue(&owner)?;
+                }
+            }
+        }
+        db.prepare_cached("UPDATE watches SET sight = ? WHERE watch = ?")?
+            .execute((encode(now), watch.key()))?;
+    }
+    update.finish()
+}
+
+/// The index, with changes that are not stored yet laid over it.
+pub(super) struct Update<'a> {
+    pub graph: Graph<'a>,
+    entries: HashMap<Id, Entry>,
+    tallies: HashMap<Id, (Tally, bool)>,
+    sights: HashMap<Watch, Sight>,
+    queue: VecDeque<Id>,
+}
+
+#[derive(Default)]
+struct Entry {
+    stored: Option<Node>,
+    now: Option<Node>,
+    /// The node that the tallies and its readers last took into account, and its edges.
+    counted: Option<(Node, Vec<Edge>)>,
+    judged: bool,
+    queued: bool,
+    /// Whether the index is known to hold no edge to it.
+    unlinked: bool,
+    /// Records that link to it and have changed here, so that the index may not list them right.
+    referrers: Vec<(Role, Id)>,
+    /// Whether its own links are among their targets' referrers.
+    announced: bool,
+}
+
+impl<'a> Update<'a> {
+    fn new(db: &'a Connection, size: usize) -> Self {
+        let mut entries = HashMap::default();
+        entries.reserve(size);
+        let (tallies, sights) = Default::default();
+        Self { graph: Graph(db), entries, tallies, sights, queue: VecDeque::new() }
+    }
+
+    fn entry(&mut self, id: &Id) -> Result<&mut Entry> {
+        Ok(match self.entries.entry(id.clone()) {
+            MapEntry::Occupied(entry) => entry.into_mut(),
+            MapEntry::Vacant(place) => {
+                let stored = self.graph.node(id)?;
+                place.insert(Entry { now: stored.clone(), stored, ..Entry::default() })
+            }
+        })
+    }
+
+    pub fn node(&mut self, id: &Id) -> Result<Option<Node>> {
+        Ok(self.entry(id)?.now.clone())
+    }
+
+    pub fn tally(&mut self, key: &Id) -> Result<&Tally> {
+        static EMPTY: Tally = Tally(Vec::new());
+        let unlinked = self.entries.get(key).is_some_and(|entry| entry.unlinked);
+        if unlinked && !self.tallies.contains_key(key) {
+            return Ok(&EMPTY);
+        }
+        Ok(&self.tally_entry(key)?.0)
+    }
+
+    fn tally_entry(&mut self, key: &Id) -> Result<&mut (Tally, bool)> {
+        Ok(match self.tallies.entry(key.clone()) {
+            MapEntry::Occupied(entry) => entry.into_mut(),
+            MapEntry::Vacant(place) => place.insert((self.graph.tally(key)?, false)),
+        })
+    }
+
+    pub fn sight(&mut self, watch: &Watch) -> Result<Sight> {
+        Ok(match self.sights.entry(watch.clone()) {
+            MapEntry::Occupied(entry) => *entry.get(),
+            MapEntry::Vacant(place) => *place.insert(self.graph.sight(watch)?),
+        })
+    }
+
+    /// Returns the records that link to one in a role. It may also name some that no longer do.
+    pub fn referrers(&mut self, id: &Id, role: Role, kind: Option<Kind>) -> Result<Vec<Id>> {
+        let graph = self.graph;
+        let entry = self.entry(id)?;
+        let mut found = match entry.unlinked {
+            true => Vec::new(),
+            false => graph.all_in(id.as_str(), Slot::range(role, kind))?,
+        };
+        found.extend(
+            entry.referrers.iter().filter(|link| link.0 == role).map(|link| link.1.clone()),
+        );
+        Ok(found)
+    }
+
+    pub fn supporters(&mut self, claim: &Id) -> Result<Vec<Node>> {
+        let mut ids: HashSet<Id> = self.graph.supporters(claim)?.into_iter().collect();
+        ids.extend(self.entry(claim)?.referrers.iter().map(|link| link.1.clone()));
+        let mut found = Vec::new();
+        for id in ids {
+            found.extend(self.node(&id)?.filter(|node| {
+                is_supporter(node.kind(), node.standing())
+                    && node.facts.targets(Role::Parent).any(|parent| parent == claim)
+            }));
+        }
+        Ok(found)
+    }
+
+    /// Replaces a node and has it judged.
+    pub fn place(&mut self, id: &Id, node: Option<Node>) -> Result<()> {
+        self.entry(id)?.now = node;
+        self.announce(id)?;
+        self.enqueue(id)
+    }
+
+    fn announce(&mut self, id: &Id) -> Result<()> {
+        let entry = self.entry(id)?;
+        if let (Some(node), false) = (entry.now.clone(), entry.announced) {
+            entry.announced = true;
+            for (role, target) in &node.facts.links {
+                self.entry(target)?.referrers.push((*role, id.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn enqueue(&mut self, id: &Id) -> Result<()> {
+        if !std::mem::replace(&mut self.entry(id)?.queued, true) {
+            self.queue.push_back(id.clone());
+        }
+        Ok(())
+    }
+
+    /// Judges one node, and queues whatever reads something about it that changed.
+    fn settle(&mut self, id: &Id) -> Result<()> {
+        let mut new = self.node(id)?;
+        if let Some(node) = &mut new {
+            node.verdict = rules::judge(self, id, node)?;
+        }
+        let entry = self.entry(id)?;
+        entry.queued = false;
+        let last =
+            if entry.judged { entry.counted.as_ref().map(|c| &c.0) } else { entry.stored.as_ref() };
+        let unchanged = last == new.as_ref();
+        entry.now.clone_from(&new);
+        if unchanged {
+            return Ok(());
+        }
+        let old = match std::mem::replace(&mut entry.judged, true) {
+            true => entry.counted.take(),
+            false => entry.stored.clone().map(|node| with_edges(id, node)),
+        };
+        let new = new.map(|node| with_edges(id, node));
+        self.announce(id)?;
+        for (these, others, change) in [(&old, &new, -1), (&new, &old, 1)] {
+            let others = others.as_ref().map_or(&[][..], |other| &other.1);
+            for edge in these.iter().flat_map(|these| &these.1) {
+                if edge.slot.is_counted() && others.binary_search(edge).is_err() {
+                    let key = Id(edge.dst.clone());
+                    let (tally, changed) = self.tally_entry(&key)?;
+                    tally.add(edge.slot, change);
+                    *changed = true;
+                    if key != Id::ALL && key != *id {
+                        self.enqueue(&key)?;
+                    }
+                }
+            }
+        }
+        for role in ROLES {
+            let same = matches!((&old, &new), (Some(a), Some(b)) if a.0.looks_like(&b.0, role));
+            if !same {
+                for referrer in self.referrers(id, role, None)? {
+                    self.enqueue(&referrer)?;
+                }
+            }
+        }
+        self.entry(id)?.counted = new;
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        while let Some(id) = self.queue.pop_front() {
+            self.settle(&id)?;
+        }
+        let db = self.graph.0;
+        let (mut gone, mut added) = (Vec::new(), Vec::new());
+        let mut entries: Vec<_> = self.entries.into_iter().filter(|(_, e)| e.judged).collect();
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let mut replace = db.prepare_cached("REPLACE INTO nodes VALUES(?, ?)")?;
+        for (id, entry) in entries {
+            let old = entry.stored.map(|node| edges(&id, &node)).unwrap_or_default();
+            let new = if let Some((node, edges)) = entry.counted {
+                replace.execute((id.as_str(), encode(&node)))?;
+                edges
+            } else {
+                db.prepare_cached("DELETE FROM nodes WHERE id = ?")?.execute([id.as_str()])?;
+                Vec::new()
+            };
+            gone.extend(old.iter().filter(|edge| new.binary_search(edge).is_err()).cloned());
+            added.extend(new.into_iter().filter(|edge| old.binary_search(edge).is_err()));
+        }
+        store_edges(db, &gone, added)?;
+        for (key, (tally, changed)) in self.tallies {
+            match (changed, tally.0.is_empty()) {
+                (false, _) => continue,
+                (true, true) => db
+                    .prepare_cached("DELETE FROM tallies WHERE dst = ?")?
+                    .execute([key.as_str()])?,
+                (true, false) => db
+                    .prepare_cached("REPLACE INTO tallies VALUES(?, ?)")?
+                    .execute((key.as_str(), encode(&tally)))?,
+            };
+        }
+        Ok(())
+    }
+}
+
+fn with_edges(id: &Id, node: Node) -> (Node, Vec<Edge>) {
+    let edges = edges(id, &node);
+    (node, edges)
+}
+
+/// Stores edges, and keeps a watch on just the paths that some edge pins.
+fn store_edges(db: &Connection, gone: &[Edge], mut added: Vec<Edge>) -> Result<()> {
+    let row = |edge: &'_ Edge| (edge.dst.to_string(), edge.slot.0, edge.rank, edge.src.to_string());
+    for edge in gone {
+        db.prepare_cached("DELETE FROM edges WHERE dst = ? AND slot = ? AND rank = ? AND src = ?")?
+            .execute(row(edge))?;
+    }
+    added.sort_unstable();
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO edges VALUES(?, ?, ?, ?)")?;
+    for edge in &added {
+        insert.execute((edge.dst.as_str(), edge.slot.0, edge.rank, edge.src.as_str()))?;
+        if edge.slot == Slot::PIN {
+            db.prepare_cached("INSERT OR IGNORE INTO watches VALUES(?, ?)")?
+                .execute((edge.dst.as_str(), encode(&Sight::Unseen)))?;
+        }
+    }
+    for edge in gone.iter().filter(|edge| edge.slot == Slot::PIN) {
+        db.prepare_cached(
+            "DELETE FROM watches WHERE watch = ?1 AND NOT EXISTS(SELECT 1 FROM edges WHERE dst = ?1)",
+        )?
+        .execute([edge.dst.as_str()])?;
+    }
+    Ok(())
+}

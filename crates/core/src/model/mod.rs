@@ -1,0 +1,18 @@
+//! What records hold. [`records`] defines each kind once, for its type, its checks and its docs.
+
+mod field;
+mod id;
+mod records;
+mod standing;
+mod values;
+
+pub use field::{Field, Form, Mode, Role};
+pub use id::Id;
+pub(crate) use id::hash64;
+pub use records::*;
+pub use standing::Standing;
+pub(crate) use values::choices;
+pub use values::*;
+
+/// A record's fields, as its transaction holds them.
+pub type Fields = serde_json::Map<String, serde_json::Value>;

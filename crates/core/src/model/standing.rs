@@ -1,0 +1,35 @@
+//! The words for how a record stands.
+
+use super::choices;
+
+choices! {
+    /// How a record stands now. It is always computed, and never stored in the ledger.
+    #[derive(Default)]
+    Standing {
+        // Claims, from worst to best.
+        Refuted, Contested, Suspect, Open, Supported, Reported, Validated, Accepted,
+        // Intents and jobs.
+        Active, Ready, Taken, Blocked, Paused, Done, Achieved, Failed, Abandoned, Dropped,
+        // Evidence, runs and results.
+        Supports, Contradicts, Succeeded, Passed, Stale, Outdated, Superseded, Void,
+        // Any record.
+        Retracted, #[default] Noted,
+    }
+}
+
+impl Standing {
+    /// Returns whether a claim of this standing takes those that depend on it down too.
+    pub fn has_fallen(self) -> bool {
+        matches!(self, Self::Refuted | Self::Contested | Self::Suspect)
+    }
+
+    /// Returns whether a criterion of this standing is met.
+    pub fn is_proven(self) -> bool {
+        matches!(self, Self::Validated | Self::Accepted)
+    }
+
+    /// Returns whether a job or intent of this standing is still to be worked on.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Active | Self::Ready | Self::Taken | Self::Blocked | Self::Paused)
+    }
+}

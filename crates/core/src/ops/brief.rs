@@ -1,0 +1,130 @@
+//! One screen that lets someone resume the work: most important first, within a fixed size.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use warrant_ledger::Depth;
+
+use super::Operation;
+use super::scope::Scope;
+use crate::model::{Kind, Standing};
+use crate::view::Summary;
+use crate::{Result, Workspace};
+
+mod sections;
+mod step;
+
+/// The most that a brief takes, as JSON or as text.
+pub const BRIEF_BYTES: usize = 4000;
+
+/// Start here: the goal, what stands and what fell, blockers, and the next step. At most 4 KB.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Brief {
+    /// An intent, job or claim, to see just its line of work.
+    pub id: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Briefing {
+    /// What is wrong with the ledger itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
+    /// The parts that have anything in them, most important first.
+    pub sections: Vec<Section>,
+    pub next_step: String,
+    /// What the scope holds.
+    pub totals: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Section {
+    pub title: &'static str,
+    pub items: Vec<Item>,
+    /// How many more there are.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub omitted: usize,
+    /// The command that lists them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<String>,
+}
+
+/// A record in a line. Its texts are cut short, and safe to print.
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    pub id: String,
+    pub standing: Standing,
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl Operation for Brief {
+    type Reply = Briefing;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Briefing> {
+        workspace.visit().read(Depth::Recent, |view| {
+            let focus = self.id.as_deref().map(|name| view.resolve(name)).transpose()?;
+            let top = match &focus {
+                Some(id) => {
+                    view.refresh_below(vec![id.clone()])?;
+                    let node = view.node(id)?;
+                    let home = node.verdict.home.clone().filter(|_| node.kind() != Kind::Intent);
+                    home.or(focus.clone())
+                }
+                None => None,
+            };
+            let scope = Scope::refreshed(view, top.as_ref())?;
+            let focus: Option<Summary> = focus.map(|id| view.summary(&id)).transpose()?;
+            let alerts = sections::alerts(view)?;
+            let next_step =
+                step::next_step(view, &scope, top.as_ref(), focus.as_ref(), !alerts.is_empty())?;
+            let brief = Briefing {
+                alerts,
+                sections: Vec::new(),
+                next_step,
+                totals: sections::totals(&scope, top.is_some()),
+            };
+            Ok(fit(brief, sections::gather(view, &scope, top.as_ref(), focus.as_ref())?))
+        })
+    }
+}
+
+/// Fills a brief from sections that hold all their candidates. Each section gets its first item
+/// before any gets a second, so that no part of the picture is crowded out by another.
+fn fit(mut brief: Briefing, mut sections: Vec<Section>) -> Briefing {
+    fn size(value: &impl Serialize) -> usize {
+        serde_json::to_vec(value).map_or(0, |json| json.len() + 1)
+    }
+    sections.retain(|section| !section.items.is_empty());
+    let mut waiting: Vec<_> = sections.iter_mut().map(|s| std::mem::take(&mut s.items)).collect();
+    for (section, items) in sections.iter_mut().zip(&mut waiting) {
+        section.omitted += items.len();
+        items.reverse();
+    }
+    let mut room =
+        BRIEF_BYTES.saturating_sub(size(&brief) + sections.iter().map(size).sum::<usize>());
+    while waiting.iter().any(|items| !items.is_empty()) {
+        for (section, items) in sections.iter_mut().zip(&mut waiting) {
+            let Some(item) = items.pop() else { continue };
+            let whole = size(section);
+            section.items.push(item);
+            section.omitted -= 1;
+            let more = section.more.take_if(|_| section.omitted == 0);
+            if let Some(left) = (room + whole).checked_sub(size(section)) {
+                room = left;
+            } else {
+                section.items.pop();
+                section.omitted += 1;
+                section.more = section.more.take().or(more);
+                items.clear();
+            }
+        }
+    }
+    brief.sections = sections;
+    brief
+}

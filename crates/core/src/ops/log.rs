@@ -1,0 +1,125 @@
+//! What was written, by whom and why, newest first.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+use warrant_ledger::Version;
+
+use super::merge::fields_of;
+use super::scope::Scope;
+use super::{Operation, timestamp};
+use crate::graph::read_record;
+use crate::view::View;
+use crate::{Result, Workspace};
+
+/// How many changes of one transaction are given before the rest are counted.
+const FEW: usize = 20;
+
+/// Show the history of the ledger, or of one record and those filed under it.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub id: Option<String>,
+    /// How many transactions to give. `None` gives all.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LoggedTransaction {
+    pub id: String,
+    pub time: Timestamp,
+    pub actor: String,
+    pub changes: Vec<LoggedChange>,
+    /// How many more changes it has.
+    pub omitted: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LoggedChange {
+    pub id: String,
+    /// The name that its users know it by.
+    pub name: String,
+    pub kind: String,
+    pub title: String,
+    /// Whether it replaces an earlier version.
+    pub revision: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub field: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl Operation for Log {
+    type Reply = Vec<LoggedTransaction>;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Self::Reply> {
+        let limit = self.limit.unwrap_or(usize::MAX);
+        workspace.read(|view| {
+            let history = view.graph.history();
+            let mut groups: Vec<(Vec<Version>, usize)> = Vec::new();
+            if let Some(name) = &self.id {
+                let id = view.resolve(name)?;
+                let mut ids =
+                    Scope::under(view, &id)?.first(view, |slot| slot.kind().is_some(), limit)?;
+                ids.push(id);
+                let mut versions = Vec::new();
+                for id in ids {
+                    versions.extend(history.of(id.as_str())?);
+                }
+                versions.sort_by_key(|version| std::cmp::Reverse(version.time));
+                let together = versions.chunk_by(|a, b| a.transaction == b.transaction).take(limit);
+                groups.extend(
+                    together.map(|all| (all.iter().rev().take(FEW).cloned().collect(), all.len())),
+                );
+            } else {
+                for entry in history.entries(limit)? {
+                    let total = entry.rows.clone().count();
+                    groups.push((history.from(entry.rows.start, total.min(FEW))?, total));
+                }
+            }
+            let logged = |(versions, total): (Vec<Version>, usize)| {
+                Ok(LoggedTransaction {
+                    id: versions[0].transaction.clone(),
+                    time: timestamp(versions[0].time),
+                    actor: versions[0].actor.clone(),
+                    changes: versions
+                        .iter()
+                        .map(|version| logged(view, version))
+                        .collect::<Result<_>>()?,
+                    omitted: total - versions.len(),
+                })
+            };
+            groups.into_iter().filter(|group| !group.0.is_empty()).map(logged).collect()
+        })
+    }
+}
+
+fn logged(view: &View<'_, '_>, version: &Version) -> Result<LoggedChange> {
+    let mut differences: Vec<Difference> = Vec::new();
+    if let Some(replaced) = version.revises.last()
+        && let Some(old) = view.graph.history().in_transaction(&version.record, replaced)?
+    {
+        let (old, new) = (fields_of(&old), fields_of(version));
+        for field in new.keys().chain(old.keys().filter(|field| !new.contains_key(*field))) {
+            if old.get(field) != new.get(field) && field != "origin" {
+                let (from, to) = (old.get(field).cloned().into(), new.get(field).cloned().into());
+                differences.push(Difference { field: field.clone(), from, to });
+            }
+        }
+    }
+    Ok(LoggedChange {
+        id: version.record.clone(),
+        name: version.record.parse().map_or(Ok(version.record.clone()), |id| view.name(&id))?,
+        kind: version.kind.clone(),
+        title: read_record(version).map(|record| record.title().to_owned()).unwrap_or_default(),
+        revision: !version.revises.is_empty(),
+        why: version.why.clone(),
+        differences,
+    })
+}

@@ -1,0 +1,54 @@
+//! Every operation: one request type, one reply type, and one implementation for all callers.
+
+mod act;
+mod brief;
+mod check;
+mod commit;
+mod describe;
+mod drift;
+mod exec;
+mod forget;
+mod input;
+mod list;
+mod log;
+mod merge;
+mod reasons;
+mod scope;
+mod search;
+mod show;
+mod transfer;
+mod verify;
+mod why;
+mod write;
+
+pub use act::{Act, Action};
+pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
+pub use check::{CheckHealth, Finding, Group, Health, Level};
+pub use commit::Receipt;
+pub use describe::{Describe, FieldDoc, KindDoc};
+pub use drift::{Drift, Warning};
+pub use exec::{Exec, Executed};
+pub use forget::{FORGOTTEN, Forget, Forgotten};
+pub use list::{List, Next, Page};
+pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
+pub use reasons::Reason;
+pub use search::{Hit, Hits, Search};
+pub use show::{Alternative, FileState, Show, Shown};
+pub use transfer::{Adopted, Imported, Stored};
+pub use verify::{Checked, Verified, Verify};
+pub use why::{Explanation, Why};
+pub use write::{Write, Written};
+
+use crate::{Result, Workspace};
+
+/// A request that a workspace can answer.
+pub trait Operation {
+    type Reply: serde::Serialize;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Self::Reply>;
+}
+
+/// Returns the time of a version.
+fn timestamp(microseconds: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_microsecond(microseconds).unwrap_or_default()
+}

@@ -1,0 +1,105 @@
+//! A part of the ledger to list from: all of it, or what is under one record.
+
+use crate::Result;
+use crate::graph::{Slot, Tally};
+use crate::model::{Id, Kind, Role};
+use crate::view::View;
+
+/// The lists of the index that make up a scope. Its size is that of its tree of intents, however
+/// many records are filed under them.
+pub(super) struct Scope {
+    lists: Vec<(Id, Tally)>,
+}
+
+impl Scope {
+    /// Returns what is directly under one record.
+    pub fn under(view: &View<'_, '_>, id: &Id) -> Result<Self> {
+        Ok(Self { lists: vec![(id.clone(), view.graph.tally(id)?)] })
+    }
+
+    /// Returns all that is under a record, at any depth, or without one the whole ledger.
+    pub fn of(view: &View<'_, '_>, top: Option<&Id>) -> Result<Self> {
+        let mut scope = Self::under(view, top.unwrap_or(&Id::ALL))?;
+        let mut seen: foldhash::HashSet<_> = top.cloned().into_iter().collect();
+        let mut next = 0;
+        while let Some((id, tally)) = scope.lists.get(next).filter(|_| top.is_some()) {
+            if tally.any(|slot| slot.holds(Kind::Intent)) {
+                for child in
+                    view.graph.all_in(id.as_str(), Slot::range(Role::Parent, Some(Kind::Intent)))?
+                {
+                    if seen.insert(child.clone()) {
+                        let tally = view.graph.tally(&child)?;
+                        scope.lists.push((child, tally));
+                    }
+                }
+            }
+            next += 1;
+        }
+        Ok(scope)
+    }
+
+    /// Like [`of`](Self::of), after looking at the files that its standing depends on.
+    pub fn refreshed(view: &View<'_, '_>, top: Option<&Id>) -> Result<Self> {
+        match top {
+            None => view.refresh_all()?,
+            Some(_) if view.refresh_few()? => {}
+            Some(top) => {
+                let scope = Self::of(view, Some(top))?;
+                let mut ids = scope.first(view, |slot| slot.holds(Kind::Claim), usize::MAX)?;
+                ids.push(top.clone());
+                view.refresh_below(ids)?;
+            }
+        }
+        Self::of(view, top)
+    }
+
+    pub fn has_intent(&self, id: &Id) -> bool {
+        self.lists.iter().any(|(key, _)| key == id || *key == Id::ALL)
+    }
+
+    pub fn count(&self, test: impl Fn(Slot) -> bool) -> usize {
+        self.lists.iter().map(|(_, tally)| tally.count(&test)).sum()
+    }
+
+    /// Returns the first records, in the order of their ranks, whose slots pass a test.
+    pub fn first(
+        &self,
+        view: &View<'_, '_>,
+        test: impl Fn(Slot) -> bool,
+        limit: usize,
+    ) -> Result<Vec<Id>> {
+        Ok(self.ranked(view, test, limit)?.into_iter().map(|(_, id)| id).collect())
+    }
+
+    pub fn ranked(
+        &self,
+        view: &View<'_, '_>,
+        test: impl Fn(Slot) -> bool,
+        limit: usize,
+    ) -> Result<Vec<(i64, Id)>> {
+        let mut found = Vec::new();
+        for (key, slot) in self.slots(&test) {
+            found.extend(view.graph.first(key.as_str(), slot, limit)?);
+        }
+        found.sort_unstable();
+        found.dedup();
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    /// Returns how many records whose slots pass a test come before a rank.
+    pub fn count_before(
+        &self,
+        view: &View<'_, '_>,
+        test: impl Fn(Slot) -> bool,
+        rank: i64,
+    ) -> Result<usize> {
+        self.slots(&test).map(|(key, slot)| Ok(view.graph.count_before(key, slot, rank)?)).sum()
+    }
+
+    fn slots(&self, test: &impl Fn(Slot) -> bool) -> impl Iterator<Item = (&Id, Slot)> {
+        let slots =
+            self.lists.iter().flat_map(|(key, tally)| tally.0.iter().map(move |e| (key, e.0)));
+        slots.filter(move |(_, slot)| test(*slot))
+    }
+}

@@ -1,0 +1,233 @@
+//! What importers and exporters need: taking in foreign records, and whole transactions.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+use warrant_ledger::{Change, Depth, Transaction};
+
+use super::commit::{acyclic, change};
+use super::input::{MAX_ITEMS, MAX_TEXT_BYTES};
+use super::merge::Base;
+use super::write::read;
+use super::{FORGOTTEN, timestamp};
+use crate::model::{Fields, Id, Kind, Priority, Record, hash64};
+use crate::view::View;
+use crate::{Error, Result, Workspace};
+
+/// An import is cut into transactions of about this size, which are all written or none is.
+const CHUNK_BYTES: usize = 4 << 20;
+const MAX_RECORD_BYTES: usize = 8 << 20;
+
+/// What an import did with the records that it was given.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Imported {
+    /// The last transaction, if any was written.
+    pub id: Option<String>,
+    pub added: usize,
+    pub changed: usize,
+    pub unchanged: usize,
+    /// Left alone, because the ledger has a newer import of them or an unresolved conflict.
+    pub left: usize,
+}
+
+/// What taking in whole transactions did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Adopted {
+    /// The last transaction, if any was written.
+    pub id: Option<String>,
+    pub added: usize,
+    pub unchanged: usize,
+    /// Transactions that are here with other content, as after `forget`. Ours were kept.
+    pub differing: Vec<String>,
+}
+
+/// A record as it is now, for export.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub id: Id,
+    pub record: Record,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// Its own priority, or else the one that it inherits.
+    pub priority: Priority,
+    /// Whether it has been changed here since it was made or last imported.
+    pub is_revised: bool,
+}
+
+impl Workspace {
+    /// Returns the kind of each record that is here.
+    pub fn kinds_of(&mut self, ids: &[Id]) -> Result<Vec<Option<Kind>>> {
+        self.read(|view| {
+            ids.iter().map(|id| Ok(view.graph.node(id)?.map(|node| node.kind()))).collect()
+        })
+    }
+
+    /// Returns every record of some kinds, oldest first.
+    pub fn records(&mut self, kinds: &[Kind]) -> Result<Vec<Stored>> {
+        let mut all = self.read(|view| {
+            let ids = view
+                .graph
+                .filed(&Id::ALL, |slot| slot.kind().is_some_and(|kind| kinds.contains(&kind)))?;
+            let stored = |id: Id| {
+                let found = view.get(&id)?;
+                let (facts, priority) = (&found.node.facts, found.node.verdict.priority);
+                let (created, updated) = (timestamp(facts.created), timestamp(facts.time));
+                let fields = found.record.to_fields();
+                let is_revised = found.record.origin().is_none_or(|origin| {
+                    let is_as_seen =
+                        |(name, seen)| fields.get(name).map(short_hash).as_ref() == Some(seen);
+                    !found.version.revises.is_empty() && !origin.seen.iter().all(is_as_seen)
+                        || fields.contains_key("status") != origin.seen.contains_key("status")
+                });
+                Ok(Stored { id, record: found.record, created, updated, priority, is_revised })
+            };
+            ids.into_iter().map(stored).collect::<Result<Vec<_>>>()
+        })?;
+        all.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
+        Ok(all)
+    }
+
+    /// Takes in another tool's records, each with an origin. Of one that is here already, only
+    /// the fields that changed over there are taken, so work done here is kept.
+    ///
+    /// `mapped` names the fields that the other tool can express.
+    pub fn import<I>(
+        &mut self,
+        mapped: &[&str],
+        total: usize,
+        records: impl Fn() -> I,
+    ) -> Result<Imported>
+    where
+        I: Iterator<Item = Result<(Id, Record)>>,
+    {
+        self.visit().write(|writing| {
+            acyclic(writing, |writing| {
+                let (mut counts, mut changes, mut bytes) = (Imported::default(), Vec::new(), 0);
+                for (done, item) in records().enumerate() {
+                    let (id, record) = item?;
+                    let (name, view) = (record.origin().and_then(|o| o.id.clone()), writing.view());
+                    let size =
+                        expect_bounded(&record).map_err(|e| e.within(name.unwrap_or_default()))?;
+                    if let Some(change) = take_in(&view, &id, &record, mapped, &mut counts)? {
+                        changes.push(change);
+                        bytes += size + 300;
+                    }
+                    if bytes > CHUNK_BYTES {
+                        view.caller.observer.progress("importing", done, total);
+                        (counts.id, bytes) = (writing.stage(std::mem::take(&mut changes))?, 0);
+                    }
+                }
+                counts.id = writing.stage(changes)?.or(counts.id);
+                writing.view().caller.observer.progress("importing", total, total);
+                Ok(counts)
+            })
+        })
+    }
+
+    /// Passes on every sound transaction, oldest first, and returns how many are damaged.
+    pub fn transactions(
+        &mut self,
+        mut each: impl FnMut(Transaction) -> Result<()>,
+    ) -> Result<usize> {
+        let (entries, damaged) = self.visit().read(Depth::Everything, |view| {
+            Ok((view.graph.history().entries(usize::MAX)?, view.graph.history().problems()?.len()))
+        })?;
+        entries.iter().rev().try_for_each(|entry| each(self.ledger.read(&entry.id)?))?;
+        Ok(damaged)
+    }
+
+    /// Writes those of some transactions that this ledger lacks, exactly as they are.
+    pub fn adopt<I>(&mut self, total: usize, transactions: impl Fn() -> I) -> Result<Adopted>
+    where
+        I: Iterator<Item = Result<Transaction>>,
+    {
+        self.visit().write(|writing| {
+            let (view, mut counts) = (writing.view(), Adopted::default());
+            for (done, transaction) in transactions().enumerate() {
+                let transaction = transaction?;
+                match view.graph.history().fingerprint(&transaction.id)? {
+                    Some(ours) if ours == transaction.fingerprint() => counts.unchanged += 1,
+                    Some(_) => counts.differing.push(transaction.id),
+                    None => {
+                        writing.writer.adopt(&transaction)?;
+                        (counts.id, counts.added) = (Some(transaction.id), counts.added + 1);
+                    }
+                }
+                view.caller.observer.progress("importing", done + 1, total);
+            }
+            Ok(counts)
+        })
+    }
+}
+
+/// Returns a record's size, unless it is past a limit.
+fn expect_bounded(record: &Record) -> Result<usize> {
+    let size = serde_json::to_vec(record).map_or(0, |json| json.len());
+    if size > MAX_RECORD_BYTES
+        || record.title().len() > MAX_TEXT_BYTES
+        || record.links().len() > MAX_ITEMS
+    {
+        let message = format!(
+            "a record holds {MAX_RECORD_BYTES} bytes, {MAX_TEXT_BYTES} of title and {MAX_ITEMS} links"
+        );
+        return Err(Error::refused(message, "shorten it in the other tool, and export again"));
+    }
+    Ok(size)
+}
+
+fn short_hash(value: &Value) -> String {
+    format!("{:08x}", hash64(&[&value.to_string()]) >> 32)
+}
+
+fn take_in(
+    view: &View<'_, '_>,
+    id: &Id,
+    record: &Record,
+    mapped: &[&str],
+    counts: &mut Imported,
+) -> Result<Option<Change>> {
+    let mut theirs = record.to_fields();
+    let seen: Fields = mapped
+        .iter()
+        .filter_map(|&name| Some((name.into(), short_hash(theirs.get(name)?).into())))
+        .collect();
+    theirs["origin"]["seen"] = seen.clone().into();
+    if view.graph.node(id)?.is_none() {
+        counts.added += 1;
+        return Ok(Some(Change::new(id.to_string(), record.kind().to_string(), theirs)));
+    }
+    let Base { kind, mut fields, revises, conflict, .. } = Base::of(view, id, None)?;
+    let ours = read(kind, fields.clone())?;
+    let updated = |record: &Record| record.origin().and_then(|origin| origin.updated);
+    if conflict || updated(record).is_some_and(|theirs| Some(theirs) < updated(&ours)) {
+        counts.left += 1;
+        return Ok(None);
+    }
+    // What was forgotten here does not come back.
+    let is_forgotten =
+        |value: Option<&Value>| value.is_some_and(|value| value.to_string().contains(FORGOTTEN));
+    for &name in mapped {
+        let before = ours
+            .origin()
+            .filter(|_| kind == record.kind())
+            .map(|o| o.seen.get(name).map(String::as_str));
+        let is_unchanged = before == Some(seen.get(name).and_then(Value::as_str));
+        // Only its check can finish a job that has one.
+        let is_guarded = ours.check().is_some() && theirs.get(name) == Some(&"done".into());
+        if !(is_unchanged || is_guarded || is_forgotten(fields.get(name))) {
+            match theirs.get(name) {
+                Some(value) => fields.insert(name.into(), value.clone()),
+                None => fields.shift_remove(name),
+            };
+        }
+    }
+    if !is_forgotten(fields.get("origin")) {
+        fields.insert("origin".into(), theirs["origin"].take());
+    }
+    let kept: Fields =
+        seen.into_iter().filter(|(name, _)| !is_forgotten(fields.get(name))).collect();
+    fields["origin"]["seen"] = kept.into();
+    let merged = read(record.kind(), fields)?;
+    *if merged == ours { &mut counts.unchanged } else { &mut counts.changed } += 1;
+    Ok((merged != ours).then(|| change(id, &merged, revises)))
+}

@@ -1,0 +1,291 @@
+//! Adding and revising records, any number in one transaction.
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::VariantArray;
+use warrant_ledger::{Change, Depth};
+
+use super::commit::{Receipt, change, commit, fresh_id};
+use super::merge::Base;
+use super::{Operation, input};
+use crate::error::choose_from;
+use crate::graph::{Slot, twin_key};
+use crate::model::{Fields, Form, Id, Kind, Mode, Record};
+use crate::view::{View, expect_kind};
+use crate::{Error, Result, Workspace, text};
+
+mod rules;
+
+const MAX_RECORDS: usize = 100_000;
+/// Keys of an entry that are not fields of its record.
+const ENVELOPE: [&str; 5] = ["kind", "id", "as", "why", "keep"];
+
+/// Add or revise records, all or none. Repeating a call adds nothing.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Write {
+    /// To add: `kind` and its fields. To revise: `id`, `why` and the fields to change (null
+    /// clears one). Give one `"as":"x"`, and later ones can write `"@x"` for its id.
+    pub records: Vec<Fields>,
+}
+
+/// The first record's receipt, and all of them if there are several.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Written {
+    #[serde(flatten)]
+    pub first: Receipt,
+    #[serde(skip_serializing_if = "is_single")]
+    pub records: Vec<Receipt>,
+}
+
+fn is_single(receipts: &[Receipt]) -> bool {
+    receipts.len() == 1
+}
+
+impl Operation for Write {
+    type Reply = Written;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Written> {
+        if !(1..=MAX_RECORDS).contains(&self.records.len()) {
+            let message = format!("there are {} records", self.records.len());
+            return Err(Error::refused(message, format!("give 1 to {MAX_RECORDS} in one call")));
+        }
+        let mut visit = workspace.visit();
+        let may_pin = |entry: &Fields| {
+            entry.contains_key("files")
+                || entry.contains_key("stance")
+                || entry.contains_key("outcome")
+        };
+        if self.records.iter().any(may_pin) {
+            // Hashing can take long, so a trial run does it before other writers are shut out.
+            visit.read(Depth::Folders, |view| Plan::of(view, &self.records).map(drop))?;
+        }
+        let records = visit.write(|writing| {
+            let (changes, ids) = Plan::of(&writing.view(), &self.records)?;
+            commit(writing, changes, &ids)
+        })?;
+        Ok(Written { first: records[0].clone(), records })
+    }
+}
+
+/// The changes that a call comes to, worked out one entry at a time.
+struct Plan<'a, 'w> {
+    view: &'a View<'a, 'w>,
+    changes: Vec<Change>,
+    /// Records as this call leaves them, which later entries see.
+    records: HashMap<Id, Record>,
+    names: HashMap<String, Id>,
+    twins: HashMap<(Kind, String), Id>,
+}
+
+impl Plan<'_, '_> {
+    fn of(view: &View<'_, '_>, entries: &[Fields]) -> Result<(Vec<Change>, Vec<Id>)> {
+        let (records, names, twins) = Default::default();
+        let mut plan = Plan { view, changes: Vec::new(), records, names, twins };
+        let mut ids = Vec::new();
+        for (number, entry) in entries.iter().enumerate() {
+            ids.push(plan.enter(entry).map_err(|error| match entries.len() {
+                1 => error,
+                _ => error.within(format_args!("record {}", number + 1)),
+            })?);
+        }
+        Ok((plan.changes, ids))
+    }
+
+    fn enter(&mut self, entry: &Fields) -> Result<Id> {
+        let said = |key: &str| {
+            let given = entry.get(key).filter(|value| !value.is_null());
+            let converted = given
+                .map(|given| input::convert(self.view, Form::Text, given, &|n, k| self.link(n, k)));
+            Ok::<_, Error>(
+                converted
+                    .transpose()
+                    .map_err(|e| e.within(key))?
+                    .and_then(|v| v.as_str().map(str::to_owned)),
+            )
+        };
+        let (kind, name, why) =
+            (said("kind")?.as_deref().map(parse_kind).transpose()?, said("as")?, said("why")?);
+        let id = match (said("id")?, kind) {
+            (Some(id), _) => self.revise(&self.link(&id, kind.as_slice())?, entry, why)?,
+            (None, Some(kind)) if why.is_none() => self.add(kind, entry)?,
+            (None, Some(_)) => {
+                return Err(Error::refused(
+                    "`why` belongs to a revision",
+                    "give `id`, or drop `why`",
+                ));
+            }
+            (None, None) => {
+                let hint = "give `kind` to add a record, or `id` to revise one";
+                return Err(Error::refused("it has neither `kind` nor `id`", hint));
+            }
+        };
+        if let Some(name) = name.filter(|n| self.names.insert(n.clone(), id.clone()).is_some()) {
+            let message = format!("as: `{}` is used twice", text::line(&name, 40));
+            return Err(Error::refused(message, "give each record a name of its own"));
+        }
+        Ok(id)
+    }
+
+    fn add(&mut self, kind: Kind, entry: &Fields) -> Result<Id> {
+        let record = self.fill(kind, Fields::new(), entry, None)?;
+        let fields = serde_json::to_string(&record).unwrap_or_default();
+        if let Some(twin) = self.twin(kind, &fields)? {
+            return Ok(twin);
+        }
+        let id = loop {
+            let id = fresh_id(self.view, kind)?;
+            if !self.records.contains_key(&id) {
+                break id;
+            }
+        };
+        self.changes.push(change(&id, &record, Vec::new()));
+        self.twins.insert((kind, fields), id.clone());
+        self.records.insert(id.clone(), record);
+        Ok(id)
+    }
+
+    /// Returns the record that already says this, if adding it again would be a retry.
+    fn twin(&self, kind: Kind, fields: &str) -> Result<Option<Id>> {
+        if let Some(id) = self.twins.get(&(kind, fields.to_owned())) {
+            return Ok(Some(id.clone()));
+        }
+        let (graph, actor) = (self.view.graph, &self.view.caller.actor);
+        for (_, id) in graph.first(&twin_key(kind, fields), Slot::NAME, 64)? {
+            let version = self.view.get(&id)?.version;
+            let is_retry = match kind {
+                Kind::Intent | Kind::Job | Kind::Claim => true,
+                // Said again after other work, these are news.
+                Kind::Handoff | Kind::CheckResult => {
+                    version.actor == *actor && !graph.history().wrote_since(actor, &version)?
+                }
+                // Said by someone else, these are a second witness.
+                _ => version.actor == *actor,
+            };
+            if is_retry && version.fields == fields && !self.records.contains_key(&id) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    fn revise(&mut self, id: &Id, entry: &Fields, why: Option<String>) -> Result<Id> {
+        if self.records.contains_key(id) {
+            let hint = "put all of its changes in one entry";
+            return Err(Error::refused(format!("{id} is written twice in this call"), hint));
+        }
+        if why.is_none() {
+            return Err(Error::refused("a revision needs a reason", "say why in `why`"));
+        }
+        let keep = entry.get("keep").filter(|keep| !keep.is_null());
+        let keep = keep.map(|keep| keep.as_u64().and_then(|n| n.try_into().ok()).unwrap_or(0));
+        let base = Base::of(self.view, id, keep)?;
+        base.expect_settled(id, |field| entry.contains_key(field))?;
+        let old = read(base.kind, base.fields.clone())?;
+        let record = self.fill(base.kind, base.fields, entry, Some((id, &old)))?;
+        if record != old || base.conflict {
+            self.changes.push(change(id, &record, base.revises));
+            self.changes.last_mut().into_iter().for_each(|change| change.why.clone_from(&why));
+            self.records.insert(id.clone(), record);
+        }
+        Ok(id.clone())
+    }
+
+    /// Lays an entry's fields over a record's, and checks the outcome.
+    fn fill(
+        &self,
+        kind: Kind,
+        mut fields: Fields,
+        entry: &Fields,
+        old: Option<(&Id, &Record)>,
+    ) -> Result<Record> {
+        if !kind.is_writable() || matches!(old, Some((_, Record::CheckResult(r))) if r.ran) {
+            let hint = "use `warrant exec` for a run, and `warrant verify` for a check";
+            return Err(Error::refused(format!("only Warrant itself writes such a {kind}"), hint));
+        }
+        for (name, given) in entry.iter().filter(|(name, _)| !ENVELOPE.contains(&name.as_str())) {
+            let open = || kind.fields().iter().filter(|field| field.mode != Mode::Kept);
+            let Some(field) = open().find(|field| field.name == name) else {
+                let message = format!(
+                    "`{}` is not a field that you can set on this {kind}",
+                    text::line(name, 40)
+                );
+                return Err(Error::refused(message, choose_from(name, open().map(|f| f.name))));
+            };
+            let value = match given {
+                Value::Null => None,
+                given => {
+                    let value =
+                        input::convert(self.view, field.form, given, &|n, k| self.link(n, k));
+                    Some(value.map_err(|error| error.within(name))?)
+                }
+            };
+            let is_fixed = old.is_some() && matches!(field.mode, Mode::Fixed | Mode::Once);
+            if is_fixed && fields.get(name) != value.as_ref() {
+                let hint = format!("retract the {kind} and add another");
+                return Err(Error::refused(format!("`{name}` cannot be revised"), hint));
+            }
+            match value {
+                Some(value) => fields.insert(name.clone(), value),
+                None => fields.shift_remove(name),
+            };
+        }
+        for field in kind.fields() {
+            if matches!(field.mode, Mode::Required | Mode::Fixed)
+                && !fields.contains_key(field.name)
+            {
+                let hint =
+                    format!("give `{}`. {}", field.name, super::FieldDoc::from(field).sentence());
+                return Err(Error::refused(format!("this {kind} lacks `{}`", field.name), hint));
+            }
+        }
+        let mut record = read(kind, fields)?;
+        rules::apply(self, &mut record, old, entry)?;
+        Ok(record)
+    }
+
+    fn link(&self, name: &str, kinds: &[Kind]) -> Result<Id> {
+        let Some(local) = name.strip_prefix('@') else { return self.view.resolve_as(name, kinds) };
+        let Some(id) = self.names.get(local) else {
+            let hint = format!("give an earlier record \"as\": \"{}\"", text::line(local, 40));
+            return Err(Error::refused(
+                format!("`{}` names no record yet", text::line(name, 40)),
+                hint,
+            ));
+        };
+        let kind = self
+            .records
+            .get(id)
+            .map_or_else(|| self.view.node(id).map(|n| n.kind()), |r| Ok(r.kind()))?;
+        expect_kind(name, kind, kinds)?;
+        Ok(id.clone())
+    }
+
+    /// Returns a record as this call has left it so far, unless it is absent.
+    fn record(&self, id: &Id) -> Result<Option<Record>> {
+        match self.records.get(id) {
+            Some(record) => Ok(Some(record.clone())),
+            None if self.view.graph.node(id)?.is_none() => Ok(None),
+            None => Ok(Some(self.view.get(id)?.record)),
+        }
+    }
+}
+
+pub(super) fn read(kind: Kind, fields: Fields) -> Result<Record> {
+    kind.read(Value::Object(fields)).map_err(|error| {
+        Error::refused(
+            format!("this is not a valid {kind}: {error}"),
+            format!("see `warrant describe {kind}`"),
+        )
+    })
+}
+
+/// Reads the name of a kind, in the singular or the plural.
+pub(super) fn parse_kind(name: &str) -> Result<Kind> {
+    name.parse().or_else(|_| name.strip_suffix('s').unwrap_or(name).parse()).map_err(|_| {
+        let message = format!("`{}` is not a kind of record", text::line(name, 40));
+        Error::refused(message, choose_from(name, Kind::VARIANTS.iter().map(Into::into)))
+    })
+}

@@ -1,0 +1,263 @@
+//! The ledger as one operation sees it: finding records, and summing them up.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+
+use foldhash::HashSet;
+use rusqlite::Connection;
+use serde::Serialize;
+use warrant_ledger::{Error as LedgerError, Version};
+
+use crate::files::Survey;
+use crate::graph::{self, Graph, Mark, Node, Slot, Watch, name_key, read_record};
+use crate::lease::{Lease, Leases};
+use crate::model::{Id, Kind, Priority, Record, Role, Standing};
+use crate::{Caller, Error, Result, text};
+
+/// Up to this many pinned files, looking at all of them is quicker than finding which matter.
+const FEW_FILES: usize = 24;
+
+/// A record in a line.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    pub id: Id,
+    /// Its id in the tool that it was imported from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    pub kind: Kind,
+    pub standing: Standing,
+    pub title: String,
+    /// The intent, claim or job that it is filed under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<Priority>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+    /// Why it was last corrected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corrected: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub conflict: bool,
+}
+
+impl Summary {
+    /// Returns the name that its users know it by.
+    pub fn name(&self) -> &str {
+        let is_handy = |alias: &&str| {
+            alias.len() <= 24
+                && alias.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && alias.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+        };
+        self.alias.as_deref().filter(is_handy).unwrap_or(self.id.as_str())
+    }
+}
+
+/// A record with its node and the version that views show.
+pub(crate) struct Found {
+    pub id: Id,
+    pub node: Node,
+    pub version: Version,
+    pub record: Record,
+}
+
+pub(crate) struct View<'a, 'w> {
+    pub graph: Graph<'a>,
+    pub root: &'w Path,
+    pub caller: &'w Caller,
+    pub survey: &'a RefCell<Survey<'w>>,
+    locked: bool,
+    leases: OnceCell<Leases>,
+}
+
+impl<'a, 'w> View<'a, 'w> {
+    pub fn new(
+        db: &'a Connection,
+        root: &'w Path,
+        caller: &'w Caller,
+        survey: &'a RefCell<Survey<'w>>,
+        locked: bool,
+    ) -> Self {
+        Self { graph: Graph(db), root, caller, survey, locked, leases: OnceCell::new() }
+    }
+
+    /// Returns the index for changing, or has the operation run again under the lock.
+    pub fn writable(&self) -> Result<&Connection> {
+        if self.locked { Ok(self.graph.0) } else { Err(Error::NeedsLock) }
+    }
+
+    /// Returns the record that an id, an imported id or a unique prefix names.
+    pub fn resolve(&self, name: &str) -> Result<Id> {
+        let name = name.trim();
+        let mut found = self.exactly(name)?;
+        if found.is_empty() && !name.is_empty() {
+            found = self.graph.with_prefix(name, 5)?;
+        }
+        let name = text::line(name, 80);
+        match &found[..] {
+            [one] => Ok(one.clone()),
+            [] => Err(Error::refused(
+                format!("no record has the id `{name}`"),
+                "find its id with `warrant search WORDS` or `warrant list KIND`",
+            )),
+            many => {
+                let many: Vec<_> = many.iter().map(Id::as_str).collect();
+                let hint = format!("give more of the id, such as {}", many.join(", "));
+                Err(Error::refused(format!("`{name}` names several records"), hint))
+            }
+        }
+    }
+
+    /// Returns the record with this id, or else those that had it in another tool.
+    pub fn exactly(&self, name: &str) -> Result<Vec<Id>> {
+        let id = Id(name.into());
+        Ok(match self.graph.node(&id)? {
+            Some(_) => vec![id],
+            None => self.graph.all_in(&name_key(name), Slot::NAME.0..=Slot::NAME.0)?,
+        })
+    }
+
+    /// Like [`resolve`](Self::resolve), for a record of one of some kinds, or any if none.
+    pub fn resolve_as(&self, name: &str, kinds: &[Kind]) -> Result<Id> {
+        let id = self.resolve(name)?;
+        expect_kind(name, self.node(&id)?.kind(), kinds)?;
+        Ok(id)
+    }
+
+    /// Returns a node that the index has listed.
+    pub fn node(&self, id: &Id) -> Result<Node> {
+        let lost = || LedgerError::Garbled(format!("it lists {id} and lacks it")).into();
+        self.graph.node(id)?.ok_or_else(lost)
+    }
+
+    pub fn get(&self, id: &Id) -> Result<Found> {
+        let node = self.node(id)?;
+        let version = self.graph.history().at(node.facts.head())?;
+        let garbled = || LedgerError::Garbled(format!("its copy of {id} does not parse"));
+        let record = read_record(&version).ok_or_else(garbled)?;
+        Ok(Found { id: id.clone(), node, version, record })
+    }
+
+    pub fn summary(&self, id: &Id) -> Result<Summary> {
+        Ok(self.sum_up(&self.get(id)?))
+    }
+
+    pub fn summaries(&self, ids: &[Id]) -> Result<Vec<Summary>> {
+        ids.iter().map(|id| self.summary(id)).collect()
+    }
+
+    pub fn sum_up(&self, Found { id, node, version, record }: &Found) -> Summary {
+        let is_open_job = node.kind() == Kind::Job && node.standing().is_pending();
+        let lease = is_open_job.then(|| self.lease(id)).flatten();
+        Summary {
+            id: id.clone(),
+            alias: record.origin().and_then(|origin| origin.id.clone()),
+            kind: node.kind(),
+            standing: match node.standing() {
+                Standing::Ready if lease.is_some() => Standing::Taken,
+                standing => standing,
+            },
+            title: record.title().to_owned(),
+            parent: node.facts.parent().cloned(),
+            priority: matches!(node.kind(), Kind::Intent | Kind::Job)
+                .then_some(node.verdict.priority),
+            holder: lease.map(Lease::holder),
+            corrected: version.why.clone(),
+            conflict: node.is_marked(Mark::Conflict),
+        }
+    }
+
+    /// Returns the name to show for a record, which may be absent.
+    pub fn name(&self, id: &Id) -> Result<String> {
+        let is_imported = id.as_str().starts_with("x-") && self.graph.node(id)?.is_some();
+        Ok(if is_imported { self.summary(id)?.name().to_owned() } else { id.to_string() })
+    }
+
+    pub fn leases(&self) -> &Leases {
+        self.leases.get_or_init(|| Leases::read(self.root))
+    }
+
+    pub fn lease(&self, job: &Id) -> Option<&Lease> {
+        self.leases().running(job, self.root, (self.caller.clock)())
+    }
+
+    /// Brings the standing of some records up to date with the files that it depends on.
+    /// Every operation calls this, or [`refresh_all`](Self::refresh_all), before it reports one.
+    pub fn refresh(&self, ids: &[Id]) -> Result<()> {
+        let mut pending = Vec::new();
+        for id in ids {
+            // A job's own standing depends on no file.
+            if self.node(id)?.kind() != Kind::Job {
+                pending.push(id.clone());
+            }
+        }
+        self.refresh_below(pending)
+    }
+
+    /// Looks at every pinned file if they are few and small, and returns whether it did.
+    pub fn refresh_few(&self) -> Result<bool> {
+        let some = self.graph.watches(FEW_FILES + 1)?;
+        let is_small = |(watch, _): &(Watch, _)| {
+            let stamp = warrant_ledger::Stamp::of(&self.root.join(watch.path()));
+            stamp.map_or(true, |stamp| stamp.is_file() && stamp.size < 1 << 20)
+        };
+        let few = some.len() <= FEW_FILES && some.iter().all(is_small);
+        if few { self.look_at(some).map(|()| true) } else { Ok(false) }
+    }
+
+    /// Like [`refresh`](Self::refresh), for all that bears on these records, a job's results too.
+    pub fn refresh_below(&self, mut pending: Vec<Id>) -> Result<()> {
+        if pending.is_empty() || self.refresh_few()? {
+            return Ok(());
+        }
+        let mut visited: HashSet<Id> = HashSet::default();
+        let mut watches = Vec::new();
+        while let Some(id) = pending.pop() {
+            let Some(node) =
+                visited.insert(id.clone()).then(|| self.graph.node(&id)).transpose()?.flatten()
+            else {
+                continue;
+            };
+            match node.kind() {
+                Kind::Intent => pending
+                    .extend(self.graph.filed(&id, |s| s.is_criterion() || s.holds(Kind::Intent))?),
+                Kind::Claim | Kind::Job => {
+                    watches.extend(self.graph.watches_of(&id)?);
+                    pending.extend(node.facts.targets(Role::Premise).cloned());
+                }
+                _ => watches.extend(node.facts.pins.iter().map(|pin| pin.0.clone())),
+            }
+        }
+        watches.sort_unstable();
+        watches.dedup();
+        let with_sight = |watch: Watch| Ok::<_, Error>((watch.clone(), self.graph.sight(&watch)?));
+        self.look_at(watches.into_iter().map(with_sight).collect::<Result<_>>()?)
+    }
+
+    pub fn refresh_all(&self) -> Result<()> {
+        self.look_at(self.graph.watches(usize::MAX)?)
+    }
+
+    fn look_at(&self, mut watches: Vec<(Watch, graph::Sight)>) -> Result<()> {
+        let mut survey = self.survey.borrow_mut();
+        watches.retain_mut(|(watch, sight)| {
+            let now = survey.sight(self.graph.0, watch);
+            std::mem::replace(sight, now) != now
+        });
+        if watches.is_empty() && !survey.has_learned() {
+            return Ok(());
+        }
+        let db = self.writable()?;
+        survey.store(db)?;
+        Ok(graph::see(db, &watches)?)
+    }
+}
+
+pub(crate) fn expect_kind(name: &str, kind: Kind, kinds: &[Kind]) -> Result<()> {
+    if kinds.is_empty() || kinds.contains(&kind) {
+        return Ok(());
+    }
+    let wanted: Vec<&str> = kinds.iter().map(Into::into).collect();
+    let message = format!("`{name}` is of kind {kind}, not {}", wanted.join(" or "));
+    Err(Error::refused(message, format!("find one with `warrant list {}`", wanted[0])))
+}

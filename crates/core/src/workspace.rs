@@ -1,0 +1,153 @@
+//! A workspace, and the two ways that operations use it: reading a view, and writing.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use warrant_ledger::{Change, Depth, Error as LedgerError, Ledger, Writer};
+
+use crate::files::Survey;
+use crate::ops::Operation;
+use crate::view::View;
+use crate::{Caller, Error, Result};
+
+/// A folder that holds `.warrant/`.
+pub struct Workspace {
+    pub(crate) root: PathBuf,
+    pub(crate) ledger: Ledger,
+    pub caller: Caller,
+}
+
+impl Workspace {
+    /// Makes a workspace in a folder, unless it is one, and returns whether it did.
+    pub fn init(folder: &Path) -> Result<bool> {
+        let own = folder.join(".warrant");
+        let is_new = !own.is_dir();
+        let make = |path: PathBuf, content: &str| match path.exists() {
+            true => Ok(()),
+            false => fs::write(&path, content).map_err(LedgerError::io("write", &path)),
+        };
+        fs::create_dir_all(own.join("ledger")).map_err(LedgerError::io("write", &own))?;
+        make(own.join(".gitignore"), "/local/\n")?;
+        Ok(is_new)
+    }
+
+    /// Returns the workspace that holds a folder.
+    pub fn find(folder: &Path, caller: Caller) -> Result<Self> {
+        let start = folder.canonicalize().map_err(LedgerError::io("open", folder))?;
+        let Some(root) = start.ancestors().find(|above| above.join(".warrant").is_dir()) else {
+            let message = format!("there is no workspace in {} or above it", start.display());
+            return Err(Error::refused(message, "run `warrant init` in the project's top folder"));
+        };
+        let ledger = Ledger::at(&root.join(".warrant"), crate::graph::PROJECTION);
+        Ok(Self { root: root.to_owned(), ledger, caller })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn run<O: Operation>(&mut self, request: O) -> Result<O::Reply> {
+        request.run(self)
+    }
+
+    /// Returns one operation's use of the workspace. Within it, each file is looked at once.
+    pub(crate) fn visit(&mut self) -> Visit<'_> {
+        let survey = RefCell::new(Survey::new(&self.root, &*self.caller.observer));
+        Visit { root: &self.root, ledger: &mut self.ledger, caller: &self.caller, survey }
+    }
+
+    pub(crate) fn read<T>(&mut self, answer: impl Fn(&View<'_, '_>) -> Result<T>) -> Result<T> {
+        self.visit().read(Depth::Folders, answer)
+    }
+}
+
+pub(crate) struct Visit<'w> {
+    pub root: &'w Path,
+    pub ledger: &'w mut Ledger,
+    pub caller: &'w Caller,
+    pub survey: RefCell<Survey<'w>>,
+}
+
+/// A write under way. Its view shows what has been staged so far.
+pub(crate) struct Writing<'a, 'w> {
+    pub writer: Writer<'a>,
+    root: &'w Path,
+    caller: &'w Caller,
+    survey: &'a RefCell<Survey<'w>>,
+}
+
+impl<'w> Writing<'_, 'w> {
+    pub fn view(&self) -> View<'_, 'w> {
+        View::new(self.writer.db(), self.root, self.caller, self.survey, true)
+    }
+
+    /// Stages one transaction, unless it would be empty, and returns its id.
+    pub fn stage(&mut self, changes: Vec<Change>) -> Result<Option<String>> {
+        let (actor, now) = (&self.caller.actor, (self.caller.clock)());
+        Ok((!changes.is_empty()).then(|| self.writer.stage(actor, now, changes)).transpose()?)
+    }
+}
+
+impl<'w> Visit<'w> {
+    /// Answers from the index, once that is up to date. It writes nothing to the ledger.
+    pub fn read<T>(
+        &mut self,
+        depth: Depth,
+        answer: impl Fn(&View<'_, 'w>) -> Result<T>,
+    ) -> Result<T> {
+        let attempt = |visit: &mut Self| {
+            let progress = |done, total| visit.caller.observer.progress("indexing", done, total);
+            visit.ledger.catch_up(depth, &progress)?;
+            let snapshot = visit.ledger.snapshot()?;
+            let reply =
+                answer(&View::new(&snapshot, visit.root, visit.caller, &visit.survey, false));
+            drop(snapshot);
+            match reply {
+                Err(Error::NeedsLock) => visit.locked(|writing| {
+                    let reply = answer(&writing.view())?;
+                    writing.writer.finish()?;
+                    Ok(reply)
+                }),
+                reply => reply,
+            }
+        };
+        match self.with_sound_index(attempt) {
+            Err(Error::Ledger(error)) if error.is_unwritable() => {
+                self.ledger.index_in_memory()?;
+                let reply = attempt(self);
+                self.ledger.detach();
+                reply
+            }
+            reply => reply,
+        }
+    }
+
+    /// Runs `work` as the only writer, and writes what it staged if it succeeds.
+    pub fn write<T>(&mut self, work: impl Fn(&mut Writing<'_, 'w>) -> Result<T>) -> Result<T> {
+        self.with_sound_index(|visit| {
+            visit.locked(|mut writing| {
+                let reply = work(&mut writing)?;
+                writing.writer.finish()?;
+                Ok(reply)
+            })
+        })
+    }
+
+    pub fn locked<T>(&mut self, work: impl FnOnce(Writing<'_, 'w>) -> Result<T>) -> Result<T> {
+        let progress = |done, total| self.caller.observer.progress("indexing", done, total);
+        let writer = self.ledger.lock(Depth::Folders, &progress)?;
+        work(Writing { writer, root: self.root, caller: self.caller, survey: &self.survey })
+    }
+
+    /// Tries once more, on a new index, if the old one turns out to be damaged.
+    fn with_sound_index<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        match attempt(self) {
+            Err(Error::Ledger(error)) if error.is_index_damage() => {
+                self.ledger.discard_index()?;
+                attempt(self)
+            }
+            reply => reply,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Other tools' files, and whole ledgers, to and from a workspace.
+
+mod beads;
+mod bundle;
+mod lines;
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use warrant_core::ops::Adopted;
+use warrant_core::{Error, Result, Workspace};
+
+pub use beads::BeadsImport;
+use lines::Lines;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// The `issues.jsonl` of the beads tracker.
+    Beads,
+    /// Every transaction of a ledger, one to a line.
+    Warrant,
+}
+
+/// The account of an import.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "format", rename_all = "snake_case")]
+pub enum Import {
+    Beads(BeadsImport),
+    Warrant(Adopted),
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Export {
+    /// How many issues or transactions were written.
+    pub count: usize,
+    /// How many damaged transactions could not be.
+    pub damaged: usize,
+}
+
+/// Imports a file, whose format its first line tells. Nothing is written unless all of it is sound.
+pub fn import(workspace: &mut Workspace, path: &Path) -> Result<Import> {
+    let inside = ["issues.jsonl", ".beads/issues.jsonl"].map(|name| path.join(name));
+    let lines = Lines::read(inside.iter().find(|file| file.is_file()).map_or(path, |file| file))?;
+    Ok(match bundle::is_bundle(&lines) {
+        true => Import::Warrant(bundle::import(workspace, &lines)?),
+        false => Import::Beads(beads::import(workspace, &lines)?),
+    })
+}
+
+/// Reads the entries of a write from a file, or from standard input for `-`.
+pub fn entries(path: &Path) -> Result<Vec<warrant_core::model::Fields>> {
+    Lines::read(path)?.objects()
+}
+
+pub fn export(workspace: &mut Workspace, format: Format, out: &mut dyn Write) -> Result<Export> {
+    let mut out = BufWriter::new(out);
+    let export = match format {
+        Format::Beads => {
+            let rows = beads::export(workspace)?;
+            rows.iter().try_for_each(|row| write_line(&mut out, row))?;
+            Export { count: rows.len(), damaged: 0 }
+        }
+        Format::Warrant => bundle::export(workspace, &mut out)?,
+    };
+    out.flush().map_err(|error| unwritable(&error))?;
+    Ok(export)
+}
+
+/// Exports to a file, which is replaced only once the export is whole.
+pub fn export_to(workspace: &mut Workspace, format: Format, path: &Path) -> Result<Export> {
+    let failed = |error: std::io::Error| unwritable(&error).within(path.display());
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let existing = real.metadata().ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return export(workspace, format, &mut std::fs::File::create(path).map_err(failed)?);
+    }
+    let folder = real.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new()
+        .make_in(folder, |draft| std::fs::File::create_new(draft))
+        .map_err(failed)?;
+    let export = export(workspace, format, &mut draft)?;
+    existing
+        .map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))
+        .map_err(failed)?;
+    draft.as_file().sync_all().map_err(failed)?;
+    draft.persist(&real).map_err(|error| failed(error.error))?;
+    Ok(export)
+}
+
+fn write_line(out: &mut impl Write, value: &impl Serialize) -> Result<()> {
+    let written = serde_json::to_writer(&mut *out, value).map_err(std::io::Error::from);
+    written.and_then(|()| out.write_all(b"\n")).map_err(|error| unwritable(&error))
+}
+
+fn unwritable(error: &std::io::Error) -> Error {
+    Error::refused(
+        format!("cannot write the export: {}", error.kind()),
+        "choose a file that can be written",
+    )
+}

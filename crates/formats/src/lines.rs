@@ -1,0 +1,93 @@
+//! A file of JSON values, most often one to a line.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::Value;
+use warrant_core::model::Fields;
+use warrant_core::{Error, Result};
+
+const MAX_BYTES: u64 = 4 << 30;
+
+pub(crate) struct Lines {
+    name: String,
+    text: String,
+}
+
+impl Lines {
+    /// Reads a file, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
+        let too_large =
+            || Error::refused(format!("{name} is larger than 4 GiB"), "import it in parts");
+        let mut bytes = Vec::new();
+        if path.metadata().is_ok_and(|data| data.len() > MAX_BYTES) {
+            return Err(too_large());
+        }
+        let source: std::io::Result<Box<dyn Read>> = match is_stdin {
+            true => Ok(Box::new(std::io::stdin())),
+            false => std::fs::File::open(path).map(|file| Box::new(file) as _),
+        };
+        source.and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(
+            |error| Error::refused(format!("cannot read {name}: {error}"), "check the path"),
+        )?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            _ if bytes.len() as u64 > MAX_BYTES => Err(too_large()),
+            (text, _, false) => Ok(Self { text: text.into_owned(), name }),
+            _ => Err(Error::refused(format!("{name} is not UTF-8 text"), "save it as UTF-8")),
+        }
+    }
+
+    /// Returns the lines that are not blank, each with its number.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
+        (1..).zip(self.text.lines()).filter(|(_, line)| !line.trim().is_empty())
+    }
+
+    /// Returns the objects in the text, whether one after another or in arrays.
+    pub fn objects(&self) -> Result<Vec<Fields>> {
+        let mut objects = Vec::new();
+        for value in serde_json::Deserializer::from_str(&self.text).into_iter() {
+            let value = value
+                .map_err(|error| self.refuse(error.line(), cause(&error), "mend the JSON there"))?;
+            for item in if let Value::Array(items) = value { items } else { vec![value] } {
+                let Value::Object(object) = item else {
+                    let message =
+                        format!("{}: record {} is not a JSON object", self.name, objects.len() + 1);
+                    return Err(Error::refused(message, "see `warrant record --help`"));
+                };
+                objects.push(object);
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Returns a refusal that names the file and a line.
+    pub fn refuse(&self, number: usize, cause: impl std::fmt::Display, hint: &str) -> Error {
+        Error::refused(format!("{}:{number}: {cause}", self.name), hint)
+    }
+
+    pub fn parse<T: serde::de::DeserializeOwned>(&self, number: usize, line: &str) -> Result<T> {
+        serde_json::from_str(line).map_err(|error| {
+            let (cause, hint) = match line.trim_start().as_bytes() {
+                [b'<' | b'=' | b'>' | b'|', ..] => {
+                    ("this is a merge conflict marker".into(), "finish the merge first")
+                }
+                [b'[', ..] => {
+                    ("this is a JSON array".into(), "give one object a line, as `jq -c '.[]'` does")
+                }
+                _ => (cause(&error), "each line must be one whole JSON object"),
+            };
+            self.refuse(number, cause, hint)
+        })
+    }
+}
+
+fn cause(error: &serde_json::Error) -> String {
+    let said = error.to_string();
+    format!(
+        "column {}: {}",
+        error.column(),
+        said.rsplit_once(" at line ").map_or(&*said, |parts| parts.0)
+    )
+}

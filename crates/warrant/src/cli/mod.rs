@@ -1,0 +1,304 @@
+//! The commands. Each one's arguments are beside the code that runs it.
+
+mod amend;
+mod findings;
+mod reads;
+mod runs;
+mod transfer;
+mod work;
+
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use serde::Serialize;
+use serde_json::Value;
+use warrant_core::model::Fields;
+use warrant_core::ops::{Act, Action, Operation, Write};
+use warrant_core::{Caller, Error, Result, Workspace};
+
+use crate::render::Render;
+use crate::{environment, mcp, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  warrant init
+  goal=$(warrant intent add \"The parser accepts the whole corpus\")
+  warrant claim add \"All corpus files parse\" --for $goal --check \"make corpus\" --input src
+  warrant job add \"Handle nested comments\" --for $goal
+  warrant verify
+  warrant brief
+
+An ID is a record's id, a unique start of one, or its id in the tool it was imported from.
+Exit status: 0 success, 1 a refusal or a failed check, 2 bad usage.";
+
+/// Keeps a ledger of why work is done and what has really been checked.
+#[derive(Parser)]
+#[command(name = "warrant", version, after_help = EXAMPLES, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Write and hold jobs under this name
+    #[arg(long = "as", global = true, value_name = "NAME", env = "WARRANT_AS", hide_env_values = true, value_parser = actor)]
+    pub name: Option<String>,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Make a workspace here
+    Init,
+    /// Show the goal, what stands, what fell and the next step, in at most 4 KB
+    Brief(reads::BriefArgs),
+    /// List the jobs that are ready, most urgent first
+    Next(reads::NextArgs),
+    /// Add and change goals
+    #[command(subcommand)]
+    Intent(work::IntentCommand),
+    /// Add, take and finish work
+    #[command(subcommand)]
+    Job(work::JobCommand),
+    /// Add and revise statements that can stand or fall
+    #[command(subcommand)]
+    Claim(findings::ClaimCommand),
+    /// Record what speaks for or against a claim
+    #[command(subcommand)]
+    Evidence(findings::EvidenceCommand),
+    /// Report a check that you ran yourself
+    #[command(subcommand)]
+    Result(findings::ResultCommand),
+    /// Record something worth remembering
+    #[command(subcommand)]
+    Note(findings::NoteCommand),
+    /// Say where the work was left
+    #[command(subcommand)]
+    Handoff(findings::HandoffCommand),
+    /// Add or revise many records at once, from JSON
+    Record(transfer::RecordArgs),
+    /// Run a command and record it, with the code state and its files
+    Exec(runs::ExecArgs),
+    /// Run checks and record the results
+    Verify(runs::VerifyArgs),
+    /// Correct the text of a record; the original stays in its history
+    Correct(amend::CorrectArgs),
+    /// Withdraw a claim as false, or take back evidence, a run or a note
+    Retract(amend::RetractArgs),
+    /// Settle concurrent revisions of a record
+    Resolve(amend::ResolveArgs),
+    /// Erase a secret or a personal detail from the ledger
+    Forget(amend::ForgetArgs),
+    /// Show one record
+    Show(reads::ShowArgs),
+    /// Explain how a record stands, down to the cause
+    Why(reads::WhyArgs),
+    /// List the records of one kind
+    List(reads::ListArgs),
+    /// Find records by their words
+    Search(reads::SearchArgs),
+    /// Show what was written, by whom and why
+    Log(reads::LogArgs),
+    /// List signs that the work has parted from its goals
+    Drift(reads::DriftArgs),
+    /// Check the ledger and the pinned files; exit 1 on damage
+    Check(reads::CheckArgs),
+    /// Show the kinds of record, or the fields of one
+    Describe(reads::DescribeArgs),
+    /// Import a beads issues.jsonl or a Warrant export
+    Import(transfer::ImportArgs),
+    /// Export the work for beads, or the whole ledger
+    Export(transfer::ExportArgs),
+    /// Serve MCP on standard input and output
+    Mcp,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    /// Returns whether all went well, short of an error.
+    pub fn run(self, global: &Global) -> Result<bool> {
+        match self {
+            Self::Init => init(global),
+            Self::Brief(args) => args.run(global),
+            Self::Next(args) => args.run(global),
+            Self::Intent(command) => command.run(global),
+            Self::Job(command) => command.run(global),
+            Self::Claim(command) => command.run(global),
+            Self::Evidence(command) => command.run(global),
+            Self::Result(command) => command.run(global),
+            Self::Note(command) => command.run(global),
+            Self::Handoff(command) => command.run(global),
+            Self::Record(args) => args.run(global),
+            Self::Exec(args) => return args.run(global),
+            Self::Verify(args) => return args.run(global),
+            Self::Correct(args) => args.run(global),
+            Self::Retract(args) => args.run(global),
+            Self::Resolve(args) => args.run(global),
+            Self::Forget(args) => args.run(global),
+            Self::Show(args) => args.run(global),
+            Self::Why(args) => args.run(global),
+            Self::List(args) => args.run(global),
+            Self::Search(args) => args.run(global),
+            Self::Log(args) => args.run(global),
+            Self::Drift(args) => args.run(global),
+            Self::Check(args) => return args.run(global),
+            Self::Describe(args) => args.run(global),
+            Self::Import(args) => args.run(global),
+            Self::Export(args) => args.run(global),
+            Self::Mcp => mcp::serve(global.start()?, global.name.clone()),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "warrant", &mut script);
+                terminal::data(&String::from_utf8_lossy(&script))
+            }
+        }
+        .map(|()| true)
+    }
+}
+
+fn init(global: &Global) -> Result<()> {
+    let root = global.start()?;
+    let created = Workspace::init(&root)?;
+    if global.json {
+        return terminal::data(&format!(
+            "{}\n",
+            serde_json::json!({"root": root, "created": created})
+        ));
+    }
+    terminal::say(|text| match created {
+        true => text.line(
+            "Made .warrant/ here; commit it with your work. Next: `warrant intent add TITLE`.",
+        ),
+        false => text.line("This is a workspace already."),
+    });
+    Ok(())
+}
+
+impl Global {
+    /// Returns the folder that the command runs in.
+    fn start(&self) -> Result<PathBuf> {
+        let given = self.folder.clone().unwrap_or(".".into());
+        given.canonicalize().map_err(|error| {
+            Error::refused(
+                format!("cannot open {}: {error}", given.display()),
+                "name a folder that exists",
+            )
+        })
+    }
+
+    fn workspace(&self) -> Result<Workspace> {
+        let start = self.start()?;
+        let mut caller = Caller::named(self.name.as_deref().unwrap_or(environment::actor()));
+        (caller.holder, caller.folder) = (self.name.clone(), Some(start.clone()));
+        caller.observer = Box::new(terminal::Watcher::new(self.json));
+        Workspace::find(&start, caller)
+    }
+
+    /// Runs an operation and prints its reply.
+    fn answer<O: Operation<Reply: Render>>(&self, request: O) -> Result<()> {
+        terminal::print(&self.workspace()?.run(request)?, self.json)
+    }
+
+    fn write(&self, records: Vec<Fields>) -> Result<()> {
+        let written = self.workspace()?.run(Write { records })?;
+        let ids: Vec<_> = written.records.iter().map(|receipt| receipt.id.as_str()).collect();
+        terminal::print_written(&written, &ids, self.json)
+    }
+
+    /// Writes one record from the parts of its entry, leaving out options that were not given.
+    fn write_one(&self, parts: &[Value]) -> Result<()> {
+        let mut entry = Fields::new();
+        for (name, value) in parts.iter().filter_map(Value::as_object).flatten() {
+            match (name.as_str(), value) {
+                ("clear", Value::Array(names)) => {
+                    entry.extend(
+                        names
+                            .iter()
+                            .filter_map(Value::as_str)
+                            .map(|name| (name.replace('-', "_"), Value::Null)),
+                    );
+                }
+                (_, Value::Null) => {}
+                (_, Value::Array(items)) if items.is_empty() => {}
+                _ => drop(entry.insert(name.clone(), value.clone())),
+            }
+        }
+        self.write(vec![entry])
+    }
+
+    fn act(
+        &self,
+        id: String,
+        action: Action,
+        why: Option<String>,
+        ttl: Option<String>,
+    ) -> Result<()> {
+        let mut workspace = self.workspace()?;
+        if action == Action::Done {
+            environment::catch_interrupts(&workspace.caller.cancel);
+        }
+        let receipt = workspace.run(Act { id, action, why, ttl })?;
+        terminal::print_written(&receipt, &[receipt.id.as_str()], self.json)
+    }
+}
+
+/// What every revision takes.
+#[derive(Args, Serialize)]
+pub struct Revision {
+    /// The record
+    id: String,
+    /// The reason, which views show beside the record
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
+    why: String,
+    /// Remove a field, by its name in `warrant describe`
+    #[arg(long, value_name = "FIELD")]
+    clear: Vec<String>,
+}
+
+/// The check of a claim or a job.
+#[derive(Args, Serialize)]
+pub struct CheckFields {
+    /// A shell command, run at the workspace's root, that exits 0 when all is well
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// CEL that must also hold over the JSON that the check prints
+    #[arg(long, value_name = "CEL", allow_hyphen_values = true, value_parser = prose)]
+    condition: Option<String>,
+    /// A file or folder that it rests on [default: all that git does not ignore]
+    #[arg(long = "input", value_name = "PATH")]
+    inputs: Vec<String>,
+    /// The check's time limit [default: 10m]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<String>,
+}
+
+/// Takes any text, such as `---` or `-1.5`, except what is plainly a misplaced option.
+fn prose(text: &str) -> Result<String, &'static str> {
+    let name =
+        text.strip_prefix("--").filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
+    match name
+        .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
+    {
+        true => Err("this looks like an option, and text belongs here"),
+        false => Ok(text.to_owned()),
+    }
+}
+
+fn actor(name: &str) -> Result<String, &'static str> {
+    let is_name = !name.trim().is_empty() && name.len() <= 100 && !name.contains(char::is_control);
+    is_name.then(|| name.to_owned()).ok_or("a name is one line of 1 to 100 bytes")
+}

@@ -1,0 +1,95 @@
+//! `record`, `import` and `export`: the commands that take or give files.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use warrant_core::Result;
+use warrant_formats::Format;
+
+use super::Global;
+use crate::terminal;
+
+const RECORD_EXAMPLE: &str = r#"All of the records are written, or none. `warrant describe KIND` gives each kind's fields.
+
+Example:
+  warrant record <<'END'
+  [{"kind": "intent", "title": "Ship the importer", "as": "goal"},
+   {"kind": "job", "title": "Parse dates", "intent": "@goal"},
+   {"id": "c-7k", "scope": "UTC only", "why": "Offsets are untested"}]
+  END"#;
+
+#[derive(Args)]
+#[command(after_help = RECORD_EXAMPLE)]
+pub struct RecordArgs {
+    /// A JSON array of records, or one object after another [default: standard input]
+    file: Option<PathBuf>,
+}
+
+impl RecordArgs {
+    pub fn run(self, global: &Global) -> Result<()> {
+        global.write(warrant_formats::entries(&located(
+            global,
+            self.file.as_deref().unwrap_or(Path::new("-")),
+        ))?)
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Importing again adds only what changed.\n\nExample:\n  warrant import .beads/issues.jsonl"
+)]
+pub struct ImportArgs {
+    /// The file, or `-` for standard input; its format is detected
+    path: PathBuf,
+}
+
+impl ImportArgs {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let account =
+            warrant_formats::import(&mut global.workspace()?, &located(global, &self.path))?;
+        terminal::print(&account, global.json)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ExportFormat {
+    /// Intents and jobs, as beads' issues.jsonl
+    Beads,
+    /// Every transaction, which `import` restores exactly
+    Warrant,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  warrant export warrant backup.jsonl")]
+pub struct ExportArgs {
+    /// What to write
+    format: ExportFormat,
+    /// The file, or `-` for standard output
+    path: PathBuf,
+}
+
+impl ExportArgs {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let format = match self.format {
+            ExportFormat::Beads => Format::Beads,
+            ExportFormat::Warrant => Format::Warrant,
+        };
+        let mut workspace = global.workspace()?;
+        if self.path == Path::new("-") {
+            return warrant_formats::export(&mut workspace, format, &mut terminal::Pipe).map(drop);
+        }
+        terminal::print(
+            &warrant_formats::export_to(&mut workspace, format, &located(global, &self.path))?,
+            global.json,
+        )
+    }
+}
+
+/// Returns a path as `-C` places it. `-` is standard input.
+fn located(global: &Global, path: &Path) -> PathBuf {
+    match &global.folder {
+        _ if path == Path::new("-") => path.to_owned(),
+        Some(folder) => folder.join(path),
+        None => path.to_owned(),
+    }
+}

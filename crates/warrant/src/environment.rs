@@ -1,0 +1,42 @@
+//! All that Warrant reads from its environment, other than the variables that options name.
+
+use std::env;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// Variables that agent hosts set in their shells, with the actor that each stands for.
+const HOSTS: [(&str, &str); 3] = [
+    ("CLAUDECODE", "claude-code"),
+    ("CODEX_THREAD_ID", "codex"),
+    ("KIMI_CODE_SESSION_ID", "kimi-code"),
+];
+/// A variable whose name holds one of these is taken to be a secret.
+const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
+
+/// Returns who is likely to be typing. It is a hint, and no identity.
+pub fn actor() -> &'static str {
+    HOSTS.iter().find(|(variable, _)| env::var_os(variable).is_some()).map_or("cli", |host| host.1)
+}
+
+/// Returns the values of secret variables, longest first, each with its name to stand in for it.
+pub fn secrets() -> Vec<(String, String)> {
+    let variables = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let is_secret = |(name, value): &(String, String)| {
+        value.len() >= 6 && SECRET_NAMES.iter().any(|part| name.to_ascii_uppercase().contains(part))
+    };
+    let mut secrets: Vec<_> =
+        variables.filter(is_secret).map(|(name, value)| (value, format!("${name}"))).collect();
+    secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+    secrets
+}
+
+/// Has Ctrl-C and its kin set a flag. A command runs in a process group of its own, which the
+/// terminal's signal does not reach, so Warrant must stay to end it.
+pub fn catch_interrupts(flag: &Arc<AtomicBool>) {
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        _ = signal_hook::flag::register(signal, flag.clone());
+    }
+}

@@ -1,0 +1,23 @@
+//! The `warrant` command: a thin caller of the operations in `warrant_core`.
+
+mod cli;
+mod environment;
+mod mcp;
+mod render;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let cli::Cli { global, command } = cli::Cli::parse();
+    match command.run(&global) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            terminal::report(&error, global.json);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Replies as text, the same for a terminal and for an agent.
+//!
+//! Users' text enters only through [`text::line`] or [`Text::quote`], so it can neither act on a
+//! terminal nor start a line of its own.
+
+mod brief;
+mod lists;
+mod outcomes;
+mod record;
+
+use std::fmt::{Display, Write};
+
+use anstyle::Style;
+use warrant_core::model::{Priority, Standing};
+use warrant_core::{Error, Summary, text};
+
+pub const NOTHING_READY: &str = "No job is ready. `warrant brief` says what else needs doing.";
+/// How much of a title a list shows.
+const TITLE_BYTES: usize = 140;
+
+pub mod style {
+    use anstyle::{AnsiColor, Style};
+
+    pub const PLAIN: Style = Style::new();
+    pub const BOLD: Style = Style::new().bold();
+    pub const DIM: Style = Style::new().dimmed();
+    pub const GOOD: Style = AnsiColor::Green.on_default();
+    pub const WARY: Style = AnsiColor::Yellow.on_default();
+    pub const BAD: Style = AnsiColor::Red.on_default().bold();
+}
+
+pub trait Render {
+    fn render(&self, out: &mut Text);
+}
+
+/// A report being written.
+pub struct Text {
+    written: String,
+    colour: bool,
+}
+
+impl Text {
+    pub fn new(colour: bool) -> Self {
+        Self { written: String::new(), colour }
+    }
+
+    pub fn finish(self) -> String {
+        self.written
+    }
+
+    pub fn line(&mut self, line: impl Display) {
+        _ = writeln!(self.written, "{line}");
+    }
+
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        if self.colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+
+    fn heading(&mut self, title: impl Display) {
+        if !self.written.is_empty() {
+            self.line("");
+        }
+        self.line(self.paint(style::BOLD, title));
+    }
+
+    /// Writes users' text whole, with a bar before each line.
+    fn quote(&mut self, indent: &str, quoted: &str) {
+        for line in quoted.trim_end().lines() {
+            self.line(
+                format!("{indent}{} {}", self.paint(style::DIM, "│"), text::escape(line))
+                    .trim_end(),
+            );
+        }
+    }
+
+    fn standing(&self, standing: Standing) -> String {
+        use Standing::{
+            Accepted, Achieved, Blocked, Contested, Contradicts, Failed, Passed, Paused, Refuted,
+            Stale, Suspect, Validated, Void,
+        };
+        let style = match standing {
+            Validated | Accepted | Achieved | Passed => style::GOOD,
+            Suspect | Stale | Blocked | Paused | Void => style::WARY,
+            Refuted | Contested | Contradicts | Failed => style::BAD,
+            _ => style::PLAIN,
+        };
+        self.paint(style, format_args!("[{standing}]"))
+    }
+
+    /// Returns a record in a line.
+    fn summary(&self, record: &Summary) -> String {
+        let mut notes = Vec::new();
+        notes.extend(
+            record
+                .priority
+                .filter(|&p| p != Priority::Medium && record.standing.is_pending())
+                .map(|p| format!("{p} priority")),
+        );
+        notes.extend(
+            record.holder.iter().map(|holder| format!("held by {}", text::line(holder, 60))),
+        );
+        notes.extend(
+            record.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))),
+        );
+        notes.extend(record.conflict.then(|| "revisions conflict".to_owned()));
+        let notes = if notes.is_empty() {
+            String::new()
+        } else {
+            self.paint(style::DIM, format!("  ({})", notes.join("; ")))
+        };
+        format!(
+            "{} {} {}{notes}",
+            record.name(),
+            self.standing(record.standing),
+            text::line(&record.title, TITLE_BYTES)
+        )
+    }
+}
+
+impl Render for Error {
+    fn render(&self, out: &mut Text) {
+        out.line(format!(
+            "{} {}",
+            out.paint(style::BAD, "error:"),
+            text::line(&self.to_string(), 1000)
+        ));
+        out.line(format!("{} {}", out.paint(style::BOLD, "hint:"), text::line(self.hint(), 1000)));
+    }
+}

@@ -1,0 +1,148 @@
+//! What writes and runs came to.
+
+use warrant_core::model::Outcome;
+use warrant_core::ops::{Executed, Forgotten, Receipt, Verified, Written};
+use warrant_core::text;
+use warrant_formats::{Export, Import};
+
+use super::{Render, Text, style};
+
+impl Render for Receipt {
+    fn render(&self, out: &mut Text) {
+        let mut parts = vec![format!("{} {} {}", self.id, self.kind, out.standing(self.standing))];
+        parts.extend((!self.written).then(|| "nothing to change".to_owned()));
+        parts.extend(self.note.iter().map(|note| text::line(note, 300)));
+        if let (Some(subject), Some(standing)) = (&self.subject, self.subject_standing) {
+            parts.push(format!("{subject} is {}", out.standing(standing)));
+        }
+        out.line(parts.join("; "));
+    }
+}
+
+impl Render for Written {
+    fn render(&self, out: &mut Text) {
+        self.records.iter().for_each(|receipt| receipt.render(out));
+    }
+}
+
+impl Render for Executed {
+    fn render(&self, out: &mut Text) {
+        self.run.render(out);
+        self.evidence.iter().for_each(|id| out.line(format_args!("{id} evidence comes from it")));
+    }
+}
+
+impl Render for Verified {
+    fn render(&self, out: &mut Text) {
+        for check in &self.checks {
+            out.line(out.summary(&check.subject));
+            let earlier = if check.ran { "" } else { "; not rerun, as its inputs are the same" };
+            out.line(format!("  └ {} ({}{earlier})", text::line(&check.said(), 600), check.id));
+            check.output.iter().for_each(|output| out.quote("    ", output));
+        }
+        if let Some(command) = &self.command {
+            out.line(format!(
+                "Nothing was run. Run this in your shell, in the workspace:\n  {command}"
+            ));
+            out.line(format!("It runs {}:", text::count(self.due.len(), "check")));
+            self.due.iter().for_each(|record| out.line(format!("  {}", out.summary(record))));
+            return;
+        }
+        let count = |outcome| self.checks.iter().filter(|check| check.outcome == outcome).count();
+        match self.checks.len() {
+            0 if self.ok => out.line("No check is due."),
+            1 if self.ok => {}
+            _ => {
+                let void = Some(count(Outcome::Void))
+                    .filter(|&n| n > 0)
+                    .map(|n| format!(", {n} said nothing"));
+                let totals = format!(
+                    "Checks: {} passed, {} failed{}.",
+                    count(Outcome::Passed),
+                    count(Outcome::Failed),
+                    void.unwrap_or_default()
+                );
+                out.line(out.paint(if self.ok { style::GOOD } else { style::BAD }, totals));
+            }
+        }
+    }
+}
+
+impl Render for Forgotten {
+    fn render(&self, out: &mut Text) {
+        if self.records.is_empty() {
+            return out
+                .line(format_args!("{} tombstone: the lost transaction is given up", self.id));
+        }
+        let (records, files) =
+            (text::count(self.records.len(), "record"), text::count(self.files.len(), "file"));
+        out.line(format_args!("{} tombstone: erased from {records} in {files}", self.id));
+        if self.in_git {
+            out.line(out.paint(style::WARY, "Git still holds the old text. Change any secret in it, and rewrite git's history of:"));
+            self.files.iter().for_each(|file| out.line(format_args!("  {file}")));
+        } else {
+            out.line("Git's index and history do not hold it.");
+        }
+    }
+}
+
+impl Render for Import {
+    fn render(&self, out: &mut Text) {
+        match self {
+            Self::Beads(account) => {
+                let (intents, jobs, records) = (
+                    text::count(account.intents, "intent"),
+                    text::count(account.jobs, "job"),
+                    &account.records,
+                );
+                out.line(format!(
+                    "Read {intents} and {jobs} from beads: {} added, {} changed, {} unchanged.",
+                    records.added, records.changed, records.unchanged
+                ));
+                let others = [
+                    (account.deleted, "Deleted rows, skipped"),
+                    (account.skipped, "Rows that are no issue or an older copy, skipped"),
+                    (records.left, "Left alone, as the ledger has a newer import or a conflict"),
+                ];
+                others
+                    .iter()
+                    .filter(|other| other.0 > 0)
+                    .for_each(|(count, what)| out.line(format_args!("{what}: {count}.")));
+                if !account.dangling.is_empty() {
+                    out.line(format!(
+                        "Links lead to issues that are not here: {}.",
+                        text::line(&text::some(&account.dangling, 10), 400)
+                    ));
+                }
+            }
+            Self::Warrant(account) => {
+                out.line(format!(
+                    "Added {}; {} were here already.",
+                    text::count(account.added, "transaction"),
+                    account.unchanged
+                ));
+                if !account.differing.is_empty() {
+                    out.line(format!(
+                        "Kept our own, different content of: {}.",
+                        text::some(&account.differing, 10)
+                    ));
+                }
+            }
+        }
+    }
+}
+
+impl Render for Export {
+    fn render(&self, out: &mut Text) {
+        out.line(format_args!("Exported {}.", self.count));
+        if self.damaged > 0 {
+            out.line(out.paint(
+                style::BAD,
+                format!(
+                    "Left out {}; see `warrant check`.",
+                    text::count(self.damaged, "damaged transaction")
+                ),
+            ));
+        }
+    }
+}
