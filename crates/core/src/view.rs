@@ -45,7 +45,7 @@ impl Summary {
     /// Returns the name that its users know it by.
     pub fn name(&self) -> &str {
         let is_handy = |alias: &&str| {
-            alias.len() <= 24
+            alias.len() <= 48
                 && alias.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && alias.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
         };

@@ -68,7 +68,8 @@ impl Change {
 }
 
 impl Transaction {
-    pub(crate) fn new(id: String, time: Timestamp, actor: String, changes: Vec<Change>) -> Self {
+    /// Returns a transaction with its hashes set.
+    pub fn new(id: String, time: Timestamp, actor: String, changes: Vec<Change>) -> Self {
         let mut new = Self { format: FORMAT, id, time, actor, hash: String::new(), changes };
         new.seal();
         new

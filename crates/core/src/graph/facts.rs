@@ -31,6 +31,8 @@ pub(crate) struct Facts {
     /// How many criteria were met when the intent was closed.
     pub met: usize,
     pub late: bool,
+    /// Whether an import made it, only to hold what had no other place.
+    pub is_bin: bool,
     /// The digest of each head's check. For a result, that of the check that it belongs to.
     pub checks: Vec<Option<String>>,
     /// Whether it speaks for its subject, against it, or neither.
@@ -77,6 +79,7 @@ impl Facts {
             criterion: false,
             met: 0,
             late: false,
+            is_bin: record.origin().is_some_and(|origin| origin.id.is_none()),
             checks: Vec::new(),
             bearing: None,
             ran: false,

@@ -123,7 +123,7 @@ impl Case<'_> {
         };
         let has_work = below.any(|s| is_work(s) && s.standing().is_pending());
         let is_complete = standing == Achieved || (standing == Done && total == 0);
-        self.v.flag(Flag::Due, is_complete && !closed && !has_work);
+        self.v.flag(Flag::Due, is_complete && !closed && !has_work && !self.facts.is_bin);
         self.v.flag(Flag::Leading, self.facts.parent().is_none());
         self.v.mark(
             Mark::Unmet,

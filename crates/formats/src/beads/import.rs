@@ -109,8 +109,10 @@ pub(crate) fn import(workspace: &mut Workspace, lines: &Lines) -> Result<BeadsIm
         .collect();
     account.dangling.sort_unstable();
     let root = needs_root.then(|| {
-        let origin = Some(Origin { format: FORMAT.into(), ..Origin::default() });
-        let title = format!("{project}: issues outside any epic");
+        // It is older than any issue, so that lists put the project's own epics before it.
+        let updated = Some(Timestamp::UNIX_EPOCH);
+        let origin = Some(Origin { format: FORMAT.into(), updated, ..Origin::default() });
+        let title = format!("Issues outside any epic ({project})");
         (known.root.clone(), Record::from(Intent { title, origin, ..Intent::default() }))
     });
     account.records = workspace.import(MAPPED, wanted.len(), || {
@@ -158,19 +160,14 @@ fn survey<'a>(
     Ok((issues, linked))
 }
 
-/// Returns the prefix that most ids have.
+/// Returns the first word of most ids, which tells one project's issues from another's.
 fn project(issues: &HashMap<String, Issue<'_>>) -> String {
     let mut counts: HashMap<&str, usize> = HashMap::default();
     for name in issues.keys() {
-        *counts.entry(name.rsplit_once('-').map_or(FORMAT, |parts| parts.0)).or_default() += 1;
+        *counts.entry(name.split_once('-').map_or(FORMAT, |parts| parts.0)).or_default() += 1;
     }
-    text::line(
-        counts
-            .into_iter()
-            .max_by_key(|&(prefix, count)| (count, prefix))
-            .map_or(FORMAT, |most| most.0),
-        60,
-    )
+    let most = counts.into_iter().max_by_key(|&(prefix, count)| (count, prefix));
+    text::line(most.map_or(FORMAT, |most| most.0), 60)
 }
 
 impl Known {

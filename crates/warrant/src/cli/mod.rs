@@ -256,7 +256,7 @@ impl Global {
     }
 }
 
-/// What every revision takes.
+// What every revision takes. A doc comment here would replace the help of each command.
 #[derive(Args, Serialize)]
 pub struct Revision {
     /// The record
@@ -269,7 +269,7 @@ pub struct Revision {
     clear: Vec<String>,
 }
 
-/// The check of a claim or a job.
+// The check of a claim or a job.
 #[derive(Args, Serialize)]
 pub struct CheckFields {
     /// A shell command, run at the workspace's root, that exits 0 when all is well
