@@ -125,12 +125,16 @@ impl<'w> Visit<'w> {
 
     /// Runs `work` as the only writer, and writes what it staged if it succeeds.
     pub fn write<T>(&mut self, work: impl Fn(&mut Writing<'_, 'w>) -> Result<T>) -> Result<T> {
-        self.with_sound_index(|visit| {
+        let written = self.with_sound_index(|visit| {
             visit.locked(|mut writing| {
                 let reply = work(&mut writing)?;
                 writing.writer.finish()?;
                 Ok(reply)
             })
+        });
+        written.map_err(|error| match error {
+            Error::Ledger(error) => self.ledger.explain(error).into(),
+            refusal => refusal,
         })
     }
 

@@ -103,6 +103,13 @@ impl Ledger {
         self.index = None;
     }
 
+    /// Returns the system's own word for why the index cannot be written, which SQLite withholds.
+    pub fn explain(&self, error: Error) -> Error {
+        let probe = || folder::Draft::write(&self.local, &vec![0; 1 << 20]).err();
+        let cause = (matches!(error, Error::Index(_)) && error.is_unwritable()).then(probe);
+        cause.flatten().map_or(error, Error::io("write", &self.local))
+    }
+
     /// Reads a transaction from its file.
     pub fn read(&self, id: &str) -> Result<Transaction> {
         folder::read(&self.files, id).1.map_err(|fault| {

@@ -161,7 +161,7 @@ fn is_transaction_id(id: &str) -> bool {
 /// Spells 50 of the given bits as ten characters that are hard to mistake for each other.
 pub fn name_from(bits: u64) -> String {
     const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    (0..10).map(|place| char::from(ALPHABET[(bits >> (5 * place)) as usize & 31])).collect()
+    (0..10).map(|place| char::from(ALPHABET[(bits >> (5 * place) & 31) as usize])).collect()
 }
 
 /// Returns a name that needs no coordination with other writers.

@@ -97,7 +97,8 @@ impl<'a> Survey<'a> {
         for path in &dirty {
             let full = git.top.join(path);
             let entry = self.entry(db, full.strip_prefix(self.root).ok()?, false).ok().flatten();
-            sum.update(format!("{}  {path:?}\n", entry.map(|entry| entry.0).unwrap_or_default()));
+            sum.update(entry.map(|entry| entry.0).unwrap_or_default());
+            sum.update([b"  ", path.as_os_str().as_bytes(), b"\0"].concat());
         }
         let diff = (!dirty.is_empty()).then(|| hex::encode(sum.finalize()));
         Some(CodeState { commit: git.commit().ok()?, diff })

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::error::choose_from;
 use crate::files::{leads_outside, relative};
 use crate::model::{Form, Id, Kind, Pin};
-use crate::process::Condition;
+use crate::process::condition;
 use crate::view::View;
 use crate::{Caller, Error, Result, text};
 
@@ -59,8 +59,8 @@ pub(super) fn convert(
                 return Err(Error::refused(message, "put it in a script, and run that"));
             }
         },
-        Form::Condition => match Condition::parse(string(given)?) {
-            Ok(_) => given.clone(),
+        Form::Condition => match condition::parse(string(given)?) {
+            Ok(()) => given.clone(),
             Err(cause) => {
                 let hint = "write CEL over the printed JSON, such as `abs(energy + 1.5) < 1e-9`";
                 return Err(Error::refused(format!("it does not parse: {cause}"), hint));

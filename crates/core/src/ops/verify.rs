@@ -15,7 +15,7 @@ use super::scope::Scope;
 use crate::files::Local;
 use crate::graph::{Flag, Slot, Watch};
 use crate::model::{Check, CheckResult, Fields, Id, Kind, Outcome, Pin, Record, Role, Standing};
-use crate::process::{self, Condition, Finished};
+use crate::process::{self, Finished};
 use crate::view::{Summary, View};
 use crate::workspace::Visit;
 use crate::{Error, Result, Workspace, text};
@@ -260,29 +260,27 @@ fn judge(
             (outcome, format!("check failed: {}", finished.ending), Fields::new(), None)
         }
         (_, _, None) => (outcome, "check passed".into(), Fields::new(), None),
-        (_, _, Some(condition)) => {
-            match Condition::parse(condition).and_then(|c| c.judge(&finished.stdout)) {
-                Err(cause) => void("its condition could not be evaluated".into(), Some(cause)),
-                Ok((holds, values)) => {
-                    let used: Vec<_> =
-                        values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-                    let used = if used.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" with {}", text::some(&used, 4))
-                    };
-                    match holds {
-                        true => (Outcome::Passed, format!("check passed{used}"), values, None),
-                        false => (
-                            Outcome::Failed,
-                            format!("check failed: its condition is false{used}"),
-                            values,
-                            None,
-                        ),
-                    }
+        (_, _, Some(condition)) => match process::condition::judge(condition, &finished.stdout) {
+            Err(cause) => void("its condition could not be evaluated".into(), Some(cause)),
+            Ok((holds, values)) => {
+                let used: Vec<_> =
+                    values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+                let used = if used.is_empty() {
+                    String::new()
+                } else {
+                    format!(" with {}", text::some(&used, 4))
+                };
+                match holds {
+                    true => (Outcome::Passed, format!("check passed{used}"), values, None),
+                    false => (
+                        Outcome::Failed,
+                        format!("check failed: its condition is false{used}"),
+                        values,
+                        None,
+                    ),
                 }
             }
-        }
+        },
     }
 }
 

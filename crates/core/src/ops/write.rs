@@ -109,7 +109,7 @@ impl Plan<'_, '_> {
         let (kind, name, why) =
             (said("kind")?.as_deref().map(parse_kind).transpose()?, said("as")?, said("why")?);
         let id = match (said("id")?, kind) {
-            (Some(id), _) => self.revise(&self.link(&id, kind.as_slice())?, entry, why)?,
+            (Some(id), _) => self.revise(&self.link(&id, kind.as_slice())?, entry, why.as_deref())?,
             (None, Some(kind)) if why.is_none() => self.add(kind, entry)?,
             (None, Some(_)) => {
                 return Err(Error::refused(
@@ -171,7 +171,7 @@ impl Plan<'_, '_> {
         Ok(None)
     }
 
-    fn revise(&mut self, id: &Id, entry: &Fields, why: Option<String>) -> Result<Id> {
+    fn revise(&mut self, id: &Id, entry: &Fields, why: Option<&str>) -> Result<Id> {
         if self.records.contains_key(id) {
             let hint = "put all of its changes in one entry";
             return Err(Error::refused(format!("{id} is written twice in this call"), hint));
@@ -186,8 +186,9 @@ impl Plan<'_, '_> {
         let old = read(base.kind, base.fields.clone())?;
         let record = self.fill(base.kind, base.fields, entry, Some((id, &old)))?;
         if record != old || base.conflict {
-            self.changes.push(change(id, &record, base.revises));
-            self.changes.last_mut().into_iter().for_each(|change| change.why.clone_from(&why));
+            let mut revision = change(id, &record, base.revises);
+            revision.why = why.map(str::to_owned);
+            self.changes.push(revision);
             self.records.insert(id.clone(), record);
         }
         Ok(id.clone())

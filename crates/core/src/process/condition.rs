@@ -16,13 +16,32 @@ const VALUE_BYTES: usize = 256;
 /// The name for all that was printed.
 const WHOLE: &str = "output";
 
-pub(crate) struct Condition {
+/// Returns what is wrong with a condition, if anything is.
+pub(crate) fn parse(source: &str) -> Result<(), String> {
+    on_deep_stack(|| Condition::parse(source).map(drop))
+}
+
+/// Returns whether a condition holds and the values that it used, or why that cannot be told.
+/// The reason is for the terminal only, as it may quote the output.
+pub(crate) fn judge(source: &str, stdout: &[u8]) -> Result<(bool, Fields), String> {
+    on_deep_stack(|| Condition::parse(source)?.judge(stdout))
+}
+
+/// The CEL crate recurses with large frames, once for each link of a chain such as `1+1+1`.
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(threads, work);
+        thread.map_err(|error| error.to_string())?.join().map_err(|_| "the CEL engine failed")?
+    })
+}
+
+struct Condition {
     env: Arc<Env>,
     tree: IdedExpr,
 }
 
 impl Condition {
-    pub fn parse(source: &str) -> Result<Self, String> {
+    fn parse(source: &str) -> Result<Self, String> {
         if source.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes"));
         }
@@ -36,9 +55,7 @@ impl Condition {
         Ok(Self { env: Arc::new(env), tree })
     }
 
-    /// Returns whether the condition holds and the values that it used, or why it cannot be told.
-    /// The reason is for the terminal only, as it may quote the output.
-    pub fn judge(&self, stdout: &[u8]) -> Result<(bool, Fields), String> {
+    fn judge(&self, stdout: &[u8]) -> Result<(bool, Fields), String> {
         let printed = last_json(&String::from_utf8_lossy(stdout)).ok_or("it printed no JSON")?;
         let mut context = Context::with_env(self.env.clone());
         _ = context.add_function("abs", |number: cel::Value| match number {

@@ -1,7 +1,6 @@
 //! Running commands, and judging what a check prints.
 
-mod condition;
+pub(crate) mod condition;
 mod run;
 
-pub(crate) use condition::Condition;
 pub(crate) use run::{Finished, run};

@@ -1,0 +1,24 @@
+//! The rules, tested through the library. Scenario names such as `t1` group tests by the kind of
+//! fault that they guard against: `l` the ledger, `t` trust, `i` intents and work.
+
+mod brief;
+mod checks;
+mod forget;
+mod incremental;
+mod input;
+mod pins;
+mod search;
+mod trust;
+mod work;
+mod world;
+
+#[test]
+fn every_file_here_is_a_module() {
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite")).unwrap() {
+        let name = file.unwrap().path().file_stem().unwrap().display().to_string();
+        assert!(
+            name == "main" || include_str!("main.rs").contains(&format!("mod {name};")),
+            "{name}"
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! Intents, jobs and leases.
+
+use serde_json::json;
+use warrant_core::model::Standing::{
+    Abandoned, Achieved, Active, Blocked, Done, Dropped, Failed, Paused, Ready, Suspect, Taken,
+};
+use warrant_core::ops::{Action, Drift, Next, Verify};
+
+use crate::world::{World, assert_has};
+
+fn next(world: &mut World) -> Vec<String> {
+    world.run(Next::default()).records.into_iter().map(|job| job.title).collect()
+}
+
+fn drift(world: &mut World) -> Vec<(&'static str, String)> {
+    world
+        .run(Drift::default())
+        .into_iter()
+        .map(|warning| (warning.signal, warning.record.id.to_string()))
+        .collect()
+}
+
+/// Returns a goal and its criterion, which holds while the file `a` says "good".
+fn goal_with_criterion(world: &mut World) -> (String, String) {
+    let goal = world.intent("goal");
+    let fields =
+        json!({"intent": goal, "criterion": true, "check": "grep -q good a", "inputs": ["a"]});
+    (goal, world.claim("a is good", fields))
+}
+
+#[test]
+fn i1_finished_jobs_do_not_achieve_an_intent() {
+    let mut world = World::new();
+    let (goal, criterion) = goal_with_criterion(&mut world);
+    let job = world.job("work", &goal);
+    world.put("a", "bad");
+    assert_eq!((world.standing(&goal), drift(&mut world)), (Active, vec![]));
+    world.act(&job, Action::Done);
+    assert_eq!(world.standing(&goal), Done);
+    world.verify(&criterion);
+    assert_eq!(
+        (world.standing(&goal), drift(&mut world)),
+        (Failed, vec![("criteria_unmet", goal.clone())])
+    );
+    assert_has(world.try_act(&goal, Action::Done).unwrap_err().to_string(), "1 criterion unmet");
+
+    world.put("a", "good");
+    world.verify(&criterion);
+    assert_eq!((world.standing(&goal), drift(&mut world)), (Achieved, vec![]));
+    world.put("a", "good?");
+    assert_eq!(world.standing(&goal), Suspect);
+}
+
+#[test]
+fn closing_fixes_an_achieved_intent_against_edits_but_not_refutations() {
+    let mut world = World::new();
+    let (goal, criterion) = goal_with_criterion(&mut world);
+    let premise = world.claim("premise", json!({}));
+    world.write(json!({"id": criterion, "depends_on": [premise], "why": "w"}));
+    world.put("a", "good");
+    world.verify(&criterion);
+    world.act(&goal, Action::Done);
+
+    world.put("a", "bad");
+    assert_eq!(world.standing(&goal), Achieved);
+    assert!(world.run(Verify::default()).checks.is_empty());
+    assert!(world.brief(None).sections.iter().all(|section| section.title != "Fallen"));
+    assert_has(world.refusal(json!({"kind": "job", "title": "more", "intent": goal})), "is closed");
+    let against = world.contradict(&premise, "no");
+    assert_eq!(world.standing(&goal), Suspect);
+    world.act(&against, Action::Retract);
+    assert_eq!(world.standing(&goal), Achieved);
+    world.act(&criterion, Action::Retract);
+    assert_eq!(world.standing(&goal), Failed);
+}
+
+#[test]
+fn next_gives_ready_jobs_by_priority_and_then_age() {
+    let mut world = World::new();
+    let ids = world.try_write(json!([
+        {"kind": "intent", "title": "usual", "as": "usual"},
+        {"kind": "intent", "title": "urgent", "priority": "high", "as": "urgent"},
+        {"kind": "intent", "title": "later", "after": ["@urgent"], "as": "later"},
+        {"kind": "job", "title": "old", "intent": "@usual", "as": "old"},
+        {"kind": "job", "title": "young", "intent": "@usual"},
+        {"kind": "job", "title": "inherits", "intent": "@urgent"},
+        {"kind": "job", "title": "waits", "intent": "@usual", "priority": "critical", "after": ["@old"]},
+        {"kind": "job", "title": "gated", "intent": "@later"},
+    ])).unwrap().into_iter().map(|receipt| receipt.id.to_string()).collect::<Vec<_>>();
+    assert_eq!(next(&mut world), ["inherits", "old", "young"]);
+    assert_eq!([world.standing(&ids[2]), world.standing(&ids[6])], [Blocked, Blocked]);
+    for action in [Action::Take, Action::Done] {
+        assert_has(
+            world.try_act(&ids[6], action).unwrap_err().to_string(),
+            format!("waits for {}", ids[3]),
+        );
+    }
+    world.act(&ids[3], Action::Done);
+    world.act(&ids[5], Action::Done);
+    assert_eq!(next(&mut world), ["waits", "young"]);
+    world.act(&ids[1], Action::Done);
+    world.act(&ids[0], Action::Pause);
+    assert_eq!((next(&mut world), world.standing(&ids[4])), (vec!["gated".into()], Paused));
+    world.act(&ids[0], Action::Drop);
+    assert_eq!(
+        [&ids[0], &ids[3], &ids[4]].map(|id| world.standing(id)),
+        [Abandoned, Done, Dropped]
+    );
+    world.act(&ids[0], Action::Reopen);
+    assert_eq!(world.standing(&ids[4]), Ready);
+}
+
+#[test]
+fn a_job_with_a_check_is_done_only_once_that_passes() {
+    let mut world = World::new();
+    let goal = world.intent("goal");
+    let job =
+        world.write(json!({"kind": "job", "title": "j", "intent": goal, "check": "test -f made"}));
+    world.write(json!({"kind": "result", "subject": job, "outcome": "passed", "text": "trust me"}));
+    assert_has(
+        world.refusal(json!({"id": job, "status": "done", "why": "w"})),
+        "not a field that you can set",
+    );
+    assert_has(world.try_act(&job, Action::Done).unwrap_err().to_string(), "check failed: exit 1");
+    world.put("made", "");
+    assert_eq!(world.act(&job, Action::Done).standing, Done);
+    world.remove("made");
+    assert!(!world.act(&job, Action::Done).written);
+}
+
+#[test]
+fn a_lease_is_one_holders_until_it_is_released() {
+    let mut world = World::in_git();
+    let goal = world.intent("goal");
+    let job = world.job("work", &goal);
+    let before = world.transactions();
+    world.become_("one");
+    world.act(&job, Action::Take);
+    assert_eq!((world.standing(&job), next(&mut world).len()), (Taken, 0));
+    assert!(world.try_act(&job, Action::Take).is_err(), "any second take is refused");
+    world.wait(400);
+    world.act(&job, Action::Renew);
+    world.wait(400);
+    world.become_("two");
+    for action in [Action::Take, Action::Renew, Action::Release, Action::Done] {
+        assert_has(world.try_act(&job, action).unwrap_err().to_string(), "held by one");
+    }
+    world.become_("one");
+    world.act(&job, Action::Release);
+    assert_eq!((next(&mut world).len(), world.transactions()), (1, before));
+}
+
+#[test]
+fn i5_a_dead_holders_lease_expires_and_its_late_finish_is_flagged() {
+    let mut world = World::in_git();
+    let goal = world.intent("goal");
+    let (late, prompt) = (world.job("late", &goal), world.job("prompt", &goal));
+    world.become_("slow");
+    world.act(&late, Action::Take);
+    world.act(&prompt, Action::Take);
+    world.wait(601);
+    assert_eq!(next(&mut world), ["late", "prompt"]);
+    assert_has(world.why(&late), "the lease of slow ran out");
+
+    world.become_("quick");
+    world.act(&late, Action::Take);
+    world.act(&prompt, Action::Take);
+    assert_eq!(world.act(&prompt, Action::Done).note, None);
+    world.become_("slow");
+    assert_has(world.act(&late, Action::Done).note.unwrap(), "finished late");
+    assert_has(world.act(&prompt, Action::Done).note.unwrap(), "finished late");
+    assert_eq!(drift(&mut world), [("late_finish", late)]);
+}
+
+#[test]
+fn a_wrong_clock_cannot_reorder_history() {
+    let mut world = World::new();
+    world.write(json!({"kind": "handoff", "text": "first"}));
+    world.wait(-400 * 24 * 3600);
+    world.write(json!({"kind": "handoff", "text": "second"}));
+    assert_eq!(world.fork().brief(None).sections[0].items[0].text, "second");
+}

@@ -1,0 +1,19 @@
+//! What only the binary can show: processes, git, files on disk, wiring and wording.
+
+mod beads;
+mod docs;
+mod ledger;
+mod mcp;
+mod sandbox;
+mod usage;
+
+#[test]
+fn every_file_here_is_a_module() {
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli")).unwrap() {
+        let name = file.unwrap().path().file_stem().unwrap().display().to_string();
+        assert!(
+            name == "main" || include_str!("main.rs").contains(&format!("mod {name};")),
+            "{name}"
+        );
+    }
+}

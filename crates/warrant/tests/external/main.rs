@@ -1,0 +1,18 @@
+//! Tests that need more than Rust, git and a C compiler. They fail if that is missing.
+
+#[path = "../cli/sandbox.rs"]
+#[expect(dead_code, reason = "the other test set uses the rest")]
+mod sandbox;
+
+mod clients;
+mod mounts;
+mod projects;
+
+use std::path::PathBuf;
+
+/// Returns a path from the top of the repository.
+fn from_top(path: &str) -> PathBuf {
+    let path = PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).join(path);
+    assert!(path.exists(), "{} is missing; .ci/run provides it", path.display());
+    path
+}
