@@ -76,7 +76,7 @@ impl Observer for Watcher {
     fn progress(&self, work: &str, done: usize, total: usize) {
         let mut bar = self.bar.borrow_mut();
         if done >= total {
-            bar.take().inspect(|bar| bar.finish_and_clear());
+            bar.take().inspect(indicatif::ProgressBar::finish_and_clear);
         } else if io::stderr().is_terminal() {
             let bar = bar.get_or_insert_with(|| {
                 let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}");
@@ -91,7 +91,7 @@ impl Observer for Watcher {
 
     fn checking(&self, id: &str, command: &str) {
         say(|out| {
-            out.line(out.paint(style::DIM, format!("checking {id}: {}", text::line(command, 400))))
+            out.line(out.paint(style::DIM, format!("checking {id}: {}", text::line(command, 400))));
         });
     }
 

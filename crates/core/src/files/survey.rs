@@ -186,12 +186,13 @@ impl<'a> Survey<'a> {
         let Some(mut stamp) = present(own)? else { return Ok(None) };
         if !stamp.is_file() {
             let Ok(target) = full.read_link() else { return Ok(None) };
-            match Stamp::of(&full).ok().filter(|s| s.is_file() && !leads_outside(self.root, path)) {
-                Some(followed) => stamp = followed,
-                None => {
-                    let text = Sha256::digest(target.as_os_str().as_bytes());
-                    return Ok(Some((hex::encode(text), stamp.key())));
-                }
+            if let Some(followed) =
+                Stamp::of(&full).ok().filter(|s| s.is_file() && !leads_outside(self.root, path))
+            {
+                stamp = followed;
+            } else {
+                let text = Sha256::digest(target.as_os_str().as_bytes());
+                return Ok(Some((hex::encode(text), stamp.key())));
             }
         }
         Ok(present(self.file(db, path, raw, stamp))?.map(|sha256| (sha256, stamp.key())))

@@ -138,7 +138,7 @@ pub(super) fn damage(view: &View<'_, '_>) -> Result<Vec<Finding>> {
     let known = findings.len();
     match Git::at(view.root).map(|git| altered(view, &git)).transpose()? {
         Some(Err(error)) => {
-            findings.push(finding(Level::Warning, "git_unavailable", ".git", &error.to_string()))
+            findings.push(finding(Level::Warning, "git_unavailable", ".git", &error.to_string()));
         }
         lost => findings.extend(lost.into_iter().flatten().flatten()),
     }

@@ -137,8 +137,8 @@ fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
     for (name, value) in &mut change.fields {
         match (name.as_str(), kind.and_then(|kind| kind.field(name)).map(|field| field.form)) {
             (_, Some(Form::Link(..) | Form::Links(..) | Form::Choice(_) | Form::Seconds))
-            | ("millis" | "log" | "code" | "transactions", _) => {}
-            ("check", Some(Form::Data)) => {}
+            | ("millis" | "log" | "code" | "transactions", _)
+            | ("check", Some(Form::Data)) => {}
             (_, Some(Form::Paths | Form::Pins)) if text.is_none() => {}
             (_, Some(Form::Pins)) => {
                 let paths = value
@@ -166,7 +166,9 @@ fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
         before.keys().filter(|&name| before.get(name) != change.fields.get(name)).collect();
     let seen =
         change.fields.get_mut("origin").and_then(|origin| origin.get_mut("seen")?.as_object_mut());
-    seen.into_iter().for_each(|seen| seen.retain(|name, _| !changed.contains(&name)));
+    if let Some(seen) = seen {
+        seen.retain(|name, _| !changed.contains(&name));
+    }
     kind.filter(|_| !changed.is_empty())
         .map(|kind| read(kind, change.fields.clone()))
         .transpose()

@@ -262,13 +262,13 @@ impl Telling<'_, '_> {
             match (last.standing(), worded.filter(|version| version.time > -rank)) {
                 (Standing::Void, _) => self.point("last tried in", &id)?,
                 _ if last.verdict.cause == Cause::OldCheck => {
-                    self.point("its check was revised after", &id)?
+                    self.point("its check was revised after", &id)?;
                 }
                 (Standing::Outdated, _) if !last.has(Flag::HeldUp) => {
-                    self.point("failed on other inputs in", &id)?
+                    self.point("failed on other inputs in", &id)?;
                 }
                 (_, Some(version)) => {
-                    self.say(format!("reworded by {} after its check ran", version.actor))
+                    self.say(format!("reworded by {} after its check ran", version.actor));
                 }
                 _ => {}
             }
@@ -379,7 +379,7 @@ impl Telling<'_, '_> {
                 run.ending.as_deref().unwrap_or("exit 0")
             )),
             Record::CheckResult(result) if !result.ran => {
-                self.say("it is a report: Warrant did not run this check")
+                self.say("it is a report: Warrant did not run this check");
             }
             Record::Note(_) | Record::Handoff(_) => self.say("it is orientation, and no evidence"),
             _ => {}

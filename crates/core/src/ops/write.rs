@@ -109,7 +109,9 @@ impl Plan<'_, '_> {
         let (kind, name, why) =
             (said("kind")?.as_deref().map(parse_kind).transpose()?, said("as")?, said("why")?);
         let id = match (said("id")?, kind) {
-            (Some(id), _) => self.revise(&self.link(&id, kind.as_slice())?, entry, why.as_deref())?,
+            (Some(id), _) => {
+                self.revise(&self.link(&id, kind.as_slice())?, entry, why.as_deref())?
+            }
             (None, Some(kind)) if why.is_none() => self.add(kind, entry)?,
             (None, Some(_)) => {
                 return Err(Error::refused(

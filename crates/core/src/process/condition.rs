@@ -124,7 +124,7 @@ fn used(tree: &IdedExpr, variables: &Fields) -> Fields {
         }
         match &node.expr {
             Expr::Call(call) => {
-                pending.extend(call.args.iter().rev().chain(call.target.as_deref()))
+                pending.extend(call.args.iter().rev().chain(call.target.as_deref()));
             }
             Expr::Comprehension(each) => pending.extend([&each.loop_step, &each.iter_range]),
             Expr::List(list) => pending.extend(list.elements.iter().rev()),

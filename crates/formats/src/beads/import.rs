@@ -222,8 +222,8 @@ impl Known {
             rest,
             ..Origin::default()
         });
-        let record = match kind {
-            Kind::Intent => Intent {
+        let record = if kind == Kind::Intent {
+            Intent {
                 title,
                 detail,
                 parent,
@@ -235,23 +235,22 @@ impl Known {
                 origin,
                 ..Intent::default()
             }
-            .into(),
-            _ => {
-                let intent = parent.unwrap_or_else(|| self.root.clone());
-                Job {
-                    title,
-                    detail,
-                    intent,
-                    priority,
-                    after,
-                    related,
-                    status,
-                    outcome,
-                    origin,
-                    ..Job::default()
-                }
-                .into()
+            .into()
+        } else {
+            let intent = parent.unwrap_or_else(|| self.root.clone());
+            Job {
+                title,
+                detail,
+                intent,
+                priority,
+                after,
+                related,
+                status,
+                outcome,
+                origin,
+                ..Job::default()
             }
+            .into()
         };
         (id, record)
     }

@@ -20,7 +20,7 @@ impl Render for Hits {
         match (self.hits.is_empty(), self.complete) {
             (true, _) => out.line("Nothing matches."),
             (false, false) => {
-                out.line(out.paint(style::DIM, "No record has all of the words. These have some:"))
+                out.line(out.paint(style::DIM, "No record has all of the words. These have some:"));
             }
             (false, true) => {}
         }

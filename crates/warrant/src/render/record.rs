@@ -82,7 +82,7 @@ impl Render for Shown {
         if !self.files.is_empty() {
             out.heading("Files");
             self.files.iter().for_each(|file| {
-                out.line(format!("  {} ({})", text::line(&file.path, 400), file.state))
+                out.line(format!("  {} ({})", text::line(&file.path, 400), file.state));
             });
         }
         if !self.reasons.is_empty() {

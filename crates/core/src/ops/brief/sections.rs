@@ -122,13 +122,8 @@ pub(super) fn gather(
     g.named_list("Ready", &ready, total, "list job --standing ready", |view, found| {
         let lapsed =
             view.leases().0.contains_key(&found.id).then(|| headline(view, found)).transpose()?;
-        Ok(Some(
-            lapsed.map_or_else(
-                || format!("{} priority", found.node.verdict.priority),
-                |lapsed| lapsed,
-            ),
-        )
-        .filter(|note| note != "medium priority"))
+        Ok(Some(lapsed.unwrap_or_else(|| format!("{} priority", found.node.verdict.priority)))
+            .filter(|note| note != "medium priority"))
     })?;
     let (blocked, paused) =
         (|s: Slot| s.is(Kind::Job, Standing::Blocked), |s: Slot| s.is(Kind::Job, Standing::Paused));
