@@ -1,0 +1,25 @@
+//! The rows, their targets, and the Markdown that reports them.
+
+mod cells;
+mod growth;
+mod rebuild;
+mod versus;
+
+use anyhow::{Result, bail};
+
+use crate::Options;
+
+/// Measures the rows that were asked for, and prints each as soon as it is known.
+pub fn print(options: &Options) -> Result<()> {
+    let names = [versus::names(), growth::names(), rebuild::names()];
+    let all = names.concat();
+    if let Some(part) = options.rows.iter().find(|part| !all.iter().any(|n| n.contains(*part))) {
+        bail!("no row's name holds {part:?}. The rows are:\n{}", all.join("\n"));
+    }
+    for (names, print) in names.iter().zip([versus::print, growth::print, rebuild::print]) {
+        if names.iter().any(|name| options.wants(name)) {
+            print(options)?;
+        }
+    }
+    Ok(())
+}
