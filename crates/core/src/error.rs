@@ -38,6 +38,7 @@ impl Error {
                 "install the latest Warrant with `cargo install`, as its README says"
             }
             Self::Ledger(LedgerError::TooLarge(_)) => "split it into several writes",
+            Self::Ledger(LedgerError::Unreadable(_)) => "flatten that record, then try again",
             Self::Ledger(error) if error.is_unwritable() => {
                 "nothing was written; free some space or allow writing there, then try again"
             }

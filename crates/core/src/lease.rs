@@ -8,21 +8,22 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use warrant_ledger::{Error, write_atomically};
 
-use crate::Result;
-use crate::files::{Git, common_folder};
-use crate::model::{Id, hash64};
+use crate::files::{clone_folders, has_worktrees};
+use crate::model::Id;
+use crate::{Caller, Result};
 
 /// How long a lease is remembered after its end, to tell a late finish.
 const MEMORY: SignedDuration = SignedDuration::from_hours(24 * 30);
+/// How long other worktrees are told that a job was finished on a branch that they lack.
+const FINISHED: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lease {
-    /// The name given with `--as`, if any.
+    /// The name given with `--as`. Without one, the worktree is the holder.
     pub name: Option<String>,
-    pub worktree: PathBuf,
+    worktree: PathBuf,
     pub until: Timestamp,
     /// Whether the holder finished the job, which other worktrees cannot see until they merge.
-    #[serde(default)]
     pub finished: bool,
 }
 
@@ -31,57 +32,48 @@ impl Lease {
         let folder = self.worktree.file_name().unwrap_or_default().to_string_lossy();
         self.name.clone().unwrap_or_else(|| format!("worktree {folder}"))
     }
-
-    /// Returns whether a caller is the holder: by name, or else by worktree.
-    pub fn is_held_by(&self, name: Option<&str>, worktree: &Path) -> bool {
-        match name {
-            Some(_) => self.name.as_deref() == name,
-            None => self.worktree == worktree,
-        }
-    }
 }
 
 /// Each job's leases, oldest first. Only the last can still be running.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Leases(pub BTreeMap<Id, Vec<Lease>>);
+type Table = BTreeMap<Id, Vec<Lease>>;
+
+/// A clone's leases, as one caller sees them at one moment.
+pub(crate) struct Leases {
+    table: Table,
+    root: PathBuf,
+    name: Option<String>,
+    now: Timestamp,
+}
 
 impl Leases {
-    pub fn read(root: &Path) -> Self {
-        let mut all = Self::default();
-        for folder in folders(root) {
+    pub fn read(root: &Path, caller: &Caller) -> Self {
+        Self::at(root, caller.holder.clone(), (caller.clock)())
+    }
+
+    fn at(root: &Path, name: Option<String>, now: Timestamp) -> Self {
+        let mut table = Table::new();
+        for folder in clone_folders(root) {
             let file = fs::read(folder.join("leases.json")).unwrap_or_default();
-            for (job, leases) in serde_json::from_slice::<Self>(&file).unwrap_or_default().0 {
-                let known = all.0.entry(job).or_default();
-                let new: Vec<_> =
-                    leases.into_iter().filter(|lease| !known.contains(lease)).collect();
-                known.extend(new);
+            for (job, mut leases) in serde_json::from_slice::<Table>(&file).unwrap_or_default() {
+                let known = table.entry(job).or_default();
+                leases.retain(|lease| !known.contains(lease));
+                known.extend(leases);
                 known.sort_by_key(|lease| lease.until);
             }
         }
-        all
+        Self { table, root: root.to_owned(), name, now }
     }
 
-    /// Returns the lease that keeps a job from being taken in this worktree.
-    pub fn running(&self, job: &Id, worktree: &Path, now: Timestamp) -> Option<&Lease> {
-        let lease = self.0.get(job)?.last()?;
-        (lease.until > now && !(lease.finished && lease.worktree == worktree)).then_some(lease)
-    }
-
-    /// Changes the leases, while no other process of this clone can.
-    pub fn edit<T>(
-        root: &Path,
-        now: Timestamp,
-        edit: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
+    /// Reads the leases again and changes them, while no other process of this clone can.
+    pub fn edit<T>(self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let lock = |folder: &Path| {
             fs::create_dir_all(folder)?;
             let file =
                 File::options().append(true).create(true).open(folder.join("leases.lock"))?;
             file.lock().map(|()| file)
         };
-        let mut locked = Vec::new();
-        let mut refusal = None;
-        for folder in folders(root) {
+        let (mut locked, mut refusal) = (Vec::new(), None);
+        for folder in clone_folders(&self.root) {
             match lock(&folder) {
                 Ok(file) => locked.push((folder, file)),
                 Err(error) => refusal = Some(Error::io("write", &folder)(error)),
@@ -90,35 +82,73 @@ impl Leases {
         if let Some(error) = refusal.filter(|_| locked.is_empty()) {
             return Err(error.into());
         }
-        let mut leases = Self::read(root);
-        let before = leases.clone();
+        let mut leases = Self::at(&self.root, self.name, self.now);
+        let before = leases.table.clone();
         let reply = edit(&mut leases)?;
-        if leases == before {
-            return Ok(reply);
-        }
-        leases.0.retain(|_, leases| {
-            leases.retain(|lease| now.duration_since(lease.until) < MEMORY);
-            !leases.is_empty()
+        leases.table.retain(|_, all| {
+            all.retain(|lease| self.now.duration_since(lease.until) < MEMORY);
+            !all.is_empty()
         });
-        let bytes = serde_json::to_vec(&leases).unwrap_or_default();
-        write_atomically(&locked[0].0.join("leases.json"), &bytes)?;
-        for (folder, _) in &locked[1..] {
-            _ = fs::remove_file(folder.join("leases.json"));
+        if leases.table != before {
+            let bytes = serde_json::to_vec(&leases.table).unwrap_or_default();
+            write_atomically(&locked[0].0.join("leases.json"), &bytes)?;
+            locked[1..]
+                .iter()
+                .for_each(|(folder, _)| _ = fs::remove_file(folder.join("leases.json")));
         }
         Ok(reply)
     }
 
-    /// Returns whether other worktrees share these leases.
-    pub fn are_shared(root: &Path) -> bool {
-        Git::at(root).is_some_and(|git| common_folder(&git).join("worktrees").exists())
+    /// Returns the jobs that cannot be taken in this worktree, sorted.
+    pub fn held(&self) -> impl Iterator<Item = &Id> {
+        self.table.keys().filter(|job| self.running(job).is_some())
     }
-}
 
-/// Returns where leases may be, best first. A sandbox can make git's folder read-only.
-fn folders(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let shared = Git::at(root).map(|git| {
-        let place = root.strip_prefix(&git.top).unwrap_or(root).to_string_lossy().into_owned();
-        common_folder(&git).join(format!("warrant/{:016x}", hash64(&[&place])))
-    });
-    shared.into_iter().chain([root.join(".warrant/local")])
+    /// Returns the lease that keeps a job from being taken in this worktree.
+    pub fn running(&self, job: &Id) -> Option<&Lease> {
+        let lease = self.table.get(job)?.last()?;
+        let is_own_finish = lease.finished && lease.worktree == self.root;
+        (lease.until > self.now && !is_own_finish).then_some(lease)
+    }
+
+    /// Returns a job's last lease, if that ran out while the job was unfinished.
+    pub fn lapsed(&self, job: &Id) -> Option<&Lease> {
+        self.table.get(job)?.last().filter(|lease| lease.until <= self.now && !lease.finished)
+    }
+
+    pub fn is_mine(&self, lease: &Lease) -> bool {
+        !lease.finished
+            && lease.name == self.name
+            && (self.name.is_some() || lease.worktree == self.root)
+    }
+
+    /// Returns whether the caller has a lease on a job, running or not.
+    pub fn has_had(&self, job: &Id) -> bool {
+        self.table.get(job).is_some_and(|all| all.iter().any(|lease| self.is_mine(lease)))
+    }
+
+    /// Gives the caller a job, in place of any lease that it had on it.
+    pub fn hold(&mut self, job: &Id, time: SignedDuration) -> Lease {
+        self.release(job);
+        let all = self.table.entry(job.clone()).or_default();
+        let (name, worktree) = (self.name.clone(), self.root.clone());
+        let lease = Lease { name, worktree, until: self.now + time, finished: false };
+        all.retain(|other| other.until <= self.now && !other.finished);
+        all.push(lease.clone());
+        lease
+    }
+
+    pub fn release(&mut self, job: &Id) {
+        let mut all = self.table.remove(job).unwrap_or_default();
+        all.retain(|lease| !self.is_mine(lease));
+        self.table.insert(job.clone(), all);
+    }
+
+    /// Ends every running lease on a job, and tells other worktrees that it is finished.
+    pub fn finish(&mut self, job: &Id) {
+        self.hold(job, FINISHED);
+        let all = self.table.entry(job.clone()).or_default();
+        let last = all.pop().filter(|_| has_worktrees(&self.root));
+        all.extend(last.map(|lease| Lease { finished: true, ..lease }));
+    }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use warrant_ledger::{Change, Depth, Error as LedgerError, Ledger, Writer};
 
 use crate::files::Survey;
+use crate::graph::Standings;
 use crate::ops::Operation;
 use crate::view::View;
 use crate::{Caller, Error, Result};
@@ -14,7 +15,7 @@ use crate::{Caller, Error, Result};
 /// A folder that holds `.warrant/`.
 pub struct Workspace {
     pub(crate) root: PathBuf,
-    pub(crate) ledger: Ledger,
+    pub(crate) ledger: Ledger<Standings>,
     pub caller: Caller,
 }
 
@@ -39,7 +40,7 @@ impl Workspace {
             let message = format!("there is no workspace in {} or above it", start.display());
             return Err(Error::refused(message, "run `warrant init` in the project's top folder"));
         };
-        let ledger = Ledger::at(&root.join(".warrant"), crate::graph::PROJECTION);
+        let ledger = Ledger::at(&root.join(".warrant"));
         Ok(Self { root: root.to_owned(), ledger, caller })
     }
 
@@ -64,14 +65,14 @@ impl Workspace {
 
 pub(crate) struct Visit<'w> {
     pub root: &'w Path,
-    pub ledger: &'w mut Ledger,
+    pub ledger: &'w mut Ledger<Standings>,
     pub caller: &'w Caller,
     pub survey: RefCell<Survey<'w>>,
 }
 
 /// A write under way. Its view shows what has been staged so far.
 pub(crate) struct Writing<'a, 'w> {
-    pub writer: Writer<'a>,
+    pub writer: Writer<'a, Standings>,
     root: &'w Path,
     caller: &'w Caller,
     survey: &'a RefCell<Survey<'w>>,
@@ -99,18 +100,7 @@ impl<'w> Visit<'w> {
         let attempt = |visit: &mut Self| {
             let progress = |done, total| visit.caller.observer.progress("indexing", done, total);
             visit.ledger.catch_up(depth, &progress)?;
-            let snapshot = visit.ledger.snapshot()?;
-            let reply =
-                answer(&View::new(&snapshot, visit.root, visit.caller, &visit.survey, false));
-            drop(snapshot);
-            match reply {
-                Err(Error::NeedsLock) => visit.locked(|writing| {
-                    let reply = answer(&writing.view())?;
-                    writing.writer.finish()?;
-                    Ok(reply)
-                }),
-                reply => reply,
-            }
+            visit.answer(&answer)
         };
         match self.with_sound_index(attempt) {
             Err(Error::Ledger(error)) if error.is_unwritable() => {
@@ -119,6 +109,26 @@ impl<'w> Visit<'w> {
                 self.ledger.detach();
                 reply
             }
+            reply => reply,
+        }
+    }
+
+    /// Like [`read`](Self::read), straight after a write, which left the index up to date.
+    pub fn read_back<T>(&mut self, answer: impl Fn(&View<'_, 'w>) -> Result<T>) -> Result<T> {
+        let at_once = self.ledger.is_current().then(|| self.answer(&answer).ok()).flatten();
+        at_once.map_or_else(|| self.read(Depth::Folders, answer), Ok)
+    }
+
+    fn answer<T>(&mut self, answer: &impl Fn(&View<'_, 'w>) -> Result<T>) -> Result<T> {
+        let snapshot = self.ledger.snapshot()?;
+        let reply = answer(&View::new(&snapshot, self.root, self.caller, &self.survey, false));
+        drop(snapshot);
+        match reply {
+            Err(Error::NeedsLock) => self.locked(|writing| {
+                let reply = answer(&writing.view())?;
+                writing.writer.finish()?;
+                Ok(reply)
+            }),
             reply => reply,
         }
     }
@@ -144,14 +154,20 @@ impl<'w> Visit<'w> {
         work(Writing { writer, root: self.root, caller: self.caller, survey: &self.survey })
     }
 
-    /// Tries once more, on a new index, if the old one turns out to be damaged.
+    /// Tries again, on a new index, if the old one turns out to be damaged or is deleted meanwhile.
     fn with_sound_index<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
-        match attempt(self) {
-            Err(Error::Ledger(error)) if error.is_index_damage() => {
-                self.ledger.discard_index()?;
-                attempt(self)
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            match attempt(self) {
+                Err(Error::Ledger(error)) if tries < 3 && error.is_index_damage() => {
+                    _ = self.ledger.discard_index();
+                }
+                Err(Error::Ledger(error)) if tries < 5 && error.may_be_deletion() => {
+                    self.ledger.detach()
+                }
+                reply => return reply,
             }
-            reply => reply,
         }
     }
 }

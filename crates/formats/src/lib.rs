@@ -3,7 +3,9 @@
 mod beads;
 mod bundle;
 mod lines;
+mod replace;
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -67,22 +69,34 @@ pub fn export(workspace: &mut Workspace, format: Format, out: &mut dyn Write) ->
     Ok(export)
 }
 
-/// Exports to a file, which is replaced only once the export is whole.
-pub fn export_to(workspace: &mut Workspace, format: Format, path: &Path) -> Result<Export> {
+/// Exports to a file. One that exists is replaced only once the export is whole, and unless
+/// `force` is set only if that loses nothing.
+pub fn export_to(
+    workspace: &mut Workspace,
+    format: Format,
+    path: &Path,
+    force: bool,
+) -> Result<Export> {
     let failed = |error: std::io::Error| unwritable(&error).within(path.display());
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let existing = real.metadata().ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return export(workspace, format, &mut std::fs::File::create(path).map_err(failed)?);
+        return export(workspace, format, &mut File::create(path).map_err(failed)?);
     }
     let folder = real.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut draft = tempfile::Builder::new()
-        .make_in(folder, |draft| std::fs::File::create_new(draft))
+        .make_in(folder, |draft| File::create_new(draft))
         .map_err(failed)?;
     let export = export(workspace, format, &mut draft)?;
-    existing
-        .map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))
-        .map_err(failed)?;
+    if let Some(existing) = existing {
+        if !force {
+            let (old, new) = (Lines::read(path)?, Lines::read(draft.path())?);
+            for line in replace::carried_over(&old, &new)? {
+                writeln!(draft, "{line}").map_err(failed)?;
+            }
+        }
+        draft.as_file().set_permissions(existing.permissions()).map_err(failed)?;
+    }
     draft.as_file().sync_all().map_err(failed)?;
     draft.persist(&real).map_err(|error| failed(error.error))?;
     Ok(export)

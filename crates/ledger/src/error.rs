@@ -22,6 +22,9 @@ pub enum Error {
     NewerFormat { id: String, format: u64 },
     #[error("the write takes {0} bytes, and one transaction holds {MAX_TRANSACTION_BYTES}")]
     TooLarge(usize),
+    /// Writing it would leave a file that counts as damaged.
+    #[error("the write could not be read back: {0}")]
+    Unreadable(String),
 }
 
 impl Error {
@@ -37,6 +40,15 @@ impl Error {
             Self::Index(error) => {
                 !self.is_unwritable() && error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
             }
+            _ => false,
+        }
+    }
+
+    /// Returns whether someone may have deleted `local/` while it was in use.
+    pub fn may_be_deletion(&self) -> bool {
+        match self {
+            Self::Io { source, .. } => source.kind() == io::ErrorKind::NotFound,
+            Self::Index(_) => self.is_unwritable(),
             _ => false,
         }
     }

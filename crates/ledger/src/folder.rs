@@ -9,7 +9,7 @@ use crate::transaction::{Fault, MAX_TRANSACTION_BYTES, Transaction, random_name}
 use crate::{Error, Result};
 
 /// Transactions to a folder. Each operation spends one `stat` on each folder.
-pub(crate) const FOLDER_SIZE: usize = 500;
+pub const FOLDER_SIZE: usize = 1000;
 
 /// The names in one folder.
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub(crate) struct Listing {
     pub folders: Vec<String>,
     /// Names of `.json` files, without that ending.
     pub files: Vec<String>,
+    /// A summary of all names there, which does not depend on their order.
+    pub key: i64,
 }
 
 impl Listing {
@@ -28,28 +30,31 @@ impl Listing {
         };
         for entry in entries {
             let entry = entry.map_err(Error::io("list", path))?;
-            let Ok(mut name) = entry.file_name().into_string() else { continue };
-            if name.starts_with('.') {
-                continue;
-            }
+            let name = entry.file_name();
+            listing.key ^= name_key(name.as_encoded_bytes());
+            let Some(name) = name.to_str().filter(|name| !name.starts_with('.')) else { continue };
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                listing.folders.push(name);
+                listing.folders.push(name.to_owned());
             } else if let Some(stem) = name.strip_suffix(".json") {
-                name.truncate(stem.len());
-                listing.files.push(name);
+                listing.files.push(stem.to_owned());
             }
         }
         Ok(listing)
     }
 
-    /// Returns a summary of the names that does not depend on their order.
-    pub fn key(&self) -> i64 {
-        self.folders.iter().chain(&self.files).fold(0, |key, name| key ^ name_key(name))
+    /// Returns just a folder's [`key`](Self::key).
+    pub fn key_of(path: &Path) -> Option<i64> {
+        let add = |key, entry: io::Result<fs::DirEntry>| {
+            Some(key ^ name_key(entry.ok()?.file_name().as_encoded_bytes()))
+        };
+        fs::read_dir(path).ok()?.try_fold(0, add)
     }
 }
 
-pub(crate) fn name_key(name: &str) -> i64 {
-    name.bytes().map(u64::from).fold(1, mix).cast_signed()
+pub(crate) fn name_key(name: &[u8]) -> i64 {
+    let (words, rest) = name.as_chunks::<8>();
+    let words = words.iter().map(|word| u64::from_le_bytes(*word));
+    words.chain(rest.iter().map(|&byte| byte.into())).fold(1, mix).cast_signed()
 }
 
 pub(crate) fn file_of(ledger: &Path, id: &str) -> PathBuf {
@@ -120,6 +125,15 @@ impl Drop for Draft {
     fn drop(&mut self) {
         if !self.path.as_os_str().is_empty() {
             _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// Removes the drafts that killed writers left. The caller holds the lock.
+pub(crate) fn sweep(scratch: &Path) {
+    for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(b"draft-") {
+            _ = fs::remove_file(entry.path());
         }
     }
 }

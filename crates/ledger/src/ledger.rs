@@ -1,12 +1,14 @@
 //! A ledger: the folder, its index, and the lock that writers share.
 
 use std::fs::{self, File};
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::index::{Index, Projection};
-use crate::scan::{Depth, Difference, Taken};
+use crate::fill::{Projection, Taken};
+use crate::index::Index;
+use crate::scan::{Depth, Difference};
 use crate::stamp::Stamp;
 use crate::transaction::Transaction;
 use crate::writer::Writer;
@@ -19,17 +21,18 @@ pub type Progress<'a> = &'a dyn Fn(usize, usize);
 ///
 /// Any number of processes may use one ledger. Changing the index or the files takes a lock;
 /// reading an index that is up to date does not.
-pub struct Ledger {
+pub struct Ledger<P> {
     pub(crate) files: PathBuf,
     pub(crate) local: PathBuf,
-    pub(crate) projection: Projection,
+    projection: PhantomData<P>,
     pub(crate) index: Option<Index>,
 }
 
-impl Ledger {
+impl<P: Projection> Ledger<P> {
     /// Returns the ledger below `folder`. Nothing is read until it is used.
-    pub fn at(folder: &Path, projection: Projection) -> Self {
-        Self { files: folder.join("ledger"), local: folder.join("local"), projection, index: None }
+    pub fn at(folder: &Path) -> Self {
+        let (files, local) = (folder.join("ledger"), folder.join("local"));
+        Self { files, local, projection: PhantomData, index: None }
     }
 
     /// Brings the index up to date with the files.
@@ -50,7 +53,7 @@ impl Ledger {
     }
 
     /// Waits for other writers, and returns the right to change a ledger that is up to date.
-    pub fn lock(&mut self, depth: Depth, progress: Progress<'_>) -> Result<Writer<'_>> {
+    pub fn lock(&mut self, depth: Depth, progress: Progress<'_>) -> Result<Writer<'_, P>> {
         let lock = if self.is_in_memory() { None } else { Some(self.take_lock()?) };
         self.reopen()?;
         if let Some(index) = &self.index {
@@ -58,7 +61,7 @@ impl Ledger {
             let difference = Difference::find(db, &self.files, depth)?;
             let arrivals = !difference.is_empty();
             db.execute_batch("BEGIN IMMEDIATE")?;
-            match difference.take_in(db, &self.files, self.projection, progress) {
+            match difference.take_in::<P>(db, &self.files, progress) {
                 // What was learnt is kept even if the write that follows is refused.
                 Ok(Taken::Done) if arrivals => db.execute_batch("COMMIT; BEGIN IMMEDIATE")?,
                 Ok(Taken::Done) => {}
@@ -70,9 +73,9 @@ impl Ledger {
             }
         }
         if self.index.is_none() {
-            self.index = Some(Index::build(&self.index_path(), self.projection, |db| {
+            self.index = Some(Index::build::<P>(&self.index_path(), |db| {
                 let everything = Difference::find(db, &self.files, Depth::Folders)?;
-                everything.take_in(db, &self.files, self.projection, progress).map(drop)
+                everything.take_in::<P>(db, &self.files, progress).map(drop)
             })?);
             self.db().execute_batch("BEGIN IMMEDIATE")?;
         }
@@ -90,11 +93,16 @@ impl Ledger {
 
     /// Indexes in memory, for a folder that cannot be written, until [`detach`](Self::detach).
     pub fn index_in_memory(&mut self) -> Result<()> {
-        self.index = Some(Index::in_memory(self.projection)?);
+        self.index = Some(Index::in_memory::<P>()?);
         Ok(())
     }
 
-    pub fn is_in_memory(&self) -> bool {
+    /// Returns whether the index holds this ledger's last write.
+    pub fn is_current(&self) -> bool {
+        self.index.is_some()
+    }
+
+    fn is_in_memory(&self) -> bool {
         self.index.as_ref().is_some_and(|index| index.inode.is_none())
     }
 
@@ -131,7 +139,7 @@ impl Ledger {
         let in_place = |inode| Stamp::of(&path).is_ok_and(|now| now.inode == inode && now.size > 0);
         if !self.index.as_ref().is_some_and(|index| index.inode.is_none_or(in_place)) {
             self.index = None;
-            self.index = Index::open(&path, self.projection)?;
+            self.index = Index::open::<P>(&path)?;
         }
         Ok(())
     }

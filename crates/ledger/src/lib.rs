@@ -6,6 +6,7 @@
 //! that a record has an id and revisions, and nothing of what it means.
 
 mod error;
+mod fill;
 mod folder;
 mod history;
 mod index;
@@ -16,14 +17,14 @@ mod transaction;
 mod writer;
 
 pub use error::{Error, Result};
-pub use folder::write_atomically;
+pub use fill::{Batch, Projection};
+pub use folder::{FOLDER_SIZE, write_atomically};
 pub use history::{Entry, History, Problem, Version, heads};
-pub use index::{Batch, Projection};
 pub use ledger::{Ledger, Progress};
 pub use scan::Depth;
-pub use stamp::Stamp;
+pub use stamp::{Stamp, summarise};
 pub use transaction::{
-    Change, FORMAT, Fault, MAX_TRANSACTION_BYTES, Transaction, digest, is_name, name_from,
-    random_name,
+    Change, FORMAT, Fault, MAX_DEPTH, MAX_TRANSACTION_BYTES, Transaction, digest, is_name,
+    name_from, random_name,
 };
 pub use writer::Writer;

@@ -73,6 +73,19 @@ impl From<Stat> for Stamp {
 }
 
 /// Folds a value into a running summary. Stored in the index, so it must not vary between runs.
-pub(crate) fn mix(summary: u64, value: u64) -> u64 {
+pub(crate) const fn mix(summary: u64, value: u64) -> u64 {
     (summary ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+}
+
+/// Returns a number that differs after any edit to some texts.
+pub const fn summarise(mut texts: &[&str]) -> u64 {
+    let mut summary = 1;
+    while let [text, later @ ..] = texts {
+        let mut bytes = text.as_bytes();
+        while let [byte, rest @ ..] = bytes {
+            (summary, bytes) = ((summary ^ *byte as u64).wrapping_mul(0x0100_0000_01b3), rest);
+        }
+        texts = later;
+    }
+    summary
 }

@@ -11,6 +11,9 @@ pub const FORMAT: u64 = 1;
 /// The largest transaction file, well below what git hosts accept.
 pub const MAX_TRANSACTION_BYTES: usize = 48 << 20;
 
+/// How deep a record's fields may nest, which leaves room within what the parser takes.
+pub const MAX_DEPTH: usize = 100;
+
 /// One atomic write.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +63,18 @@ impl Fault {
 impl Change {
     pub fn new(id: String, kind: String, fields: Map<String, Value>) -> Self {
         Self { id, kind, revises: Vec::new(), why: None, fields, hash: String::new() }
+    }
+
+    pub(crate) fn is_too_deep(&self) -> bool {
+        fn exceeds(value: &Value, room: usize) -> bool {
+            let below = |item| room == 0 || exceeds(item, room - 1);
+            match value {
+                Value::Array(items) => items.iter().any(below),
+                Value::Object(map) => map.values().any(below),
+                _ => false,
+            }
+        }
+        self.fields.values().any(|value| exceeds(value, MAX_DEPTH))
     }
 
     fn expected_hash(&self) -> String {

@@ -5,11 +5,12 @@ use std::fs::{self, File};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
+use crate::fill::{Filler, Projection, Rows};
 use crate::folder::{self, Draft, FOLDER_SIZE, name_key};
-use crate::index::{Filler, Index, Rows};
+use crate::index::Index;
 use crate::ledger::Ledger;
 use crate::stamp::Stamp;
-use crate::transaction::{Change, MAX_TRANSACTION_BYTES, Transaction, random_name};
+use crate::transaction::{Change, MAX_DEPTH, MAX_TRANSACTION_BYTES, Transaction, random_name};
 use crate::{Error, Result};
 
 /// The sole right to change a ledger and its index.
@@ -17,14 +18,14 @@ use crate::{Error, Result};
 /// A staged transaction shows in [`db`](Self::db), so its effect can be judged before it is
 /// written. Dropping the writer leaves nothing.
 #[must_use]
-pub struct Writer<'a> {
-    pub(crate) ledger: &'a mut Ledger,
+pub struct Writer<'a, P: Projection> {
+    pub(crate) ledger: &'a mut Ledger<P>,
     staged: Vec<(String, Draft)>,
     _lock: Option<File>,
 }
 
-impl<'a> Writer<'a> {
-    pub(crate) fn new(ledger: &'a mut Ledger, lock: Option<File>) -> Self {
+impl<'a, P: Projection> Writer<'a, P> {
+    pub(crate) fn new(ledger: &'a mut Ledger<P>, lock: Option<File>) -> Self {
         Self { ledger, staged: Vec::new(), _lock: lock }
     }
 
@@ -32,7 +33,7 @@ impl<'a> Writer<'a> {
         self.ledger.db()
     }
 
-    pub fn ledger(&self) -> &Ledger {
+    pub fn ledger(&self) -> &Ledger<P> {
         self.ledger
     }
 
@@ -47,8 +48,10 @@ impl<'a> Writer<'a> {
         let id = format!("{folder}/{}-{}", time.strftime("%dT%H%M%S%3f"), random_name());
         let transaction = Transaction::new(id.clone(), time, actor.to_owned(), changes);
         let draft = self.draft(&transaction)?;
-        let mut filler = Filler::new(self.db(), self.ledger.projection)?;
-        filler.add(Rows::from(&transaction), draft.stamp.portable_key())?;
+        let mut filler = Filler::<P>::new(self.db())?;
+        let rows =
+            Rows::of::<P>(&transaction).map_err(|fault| Error::Unreadable(fault.to_string()))?;
+        filler.add(rows, draft.stamp.portable_key())?;
         filler.flush()?;
         self.staged.push((id.clone(), draft));
         Ok(id)
@@ -76,6 +79,9 @@ impl<'a> Writer<'a> {
         if let (Ok(()), Some(index)) = (&committed, &self.ledger.index) {
             index.trim_log(&self.ledger.index_path());
         }
+        if committed.is_err() {
+            self.ledger.index = None;
+        }
         // Once the file is there the write has happened, and the index can learn of it later.
         if wrote { Ok(()) } else { committed }
     }
@@ -93,10 +99,14 @@ impl<'a> Writer<'a> {
             draft.publish(&target).map_err(Error::io("write", &target))?;
         }
         self.ledger.index = None;
+        folder::sweep(&self.ledger.local);
         Index::discard(&self.ledger.index_path())
     }
 
     fn draft(&self, transaction: &Transaction) -> Result<Draft> {
+        if let Some(change) = transaction.changes.iter().find(|change| change.is_too_deep()) {
+            return Err(Error::Unreadable(format!("{} nests deeper than {MAX_DEPTH}", change.id)));
+        }
         let bytes = transaction.encode();
         if bytes.len() > MAX_TRANSACTION_BYTES {
             return Err(Error::TooLarge(bytes.len()));
@@ -131,12 +141,12 @@ impl<'a> Writer<'a> {
             "INSERT INTO folders VALUES(?1, ?2, ?3, 0, 1) ON CONFLICT DO UPDATE
              SET stamp = ?2, names = (names | ?3) & ~(names & ?3), settled = 0, files = files + 1",
         )?;
-        update.execute((folder, stamp.key(), name_key(name)))?;
+        update.execute((folder, stamp.key(), name_key(format!("{name}.json").as_bytes())))?;
         Ok(())
     }
 }
 
-impl Drop for Writer<'_> {
+impl<P: Projection> Drop for Writer<'_, P> {
     fn drop(&mut self) {
         if let Some(index) = self.ledger.index.as_ref().filter(|index| !index.db.is_autocommit()) {
             _ = index.db.execute_batch("ROLLBACK");

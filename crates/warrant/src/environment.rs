@@ -20,8 +20,9 @@ pub fn actor() -> &'static str {
     HOSTS.iter().find(|(variable, _)| env::var_os(variable).is_some()).map_or("cli", |host| host.1)
 }
 
-/// Returns the values of secret variables, longest first, each with its name to stand in for it.
-pub fn secrets() -> Vec<(String, String)> {
+/// Returns the values of secret variables, the home folder and the host's name, longest first,
+/// each with what stands in for it.
+pub fn private() -> Vec<(String, String)> {
     let variables = env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let is_secret = |(name, value): &(String, String)| {
@@ -29,6 +30,11 @@ pub fn secrets() -> Vec<(String, String)> {
     };
     let mut secrets: Vec<_> =
         variables.filter(is_secret).map(|(name, value)| (value, format!("${name}"))).collect();
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let own = [(env::var("HOME").unwrap_or_default(), "~"), (host, "$HOSTNAME")];
+    secrets.extend(
+        own.into_iter().filter(|own| own.0.len() >= 5).map(|(text, name)| (text, name.into())),
+    );
     secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     secrets
 }

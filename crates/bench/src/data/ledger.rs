@@ -7,13 +7,12 @@ use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
-use warrant_ledger::{Change, FORMAT, Transaction, digest, name_from};
+use warrant_ledger::{Change, FOLDER_SIZE, FORMAT, Transaction, digest, name_from};
 
 use super::records::{self, Kind, Record, TOPIC, id};
 use crate::harness::Sandbox;
 
 const LEDGER: &str = "work/.warrant/ledger";
-const FOLDER_SIZE: usize = 500;
 const HISTORY_STARTS: &str = "2022-01-01T00:00:00Z";
 /// The last records are dated this month, so that a timed write finds its folder half full.
 const RECENT: usize = 2 * TOPIC;

@@ -139,7 +139,7 @@ fn paths(output: &[u8]) -> Vec<PathBuf> {
 
 /// Returns the folder that all worktrees of a repository share. It runs no process, because
 /// `next` needs it.
-pub(crate) fn common_folder(git: &Git) -> PathBuf {
+pub(super) fn common_folder(git: &Git) -> PathBuf {
     let own = git.top.join(".git");
     let Ok(link) = fs::read_to_string(&own) else { return own };
     let own = git.top.join(link.trim_start_matches("gitdir:").trim());

@@ -1,9 +1,45 @@
-//! What is kept beside the index in `.warrant/local/`. Losing any of it loses only detail.
+//! What this machine keeps outside the ledger. Losing what is in `local/` loses only detail.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::git::{Git, common_folder};
 use crate::model::hash64;
+
+/// Returns the folders for what all worktrees of a clone share, best first. A sandbox can make
+/// git's folder read-only.
+pub(crate) fn clone_folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let shared = Git::at(root).map(|git| {
+        let place = root.strip_prefix(&git.top).unwrap_or(root).to_string_lossy().into_owned();
+        common_folder(&git).join(format!("warrant/{:016x}", hash64(&[&place])))
+    });
+    shared.into_iter().chain([root.join(".warrant/local")])
+}
+
+pub(crate) fn has_worktrees(root: &Path) -> bool {
+    Git::at(root).is_some_and(|git| common_folder(&git).join("worktrees").exists())
+}
+
+/// The mark that this checkout has had an ignored path, which tells vanished from elsewhere.
+pub(crate) struct Had(Vec<PathBuf>);
+
+impl Had {
+    pub fn of(root: &Path, path: &str) -> Self {
+        let name = format!("had/{:016x}", hash64(&[&root.to_string_lossy(), path]));
+        Self(clone_folders(root).map(|folder| folder.join(&name)).collect())
+    }
+
+    pub fn is_marked(&self) -> bool {
+        self.0.iter().any(|mark| mark.exists())
+    }
+
+    pub fn mark(&self) {
+        let write = |mark: &PathBuf| {
+            fs::create_dir_all(mark.parent().unwrap_or(mark)).and_then(|()| fs::write(mark, ""))
+        };
+        _ = self.is_marked() || self.0.iter().any(|mark| write(mark).is_ok());
+    }
+}
 
 /// A folder of files in `local/`, of which only the newest are kept.
 pub(crate) struct Local {
@@ -22,14 +58,9 @@ impl Local {
         Self::at(root, "manifests", 64)
     }
 
-    /// Marks for the ignored paths that this machine has had, to tell vanished from elsewhere.
-    pub fn had(root: &Path) -> Self {
-        Self::at(root, "had", usize::MAX)
-    }
-
     /// The findings that `check` has reported before.
     pub fn findings(root: &Path) -> Self {
-        Self::at(root, "findings", usize::MAX)
+        Self::at(root, "findings", 1)
     }
 
     fn at(root: &Path, name: &str, keep: usize) -> Self {
@@ -42,9 +73,6 @@ impl Local {
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
         _ = fs::create_dir_all(&self.folder).and_then(|()| fs::write(self.file(key), bytes));
-        if self.keep == usize::MAX {
-            return;
-        }
         let mut files: Vec<_> =
             fs::read_dir(&self.folder).into_iter().flatten().flatten().collect();
         if files.len() > self.keep + self.keep / 4 {

@@ -2,11 +2,12 @@
 
 mod content;
 mod git;
+mod listing;
 mod local;
 mod path;
 mod survey;
 
-pub(crate) use git::{Git, common_folder};
-pub(crate) use local::Local;
+pub(crate) use git::Git;
+pub(crate) use local::{Had, Local, clone_folders, has_worktrees};
 pub(crate) use path::{leads_outside, relative};
 pub(crate) use survey::Survey;

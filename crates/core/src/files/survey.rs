@@ -1,18 +1,19 @@
 //! Looking at pinned files and folders, each at most once in an operation.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension};
 use sha2::{Digest, Sha256};
 use warrant_ledger::Stamp;
 
+use super::listing::Lister;
 use super::path::{is_pinnable, leads_outside};
-use super::{Git, Local, content};
+use super::{Git, Had, Local, content};
 use crate::graph::{Sight, Watch};
 use crate::model::{CodeState, Pin};
 use crate::{Error, Observer, Result};
@@ -33,17 +34,15 @@ pub(crate) struct Survey<'a> {
     root: &'a Path,
     observer: &'a dyn Observer,
     seen: HashMap<Watch, Result<Seen, String>>,
-    ignored: HashMap<String, bool>,
+    lister: Lister<'a>,
     /// Hashes that the index lacks, each with the stamp that it holds for.
     learned: Vec<(Watch, i64, String)>,
-    listings: usize,
-    whole_tree: Option<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(root: &'a Path, observer: &'a dyn Observer) -> Self {
-        let (seen, ignored, learned) = Default::default();
-        Self { root, observer, seen, ignored, learned, listings: 0, whole_tree: None }
+        let (seen, learned) = Default::default();
+        Self { root, observer, seen, lister: Lister::new(root), learned }
     }
 
     /// Returns what is at a path, or why that cannot be told.
@@ -57,11 +56,12 @@ impl<'a> Survey<'a> {
 
     pub fn sight(&mut self, db: &Connection, watch: &Watch) -> Sight {
         let root = self.root;
-        let never_had = || watch.is_ignored() && Local::had(root).get(watch.path()).is_none();
+        let never_had = || watch.is_ignored() && !Had::of(root, watch.path()).is_marked();
         match self.look(db, watch) {
             Ok(Seen { sha256: Some(sha256), .. }) => Sight::of(sha256),
-            Ok(_) if !never_had() => Sight::Gone,
-            _ => Sight::Unseen,
+            Ok(_) if never_had() => Sight::Unseen,
+            Ok(_) => Sight::Gone,
+            Err(_) => Sight::Unreadable,
         }
     }
 
@@ -70,10 +70,13 @@ impl<'a> Survey<'a> {
         let refuse = |what: &str, cause| {
             Error::refused(format!("cannot read {what}: {cause}"), "mend that, then try again")
         };
-        self.ask_ignored(paths).map_err(|error| refuse("the repository", error.to_string()))?;
+        let ignored = self
+            .lister
+            .ignored(paths)
+            .map_err(|error| refuse("the repository", error.to_string()))?;
         let mut pins = Vec::new();
-        for path in paths {
-            let (root, ignored) = (self.root, self.ignored[path]);
+        for (path, ignored) in paths.iter().zip(ignored) {
+            let root = self.root;
             let seen = self.look(db, &Watch::new(path, ignored)).as_ref();
             let seen = seen.map_err(|cause| refuse(path, cause.clone()))?;
             if let (Some(sha256), Some(manifest)) = (&seen.sha256, &seen.manifest) {
@@ -134,7 +137,7 @@ impl<'a> Survey<'a> {
 
     /// Forgets what was seen, to look again after a command has run.
     pub fn again(&mut self) {
-        (self.seen, self.ignored, self.listings, self.whole_tree) = Default::default();
+        (self.seen, self.lister) = (HashMap::default(), Lister::new(self.root));
     }
 
     fn examine(&mut self, db: &Connection, watch: &Watch) -> io::Result<Seen> {
@@ -145,8 +148,13 @@ impl<'a> Survey<'a> {
         let Some(stamp) = present(Stamp::of(&self.root.join(path)))? else {
             return Ok(Seen::default());
         };
-        if ignored && Local::had(self.root).get(watch.path()).is_none() {
-            Local::had(self.root).put(watch.path(), b"");
+        if ignored {
+            let had = Had::of(self.root, watch.path());
+            // Git may have made the folder, for a `.gitkeep`, without what belongs in it.
+            if stamp.is_folder() && !had.is_marked() && !self.lister.has_content(path) {
+                return Ok(Seen::default());
+            }
+            had.mark();
         }
         if stamp.is_file() {
             let sha256 = Some(self.file(db, path, ignored, stamp)?);
@@ -156,7 +164,7 @@ impl<'a> Survey<'a> {
             return Err(io::Error::other("it is neither a file nor a folder"));
         }
         let (mut manifest, mut stamps) = (String::new(), Vec::new());
-        let files = self.list(path, ignored)?;
+        let files = self.lister.files(path, ignored)?;
         for (done, file) in files.iter().enumerate() {
             if let Some((sha256, stamp)) = self.entry(db, file, ignored)? {
                 let name = file.strip_prefix(path).unwrap_or(file).as_os_str().as_bytes();
@@ -226,78 +234,6 @@ impl<'a> Survey<'a> {
             self.learned.push((watch, stamp.key(), sha256.clone()));
         }
         Ok(sha256)
-    }
-
-    /// Returns the files of a folder, from the root: all of them, or those git does not ignore.
-    fn list(&mut self, folder: &Path, ignored: bool) -> io::Result<BTreeSet<PathBuf>> {
-        let folder: PathBuf = folder.components().filter(|part| part.as_os_str() != ".").collect();
-        let full = self.root.join(&folder);
-        let Some(git) = Git::at(&full).filter(|_| !ignored) else {
-            let walk = walkdir::WalkDir::new(&full).min_depth(1).into_iter();
-            let entries = walk.filter_entry(|entry| is_pinnable(entry.file_name()));
-            let below =
-                |path: PathBuf| path.strip_prefix(self.root).map_or(path.clone(), Path::to_owned);
-            return entries.map(|entry| Ok(below(entry?.into_path()))).collect();
-        };
-        // Starting git costs more than listing, so many folders share one listing of the tree.
-        self.listings += 1;
-        if self.listings > 2 && Git::at(self.root).is_some_and(|outer| outer.top == git.top) {
-            if self.whole_tree.is_none() {
-                self.whole_tree = Some(self.tracked(Path::new(""))?);
-            }
-            let from = self.whole_tree.iter().flat_map(|tree| tree.range(folder.clone()..));
-            return Ok(from.take_while(|file| file.starts_with(&folder)).cloned().collect());
-        }
-        self.tracked(&folder)
-    }
-
-    fn tracked(&self, folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
-        let listed = Git::at(&self.root.join(folder)).map(|git| git.files()).transpose()?;
-        let mut files = BTreeSet::new();
-        for path in listed.into_iter().flatten().filter(|path| is_pinnable(path)) {
-            let path = folder.join(path);
-            let full = self.root.join(&path);
-            if full.join(".git").exists() && !full.is_symlink() {
-                files.append(&mut self.tracked(&path)?);
-            } else {
-                files.insert(path);
-            }
-        }
-        Ok(files)
-    }
-
-    /// Finds out which paths git leaves out, asking each repository once.
-    fn ask_ignored(&mut self, paths: &[String]) -> io::Result<()> {
-        let mut questions: BTreeMap<Git, Vec<(&String, PathBuf)>> = BTreeMap::new();
-        for path in
-            paths.iter().filter(|path| !self.ignored.contains_key(*path)).collect::<Vec<_>>()
-        {
-            let full: PathBuf = self.root.join(path).components().collect();
-            // Git carries a link, but not what a link leads to outside or through a folder.
-            let mut above = full.ancestors().skip(1).take_while(|above| *above != self.root);
-            let linked = full != self.root
-                && (above.any(Path::is_symlink)
-                    || full.is_symlink() && (full.is_dir() || leads_outside(self.root, path)));
-            self.ignored.insert(path.clone(), linked);
-            if let Some(git) = Git::at(&full).filter(|git| !linked && git.top != full) {
-                let mut asked = full.strip_prefix(&git.top).unwrap_or(&full).to_owned();
-                if !full.exists() {
-                    // A pattern such as `data/` matches a missing path only if it ends so too.
-                    asked.push("");
-                }
-                let at_top = Git { folder: git.top.clone(), top: git.top };
-                questions.entry(at_top).or_default().push((path, asked));
-            }
-        }
-        for (git, asked) in questions {
-            let ignored =
-                git.ignored(&asked.iter().map(|pair| pair.1.clone()).collect::<Vec<_>>())?;
-            let ignored: BTreeSet<_> = ignored.into_iter().collect();
-            for (path, asked) in asked {
-                self.ignored.insert(path.clone(), ignored.contains(&asked));
-            }
-        }
-        Ok(())
     }
 }
 

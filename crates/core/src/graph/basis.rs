@@ -52,7 +52,9 @@ pub(crate) enum Sight {
     /// The first half of its content's hash.
     Is([u8; 16]),
     Gone,
-    /// It cannot be seen from here: it is neither missing nor verified.
+    /// Something is there, and it cannot be read. That holds nothing up.
+    Unreadable,
+    /// It is not on this machine: it is neither missing nor verified.
     #[default]
     Unseen,
 }
@@ -67,7 +69,7 @@ impl Sight {
     pub fn rank(self) -> i64 {
         match self {
             Self::Is(hash) => i64::from_le_bytes(std::array::from_fn(|i| hash[i])),
-            Self::Gone | Self::Unseen => 0,
+            _ => 0,
         }
     }
 
@@ -107,7 +109,9 @@ pub(crate) fn broken_basis(
             let takes_over = |&(cover, is_run): &(&Watch, bool)| {
                 cover.covers(watch) && (!is_run || node.kind() == Kind::Run)
             };
-            if now.breaks(*pinned) && (now == Sight::Gone || !current.iter().any(takes_over)) {
+            if now.breaks(*pinned)
+                && (!matches!(now, Sight::Is(_)) || !current.iter().any(takes_over))
+            {
                 broken.push((watch.clone(), *pinned));
             }
         }

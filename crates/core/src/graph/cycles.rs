@@ -35,8 +35,7 @@ pub(super) fn find(update: &mut Update<'_>, relinked: &[(Role, Id)]) -> Result<(
         if ids.is_empty() {
             continue;
         }
-        let marked = Slot::mark(Mark::Cycle).0;
-        ids.extend(update.graph.all_in("", marked..=marked)?);
+        ids.extend(update.graph.in_slot("", Slot::mark(Mark::Cycle))?);
         ids.sort_unstable();
         ids.dedup();
         // Walking towards dependants stays short for the usual write, a record that has none yet.

@@ -20,9 +20,9 @@ pub(crate) struct Edge {
     pub src: CompactString,
 }
 
-/// One list below a key. From its high byte down: the role, then kind, standing and flags.
+/// One list below a key. From its high byte down: the role, the kind, the standing, then flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Slot(pub u32);
+pub(crate) struct Slot(pub i64);
 
 impl Slot {
     const MARK: u8 = 100;
@@ -33,8 +33,14 @@ impl Slot {
     /// From a claim or job to the paths that records under it pin.
     pub const WATCH: Self = Self::pack(103, 0, 0, 0);
 
-    const fn pack(role: u8, kind: u8, standing: u8, flags: u8) -> Self {
-        Self(u32::from_be_bytes([role, kind, standing, flags]))
+    const fn pack(role: u8, kind: u8, standing: u8, flags: u16) -> Self {
+        let [high, low] = flags.to_be_bytes();
+        Self(i64::from_be_bytes([0, 0, 0, role, kind, standing, high, low]))
+    }
+
+    fn unpack(self) -> (u8, usize, usize, u16) {
+        let [.., role, kind, standing, high, low] = self.0.to_be_bytes();
+        (role, kind.into(), standing.into(), u16::from_be_bytes([high, low]))
     }
 
     pub fn link(role: Role) -> Self {
@@ -42,19 +48,19 @@ impl Slot {
     }
 
     pub fn mark(mark: Mark) -> Self {
-        Self::pack(Self::MARK, 0, 0, mark as u8)
+        Self::pack(Self::MARK, 0, 0, mark as u16)
     }
 
     /// Returns the slots of all links in a role, or only of those from one kind of child.
-    pub fn range(role: Role, kind: Option<Kind>) -> RangeInclusive<u32> {
+    pub fn range(role: Role, kind: Option<Kind>) -> RangeInclusive<Self> {
         let (low, high) = kind.map_or((0, u8::MAX), |kind| (kind as u8, kind as u8));
-        Self::pack(role as u8, low, 0, 0).0..=Self::pack(role as u8, high, u8::MAX, u8::MAX).0
+        Self::pack(role as u8, low, 0, 0)..=Self::pack(role as u8, high, u8::MAX, u16::MAX)
     }
 
     /// Returns the kind of the records in this slot, if they are filed under its key.
     pub fn kind(self) -> Option<Kind> {
-        let [role, kind, ..] = self.0.to_be_bytes();
-        Kind::VARIANTS.get(usize::from(kind)).copied().filter(|_| role == Role::Parent as u8)
+        let (role, kind, ..) = self.unpack();
+        Kind::VARIANTS.get(kind).copied().filter(|_| role == Role::Parent as u8)
     }
 
     pub fn holds(self, kind: Kind) -> bool {
@@ -62,7 +68,8 @@ impl Slot {
     }
 
     pub fn standing(self) -> Standing {
-        Standing::VARIANTS.get(usize::from(self.0.to_be_bytes()[2])).copied().unwrap_or_default()
+        let standing = Standing::VARIANTS.get(self.unpack().2).filter(|_| self.kind().is_some());
+        standing.copied().unwrap_or_default()
     }
 
     pub fn is(self, kind: Kind, standing: Standing) -> bool {
@@ -70,17 +77,22 @@ impl Slot {
     }
 
     pub fn has(self, flag: Flag) -> bool {
-        self.0.to_be_bytes()[3] & flag as u8 != 0
+        self.kind().is_some() && self.unpack().3 & flag as u16 != 0
     }
 
     pub fn is_criterion(self) -> bool {
         self.holds(Kind::Claim) && self.has(Flag::Leading)
     }
 
+    /// Returns whether these are jobs or intents that still have work in them.
+    pub fn is_unfinished(self) -> bool {
+        self.standing().is_pending() || self.has(Flag::Unfinished)
+    }
+
     pub fn is_counted(self) -> bool {
         self.kind().is_some()
             || self == Self::link(Role::Supersedes)
-            || self.0.to_be_bytes()[0] == Self::MARK
+            || self.unpack().0 == Self::MARK
     }
 }
 

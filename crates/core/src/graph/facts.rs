@@ -28,6 +28,8 @@ pub(crate) struct Facts {
     pub status: Status,
     pub priority: Option<Priority>,
     pub criterion: bool,
+    /// For a claim with no check, the paths that whatever supports it must pin.
+    pub inputs: Vec<String>,
     /// How many criteria were met when the intent was closed.
     pub met: usize,
     pub late: bool,
@@ -43,32 +45,40 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    /// Returns `None` for a record that has no version, or none that can be read.
+    /// Returns `None` for a record that has no version.
     pub fn of(versions: &[Version]) -> Option<Self> {
-        let heads = if let [only] = versions { vec![only] } else { heads(versions) };
-        let mut read = heads.iter().rev().filter_map(|&v| Some(Self::of_one(v, &read_record(v)?)));
+        let heads = heads(versions);
+        let mut read = heads.iter().rev().filter_map(|head| Self::of_one(head).ok());
         let mut facts = read.next()?;
         read.for_each(|other| facts.fold(other));
         facts.conflict = heads.iter().any(|head| head.fields != heads[0].fields);
-        let present: foldhash::HashSet<_> = match versions {
-            [_] => foldhash::HashSet::default(),
-            _ => versions.iter().map(|version| &version.transaction).collect(),
-        };
+        let present: foldhash::HashSet<_> = versions.iter().map(|v| &v.transaction).collect();
         facts.incomplete = versions.iter().flat_map(|v| &v.revises).any(|id| !present.contains(id));
         facts.created = versions.iter().map(|v| v.time).fold(facts.created, i64::min);
-        facts.links.sort_unstable();
-        facts.links.dedup();
-        facts.pins.sort_unstable();
-        facts.pins.dedup();
+        facts.tidy();
         Some(facts)
     }
 
-    fn of_one(version: &Version, record: &Record) -> Self {
+    fn tidy(&mut self) {
+        self.links.sort_unstable();
+        self.links.dedup();
+        self.pins.sort_unstable();
+        self.pins.dedup();
+    }
+
+    /// Returns the facts of a record that has just this version.
+    pub fn of_one(version: &Version) -> Result<Self, String> {
+        let record = &read_record(version).map_err(|cause| {
+            format!(
+                "this Warrant cannot read {}, which a newer one may have written: {cause}",
+                version.record
+            )
+        })?;
         let mut facts = Self {
             kind: record.kind(),
             heads: vec![version.row],
             conflict: false,
-            incomplete: false,
+            incomplete: !version.revises.is_empty(),
             created: version.time,
             time: version.time,
             links: record.links(),
@@ -77,6 +87,7 @@ impl Facts {
             status: Status::Open,
             priority: None,
             criterion: false,
+            inputs: Vec::new(),
             met: 0,
             late: false,
             is_bin: record.origin().is_some_and(|origin| origin.id.is_none()),
@@ -98,7 +109,10 @@ impl Facts {
             Record::Job(job) => {
                 (facts.status, facts.priority, facts.late) = (job.status, job.priority, job.late);
             }
-            Record::Claim(claim) => facts.criterion = claim.criterion,
+            Record::Claim(claim) => {
+                facts.criterion = claim.criterion;
+                facts.inputs.extend(claim.inputs.iter().filter(|_| claim.check.is_none()).cloned());
+            }
             Record::Evidence(evidence) => {
                 facts.bearing = evidence.stance.map(|stance| stance == Stance::Supports);
             }
@@ -126,26 +140,34 @@ impl Facts {
                     facts.time = origin.updated.map_or(facts.time, jiff::Timestamp::as_microsecond);
                 }
             }
-            None if facts.ran || facts.retracted || facts.status >= Status::Dropped => {}
+            None if facts.ran || facts.retracted || facts.status.has_ended() => {}
             None => facts.names.push(twin_key(facts.kind, &version.fields)),
         }
-        facts
+        facts.tidy();
+        Ok(facts)
     }
 
-    /// Takes in an older, concurrent version.
+    /// Takes in an older, concurrent version. Every field is named, so that none is overlooked.
     fn fold(&mut self, other: Self) {
         let against = [&*self, &other].iter().any(|f| f.bearing == Some(false) && !f.retracted);
-        self.retracted = !against && (self.retracted || other.retracted);
-        self.bearing = if against { Some(false) } else { self.bearing.min(other.bearing) };
-        self.status = self.status.min(other.status);
-        self.met = self.met.min(other.met);
-        self.criterion |= other.criterion;
-        self.late |= other.late;
-        self.ran &= other.ran;
-        self.heads.splice(..0, other.heads);
-        self.links.extend(other.links);
-        self.checks.extend(other.checks);
-        self.pins.extend(other.pins);
+        #[rustfmt::skip]
+        let Self {
+            heads, links, retracted, status, criterion, inputs, met, late, checks, bearing, ran, pins,
+            // These are the newer version's, or are worked out over all versions.
+            kind: _, conflict: _, incomplete: _, created: _, time: _, names: _, priority: _, is_bin: _,
+        } = other;
+        self.retracted = !against && (self.retracted || retracted);
+        self.bearing = if against { Some(false) } else { self.bearing.min(bearing) };
+        self.status = self.status.min(status);
+        self.met = self.met.min(met);
+        self.criterion |= criterion;
+        self.late |= late;
+        self.ran &= ran;
+        self.heads.splice(..0, heads);
+        self.links.extend(links);
+        self.inputs.extend(inputs);
+        self.checks.extend(checks);
+        self.pins.extend(pins);
     }
 
     pub fn targets(&self, role: Role) -> impl Iterator<Item = &Id> {
@@ -166,9 +188,10 @@ impl Facts {
     }
 }
 
-pub(crate) fn read_record(version: &Version) -> Option<Record> {
-    let kind: Kind = version.kind.parse().ok()?;
-    kind.read(&mut serde_json::Deserializer::from_str(&version.fields)).ok()
+pub(crate) fn read_record(version: &Version) -> Result<Record, String> {
+    let kind: Kind = version.kind.parse().map_err(|_| "its kind is unknown")?;
+    let mut fields = serde_json::Deserializer::from_str(&version.fields);
+    kind.read(&mut fields).map_err(|error| error.to_string())
 }
 
 /// Returns the key under which an id from another tool is indexed.

@@ -15,6 +15,8 @@ mod rules;
 mod store;
 mod update;
 
+use warrant_ledger::{Batch, Projection, Version, summarise};
+
 pub(crate) use basis::{Sight, Watch, broken_basis};
 pub(crate) use edge::{Slot, Tally};
 pub(crate) use facts::{Facts, name_key, read_record, twin_key};
@@ -22,10 +24,13 @@ pub(crate) use node::{Cause, Flag, Mark, Node};
 pub(crate) use store::Graph;
 pub(crate) use update::see;
 
-/// Change the number in the comment with any change to the rules or to what a node holds.
-pub(crate) const PROJECTION: warrant_ledger::Projection = warrant_ledger::Projection {
-    schema: "
--- rules 1
+/// The graph as a projection of the ledger.
+pub(crate) struct Standings;
+
+impl Projection for Standings {
+    type Parsed = Facts;
+
+    const SCHEMA: &'static str = "
 CREATE TABLE nodes(id TEXT PRIMARY KEY, node) WITHOUT ROWID;
 CREATE TABLE edges(dst, slot, rank, src, PRIMARY KEY(dst, slot, rank, src)) WITHOUT ROWID;
 CREATE TABLE tallies(dst TEXT PRIMARY KEY, tally) WITHOUT ROWID;
@@ -34,6 +39,28 @@ CREATE TABLE hashes(watch TEXT PRIMARY KEY, stamp, sha256) WITHOUT ROWID;
 CREATE TABLE weights(row INTEGER PRIMARY KEY, record, weights);
 CREATE VIRTUAL TABLE words USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
-",
-    apply: update::apply,
-};
+";
+
+    /// Any edit to the code that fills the index has it built anew, so none can serve stale rules.
+    const RULES: u64 = summarise(&[
+        include_str!("basis.rs"),
+        include_str!("edge.rs"),
+        include_str!("facts.rs"),
+        include_str!("node.rs"),
+        include_str!("rules.rs"),
+        include_str!("../model/field.rs"),
+        include_str!("../model/records.rs"),
+        include_str!("../model/standing.rs"),
+        include_str!("../model/values.rs"),
+        include_str!("../search/index.rs"),
+        include_str!("../search/terms.rs"),
+    ]);
+
+    fn parse(version: &Version) -> Result<Facts, String> {
+        Facts::of_one(version)
+    }
+
+    fn apply(db: &rusqlite::Connection, batch: Batch<Facts>) -> warrant_ledger::Result<()> {
+        update::apply(db, batch)
+    }
+}

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::Facts;
-use crate::model::{Id, Kind, Priority, Role, Standing, Status};
+use crate::model::{Id, Kind, Priority, Role, Standing};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Node {
@@ -20,8 +20,8 @@ pub(crate) struct Node {
 pub(crate) struct Verdict {
     pub standing: Standing,
     pub cause: Cause,
-    pub flags: u8,
-    pub marks: u8,
+    pub flags: u16,
+    pub marks: u16,
     pub gate: Gate,
     pub priority: Priority,
     /// The nearest intent above it.
@@ -34,15 +34,19 @@ pub(crate) enum Cause {
     #[default]
     Plain,
     Withdrawn,
+    Failed,
+    Contradicted,
     Flaky,
     FailedElsewhere,
     Circular,
     Premise,
     /// Its check passed, on inputs that have changed since.
     Inputs,
-    /// A file under its evidence or runs has changed, or such a run was retracted.
+    /// A file under its evidence or runs has changed.
     Basis,
-    /// The result belongs to a check that has been revised since.
+    /// A run under its evidence was retracted.
+    LostRun,
+    /// The finding belongs to a check, or to inputs, that have been revised since.
     OldCheck,
 }
 
@@ -74,6 +78,10 @@ pub(crate) enum Flag {
     /// A claim that has a check, and no one answer from it on the present inputs. Or an intent
     /// that is ready to be closed.
     Due = 64,
+    /// Its standing depends on some file, directly or through other records.
+    Pinned = 128,
+    /// A suspect intent whose work is not finished.
+    Unfinished = 256,
 }
 
 /// Something about a record that `check`, `drift` or a brief points out.
@@ -90,11 +98,11 @@ pub(crate) enum Mark {
 
 impl Verdict {
     pub fn flag(&mut self, flag: Flag, on: bool) {
-        self.flags |= flag as u8 * u8::from(on);
+        self.flags |= flag as u16 * u16::from(on);
     }
 
     pub fn mark(&mut self, mark: Mark, on: bool) {
-        self.marks |= mark as u8 * u8::from(on);
+        self.marks |= mark as u16 * u16::from(on);
     }
 }
 
@@ -108,11 +116,11 @@ impl Node {
     }
 
     pub fn has(&self, flag: Flag) -> bool {
-        self.verdict.flags & flag as u8 != 0
+        self.verdict.flags & flag as u16 != 0
     }
 
     pub fn is_marked(&self, mark: Mark) -> bool {
-        self.verdict.marks & mark as u8 != 0
+        self.verdict.marks & mark as u16 != 0
     }
 
     pub fn is_on_cycle(&self, role: Role) -> bool {
@@ -122,7 +130,7 @@ impl Node {
     /// Returns whether work that waits for this job or intent may start. That depends on no
     /// file, so an edit never stops work.
     pub fn is_finished(&self) -> bool {
-        self.facts.status >= Status::Dropped || self.verdict.gate == Gate::Abandoned
+        self.facts.status.has_ended() || self.verdict.gate == Gate::Abandoned
     }
 
     /// Returns whether work under this intent may go on.
@@ -132,7 +140,7 @@ impl Node {
 
     /// Returns its place in lists: pending work by priority and then age, all else newest first.
     pub fn rank(&self) -> i64 {
-        if matches!(self.kind(), Kind::Job | Kind::Intent) && self.standing().is_pending() {
+        if self.kind().is_work() && self.standing().is_pending() {
             ((self.verdict.priority as i64) << 59) + self.facts.created.max(0)
         } else {
             -self.facts.time
@@ -145,14 +153,17 @@ impl Node {
         self.kind() == other.kind()
             && match role {
                 Role::Parent => {
-                    (a.gate, a.priority, &a.home) == (b.gate, b.priority, &b.home)
+                    (a.gate, &a.home) == (b.gate, &b.home)
                         && self.facts.checks == other.facts.checks
+                        && self.facts.inputs == other.facts.inputs
                         && (self.kind() != Kind::Intent || self.facts.status == other.facts.status)
                 }
                 Role::After => self.is_finished() == other.is_finished(),
                 Role::Premise => {
                     a.standing.has_fallen() == b.standing.has_fallen()
-                        && self.has(Flag::Undermined) == other.has(Flag::Undermined)
+                        && [Flag::Undermined, Flag::Pinned]
+                            .iter()
+                            .all(|&f| self.has(f) == other.has(f))
                 }
                 Role::Uses => self.facts.retracted == other.facts.retracted,
                 Role::Supersedes | Role::Related => true,

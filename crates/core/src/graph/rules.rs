@@ -55,7 +55,7 @@ impl Case<'_> {
     /// Takes the gate, the priority and the home from above.
     fn inherit(&mut self) {
         let parent = self.linked(Role::Parent).next().flatten();
-        let is_container = |parent: &&Node| parent.kind() < self.facts.kind.max(Kind::Job);
+        let is_container = |parent: &&Node| parent.kind().can_hold(self.facts.kind);
         let home = match parent.filter(is_container) {
             Some(parent) if parent.kind() == Kind::Intent => self.facts.parent().cloned(),
             parent => parent.and_then(|parent| parent.verdict.home.clone()),
@@ -79,6 +79,7 @@ impl Case<'_> {
             _ => Gate::Open,
         };
         self.v.gate = own.max(above);
+        let priority = priority.filter(|_| self.facts.kind.is_work());
         self.v.priority = self.facts.priority.or(priority).unwrap_or_default();
         self.v.home = home;
         self.v.flag(Flag::Retired, self.v.gate == Gate::Abandoned);
@@ -101,11 +102,11 @@ impl Case<'_> {
         let met = criteria(&|s| s.standing().is_proven());
         let refuted = criteria(&|s| s.standing() == Refuted);
         let shaken = criteria(&|s| matches!(s.standing(), Contested | Suspect));
-        let is_work = |s: Slot| s.holds(Kind::Job) || s.holds(Kind::Intent);
+        let is_work = |s: Slot| s.kind().is_some_and(Kind::is_work);
         let closed = self.facts.status == Status::Done;
         let worked = below.any(|s| is_work(s) && !matches!(s.standing(), Dropped | Abandoned));
-        let finished =
-            closed || (worked && !below.any(|s| is_work(s) && s.standing().is_pending()));
+        let has_work = below.any(|s| is_work(s) && s.is_unfinished());
+        let finished = closed || (worked && !has_work);
         let fell_below = below.any(|s| is_work(s) && matches!(s.standing(), Suspect | Failed));
         let fixed =
             closed && self.facts.met == total && criteria(&|s| s.has(Flag::HeldUp)) == total;
@@ -121,9 +122,12 @@ impl Case<'_> {
             Gate::Waiting => Blocked,
             _ => Active,
         };
-        let has_work = below.any(|s| is_work(s) && s.standing().is_pending());
         let is_complete = standing == Achieved || (standing == Done && total == 0);
         self.v.flag(Flag::Due, is_complete && !closed && !has_work && !self.facts.is_bin);
+        let counts = |s: Slot| s.is_criterion() || s.holds(Kind::Intent);
+        let pinned = below.any(|s| counts(s) && s.has(Flag::Pinned));
+        self.v.flag(Flag::Pinned, pinned || self.node.is_on_cycle(Role::Parent));
+        self.v.flag(Flag::Unfinished, standing == Suspect && !finished);
         self.v.flag(Flag::Leading, self.facts.parent().is_none());
         self.v.mark(
             Mark::Unmet,
@@ -136,7 +140,7 @@ impl Case<'_> {
         let checked = |standing, unseen| {
             below.any(|s| s.is(CheckResult, standing) && s.has(Flag::Unseen) == unseen)
         };
-        let any = |standing| below.any(|s| s.kind().is_some() && s.standing() == standing);
+        let any = |standing| below.any(|s| s.standing() == standing);
         let (passed, failed) = (checked(Passed, false), checked(Failed, false));
         let passed_elsewhere = checked(Passed, true);
         let passed_once = below.any(|s| s.holds(CheckResult) && s.has(Flag::HeldUp));
@@ -160,13 +164,14 @@ impl Case<'_> {
 
         let (standing, cause) = match () {
             () if self.facts.retracted => (Refuted, Cause::Withdrawn),
-            () if failed && !passed => (Refuted, Cause::Plain),
-            () if any(Contradicts) => (Contested, Cause::Plain),
+            () if failed && !passed => (Refuted, Cause::Failed),
+            () if any(Contradicts) => (Contested, Cause::Contradicted),
             () if failed => (Contested, Cause::Flaky),
             () if failed_elsewhere => (Contested, Cause::FailedElsewhere),
             () if circular => (Suspect, Cause::Circular),
             () if passed_once && !passed && !passed_elsewhere => (Suspect, Cause::Inputs),
-            () if broken || lost_run => (Suspect, Cause::Basis),
+            () if broken => (Suspect, Cause::Basis),
+            () if lost_run => (Suspect, Cause::LostRun),
             () if premise(|p| p.standing().has_fallen()) => (Suspect, Cause::Premise),
             () if passed => (Validated, Cause::Plain),
             () if passed_elsewhere || any(Reported) => (Reported, Cause::Plain),
@@ -177,7 +182,14 @@ impl Case<'_> {
             || circular
             || lost_run
             || premise(|p| p.has(Flag::Undermined));
-        let held_up = passed_once && !undermined;
+        // An edit after a failure does not bring back a pass from before it.
+        let failed_once = below.any(|s| s.is(CheckResult, Outdated) && !s.has(Flag::HeldUp));
+        let held_up =
+            passed_once && !undermined && (passed || !failed_once || graph.passed_last(self.id)?);
+        let pinned = circular
+            || below.any(|s| s.has(Flag::Pinned))
+            || self.linked(Role::Premise).flatten().any(|p| p.has(Flag::Pinned));
+        self.v.flag(Flag::Pinned, pinned);
         let closed = self.linked(Role::Parent).flatten().any(|p| p.facts.status == Status::Done);
         let settled = self.facts.criterion && closed && held_up && !standing.is_proven();
         self.v.cause = cause;
@@ -206,7 +218,15 @@ impl Case<'_> {
             own.is_some_and(Option::is_some)
                 && !if pro { present.iter().all(same) } else { present.iter().any(same) }
         });
+        let is_pinned = |path: &String| self.facts.pins.iter().any(|pin| pin.0.path() == path);
+        let misses_input = pro
+            && !self.facts.ran
+            && self
+                .linked(Role::Parent)
+                .flatten()
+                .any(|claim| !claim.facts.inputs.iter().all(is_pinned));
         let standing = match (self.facts.kind, self.facts.ran, pro) {
+            _ if misses_input => Superseded,
             (Evidence, _, false) => Contradicts,
             (Evidence, ..) if self.linked(Role::Uses).any(|run| run.is_none()) => Void,
             (Evidence, ..) if changed || lost_run => Stale,
@@ -223,12 +243,13 @@ impl Case<'_> {
             (.., true) => Passed,
             (.., false) => Failed,
         };
-        if standing == Superseded && of_old_check {
+        if standing == Superseded && (of_old_check || misses_input) {
             self.v.cause = Cause::OldCheck;
         }
         self.v.flag(Flag::HeldUp, pro && matches!(standing, Passed | Outdated));
         self.v.flag(Flag::Unseen, unseen && !changed && standing != Superseded);
         self.v.flag(Flag::Undermined, lost_run);
+        self.v.flag(Flag::Pinned, !self.facts.pins.is_empty());
         Ok(standing)
     }
 }

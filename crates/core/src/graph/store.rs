@@ -49,16 +49,20 @@ impl<'a> Graph<'a> {
         Ok(self.0.prepare_cached(sql)?.query_row((key.as_str(), slot.0, rank), |row| row.get(0))?)
     }
 
-    pub fn all_in(self, key: &str, slots: RangeInclusive<u32>) -> Result<Vec<Id>> {
+    pub fn in_slot(self, key: &str, slot: Slot) -> Result<Vec<Id>> {
+        self.all_in(key, slot..=slot)
+    }
+
+    pub fn all_in(self, key: &str, slots: RangeInclusive<Slot>) -> Result<Vec<Id>> {
         let sql = "SELECT src FROM edges WHERE dst = ? AND slot BETWEEN ? AND ?";
-        self.ids(sql, (key, slots.start(), slots.end()))
+        self.ids(sql, (key, slots.start().0, slots.end().0))
     }
 
     /// Returns the records filed under a key whose slots pass a test.
     pub fn filed(self, key: &Id, test: impl Fn(Slot) -> bool) -> Result<Vec<Id>> {
         let mut found = Vec::new();
         for (slot, _) in self.tally(key)?.0.into_iter().filter(|(slot, _)| test(*slot)) {
-            found.extend(self.all_in(key.as_str(), slot.0..=slot.0)?);
+            found.extend(self.in_slot(key.as_str(), slot)?);
         }
         Ok(found)
     }

@@ -6,42 +6,46 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;
-use warrant_ledger::{Batch, Result, Version};
+use warrant_ledger::{Batch, Result};
 
 use super::edge::{Edge, edges};
 use super::node::Verdict;
 use super::store::{encode, is_supporter};
 use super::{Facts, Graph, Node, Sight, Slot, Tally, Watch, cycles, rules};
-use crate::model::{Id, Kind, Role};
+use crate::model::{Id, Kind, Role, Standing};
 
 const ROLES: [Role; 6] =
     [Role::Parent, Role::After, Role::Premise, Role::Uses, Role::Supersedes, Role::Related];
 
 /// Takes in versions that arrived or left.
-pub(super) fn apply(db: &Connection, batch: Batch) -> Result<()> {
+pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
     let mut update = Update::new(db, batch.arrived.len());
     let mut order = Vec::new();
-    let mut arrived: HashMap<Id, Vec<Version>> = HashMap::default();
+    // A record's facts, if all that happened to it is that one first version arrived.
+    let mut touched: HashMap<Id, Option<Rc<Facts>>> = HashMap::default();
     let departed = batch.departed.into_iter().map(|record| (Id(record.into()), None));
-    let arrivals = batch.arrived.into_iter().map(|new| (Id(new.record.as_str().into()), Some(new)));
-    for (id, version) in departed.chain(arrivals) {
-        let versions = arrived.entry(id).or_insert_with_key(|id| {
+    let arrived = batch.arrived.into_iter().map(|(version, mut facts)| {
+        facts.heads[0] = version.row;
+        (Id(version.record.into()), version.revises.is_empty().then(|| Rc::new(facts)))
+    });
+    for (id, facts) in departed.chain(arrived) {
+        touched.entry(id).and_modify(|only| *only = None).or_insert_with_key(|id| {
             order.push(id.clone());
-            Vec::with_capacity(1)
+            facts
         });
-        versions.extend(version);
     }
     let mut relinked = Vec::new();
     for id in order {
-        let mut versions = arrived.remove(&id).unwrap_or_default();
         let old = update.node(&id)?;
-        if old.is_some() || versions.iter().any(|version| !version.revises.is_empty()) {
-            versions = update.graph.history().of(id.as_str())?;
-        } else if !update.graph.is_linked(&id)? {
+        let facts = match touched.remove(&id).flatten().filter(|_| old.is_none()) {
+            None => Facts::of(&update.graph.history().of(id.as_str())?).map(Rc::new),
+            first => first,
+        };
+        if old.is_none() && !update.graph.is_linked(&id)? {
             update.entry(&id)?.unlinked = true;
         }
-        let new = Facts::of(&versions).map(|facts| Node {
-            facts: Rc::new(facts),
+        let new = facts.map(|facts| Node {
+            facts,
             cycles: old.as_ref().map_or(0, |old| old.cycles),
             verdict: old.as_ref().map_or_else(Verdict::default, |old| old.verdict.clone()),
         });
@@ -199,6 +203,29 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
+    /// Returns whether the last answer that a claim's present check gave, on any inputs, was a pass.
+    pub fn passed_last(&mut self, claim: &Id) -> Result<bool> {
+        let is_answer =
+            |standing| matches!(standing, Standing::Passed | Standing::Failed | Standing::Outdated);
+        let mut ids: Vec<_> =
+            self.entry(claim)?.referrers.iter().map(|link| link.1.clone()).collect();
+        // Reports can come between the answers, so no number of a slot's first rows would do.
+        ids.extend(
+            self.graph.filed(claim, |s| s.holds(Kind::CheckResult) && is_answer(s.standing()))?,
+        );
+        let mut last = None;
+        for id in ids {
+            let answer = self.node(&id)?.filter(|node| {
+                node.kind() == Kind::CheckResult
+                    && node.facts.ran
+                    && is_answer(node.standing())
+                    && node.facts.parent() == Some(claim)
+            });
+            last = last.max(answer.map(|node| (node.facts.time, node.facts.bearing != Some(true))));
+        }
+        Ok(last.is_some_and(|(_, failed)| !failed))
+    }
+
     /// Judges one node, and queues whatever reads something about it that changed.
     fn settle(&mut self, id: &Id) -> Result<()> {
         let mut new = self.node(id)?;
@@ -207,11 +234,10 @@ impl<'a> Update<'a> {
         }
         let entry = self.entry(id)?;
         entry.queued = false;
+        entry.now.clone_from(&new);
         let last =
             if entry.judged { entry.counted.as_ref().map(|c| &c.0) } else { entry.stored.as_ref() };
-        let unchanged = last == new.as_ref();
-        entry.now.clone_from(&new);
-        if unchanged {
+        if last == new.as_ref() {
             return Ok(());
         }
         let old = match std::mem::replace(&mut entry.judged, true) {
@@ -220,30 +246,43 @@ impl<'a> Update<'a> {
         };
         let new = new.map(|node| with_edges(id, node));
         self.announce(id)?;
-        for (these, others, change) in [(&old, &new, -1), (&new, &old, 1)] {
-            let others = others.as_ref().map_or(&[][..], |other| &other.1);
-            for edge in these.iter().flat_map(|these| &these.1) {
-                if edge.slot.is_counted() && others.binary_search(edge).is_err() {
-                    let key = Id(edge.dst.clone());
-                    let (tally, changed) = self.tally_entry(&key)?;
-                    tally.add(edge.slot, change);
-                    *changed = true;
-                    if key != Id::ALL && key != *id {
-                        self.enqueue(&key)?;
-                    }
-                }
-            }
-        }
-        for role in ROLES {
-            let same = matches!((&old, &new), (Some(a), Some(b)) if a.0.looks_like(&b.0, role));
-            if !same {
-                for referrer in self.referrers(id, role, None)? {
-                    self.enqueue(&referrer)?;
-                }
-            }
-        }
+        let [old_edges, new_edges] =
+            [&old, &new].map(|side| side.as_ref().map_or(&[][..], |s| &s.1));
+        self.recount(id, old_edges, new_edges, -1)?;
+        self.recount(id, new_edges, old_edges, 1)?;
+        self.wake_referrers(id, old.as_ref().zip(new.as_ref()).map(|(a, b)| (&a.0, &b.0)))?;
         self.entry(id)?.counted = new;
         Ok(())
+    }
+
+    /// Counts some edges in or out, unless they are among `kept`, and queues what they lead to.
+    fn recount(&mut self, id: &Id, edges: &[Edge], kept: &[Edge], change: isize) -> Result<()> {
+        for edge in edges.iter().filter(|e| e.slot.is_counted() && kept.binary_search(e).is_err()) {
+            let key = Id(edge.dst.clone());
+            let (tally, changed) = self.tally_entry(&key)?;
+            tally.add(edge.slot, change);
+            *changed = true;
+            if key != Id::ALL && key != *id {
+                self.enqueue(&key)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues the records that would see a difference. `None` is a node that came or went.
+    fn wake_referrers(&mut self, id: &Id, change: Option<(&Node, &Node)>) -> Result<()> {
+        let mut woken = Vec::new();
+        for role in ROLES {
+            if !change.is_some_and(|(old, new)| old.looks_like(new, role)) {
+                woken.extend(self.referrers(id, role, None)?);
+            }
+        }
+        if change.is_some_and(|(old, new)| old.verdict.priority != new.verdict.priority) {
+            for kind in [Kind::Intent, Kind::Job] {
+                woken.extend(self.referrers(id, Role::Parent, Some(kind))?);
+            }
+        }
+        woken.iter().try_for_each(|referrer| self.enqueue(referrer))
     }
 
     fn finish(mut self) -> Result<()> {
@@ -290,10 +329,9 @@ fn with_edges(id: &Id, node: Node) -> (Node, Vec<Edge>) {
 
 /// Stores edges, and keeps a watch on just the paths that some edge pins.
 fn store_edges(db: &Connection, gone: &[Edge], mut added: Vec<Edge>) -> Result<()> {
-    let row = |edge: &'_ Edge| (edge.dst.to_string(), edge.slot.0, edge.rank, edge.src.to_string());
     for edge in gone {
         db.prepare_cached("DELETE FROM edges WHERE dst = ? AND slot = ? AND rank = ? AND src = ?")?
-            .execute(row(edge))?;
+            .execute((edge.dst.as_str(), edge.slot.0, edge.rank, edge.src.as_str()))?;
     }
     added.sort_unstable();
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO edges VALUES(?, ?, ?, ?)")?;

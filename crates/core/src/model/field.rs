@@ -48,7 +48,9 @@ pub enum Form {
     Sources,
     /// Given as paths, and stored with the hash of each.
     Pins,
-    /// JSON of Warrant's own making.
+    /// JSON that a command printed.
+    Values,
+    /// Hashes and numbers of Warrant's own making.
     Data,
 }
 
@@ -128,7 +130,7 @@ macro_rules! records {
         $(
             $(#[doc = $about])+
             #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-            #[serde(default)]
+            #[serde(default, deny_unknown_fields)]
             pub struct $kind {
                 $(
                     $(#[doc = $doc])+

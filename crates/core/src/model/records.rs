@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::Form::{
-    Choice, Command, Condition, Data, Flag, Link, Links, Paths, Pins, Seconds, Sources, Text, Texts,
+    Choice, Command, Condition, Data, Flag, Link, Links, Paths, Pins, Seconds, Sources, Text,
+    Texts, Values,
 };
 use super::Role::{After, Parent, Premise, Related, Supersedes, Uses};
 use super::field::{Part, is_default, records};
@@ -35,7 +36,7 @@ records! {
         after: Vec<Id> = Optional Links(After, WORK);
         /// Records worth reading with it.
         related: Vec<Id> = Optional Links(Related, ANY);
-        /// Whether it was paused, abandoned or closed.
+        /// What has been said of it: `done` is closed, and `dropped` abandoned.
         status: Status = Kept Choice(Status::VARIANTS);
         /// What was said when its status last changed.
         outcome: Option<String> = Kept Text;
@@ -65,7 +66,7 @@ records! {
         timeout: Option<u64> = Optional Seconds;
         /// Records worth reading with it.
         related: Vec<Id> = Optional Links(Related, ANY);
-        /// Whether it was paused, dropped or done.
+        /// What has been said of it. Only an import sets `blocked` or `started`.
         status: Status = Kept Choice(Status::VARIANTS);
         /// What was said when its status last changed.
         outcome: Option<String> = Kept Text;
@@ -120,7 +121,7 @@ records! {
     Run "run" 'r' {
         /// The claim.
         claim: Id = Kept Link(Parent, CLAIM);
-        /// The command line, without absolute paths or secrets.
+        /// The command line, without absolute paths, addresses or known secrets.
         command: String = Kept Command;
         /// Where it ran, if not at the root.
         folder: Option<String> = Kept Text;
@@ -155,7 +156,7 @@ records! {
         /// The digest of the subject's check at the time.
         check: Option<String> = Kept Data;
         /// The values that the check's condition used.
-        values: Fields = Kept Data;
+        values: Fields = Kept Values;
         /// Results on the same inputs that disagreed, and that this rerun settles.
         supersedes: Vec<Id> = Kept Links(Supersedes, &[Kind::CheckResult]);
         /// The commit, and the hash of what differed from it.
@@ -204,6 +205,24 @@ impl Kind {
     pub fn title_field(self) -> &'static Field {
         let is_text = |field: &&Field| matches!(field.form, Text | Command);
         self.fields().iter().find(is_text).expect("each kind has a text")
+    }
+
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Intent | Self::Job)
+    }
+
+    /// Returns whether it bears on the claim or job that it is filed under.
+    pub fn is_finding(self) -> bool {
+        matches!(self, Self::Evidence | Self::Run | Self::CheckResult)
+    }
+
+    /// Returns whether a record of this kind can have one of another filed under it.
+    pub(crate) fn can_hold(self, other: Self) -> bool {
+        match self {
+            Self::Intent => true,
+            Self::Job | Self::Claim => !other.is_work() && other != Self::Claim,
+            _ => false,
+        }
     }
 
     /// Returns whether users write records of this kind, as opposed to Warrant alone.

@@ -48,6 +48,12 @@ choices! {
     }
 }
 
+impl Status {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Dropped | Self::Done)
+    }
+}
+
 impl Part for Priority {}
 impl Part for Risk {}
 impl Part for Status {}

@@ -5,11 +5,15 @@ use serde::{Deserialize, Serialize};
 use warrant_ledger::Depth;
 
 use super::Operation;
+use super::audit::damage;
+use super::check::Level;
 use super::scope::Scope;
-use crate::model::{Kind, Standing};
-use crate::view::Summary;
-use crate::{Result, Workspace};
+use crate::graph::{Mark, Slot};
+use crate::model::{Id, Kind, Standing};
+use crate::view::{Summary, View};
+use crate::{Result, Workspace, text};
 
+mod items;
 mod sections;
 mod step;
 
@@ -71,7 +75,7 @@ impl Operation for Brief {
             let focus = self.id.as_deref().map(|name| view.resolve(name)).transpose()?;
             let top = match &focus {
                 Some(id) => {
-                    view.refresh_below(vec![id.clone()])?;
+                    view.refresh_below(id)?;
                     let node = view.node(id)?;
                     let home = node.verdict.home.clone().filter(|_| node.kind() != Kind::Intent);
                     home.or(focus.clone())
@@ -80,17 +84,65 @@ impl Operation for Brief {
             };
             let scope = Scope::refreshed(view, top.as_ref())?;
             let focus: Option<Summary> = focus.map(|id| view.summary(&id)).transpose()?;
-            let alerts = sections::alerts(view)?;
-            let next_step =
-                step::next_step(view, &scope, top.as_ref(), focus.as_ref(), !alerts.is_empty())?;
+            let alerts = alerts(view)?;
+            let next_step = match alerts.is_empty() {
+                true => {
+                    step::Steps { view, scope: &scope, top: top.as_ref(), focus: focus.as_ref() }
+                        .next()?
+                }
+                false => "`warrant check` says what is wrong with the ledger".into(),
+            };
             let brief = Briefing {
                 alerts,
                 sections: Vec::new(),
                 next_step,
-                totals: sections::totals(&scope, top.is_some()),
+                totals: totals(&scope, top.is_some()),
             };
             Ok(fit(brief, sections::gather(view, &scope, top.as_ref(), focus.as_ref())?))
         })
+    }
+}
+
+fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
+    let mut alerts = Vec::new();
+    let mut damaged = damage(view)?;
+    damaged.retain(|finding| finding.level == Level::Damage);
+    if let Some(first) = damaged.first() {
+        let (count, file) =
+            (text::count(damaged.len(), "transaction"), text::line(&first.subject, 100));
+        alerts.push(format!(
+            "The ledger is damaged in {count}, such as {file}. What follows may be wrong."
+        ));
+    }
+    let absent = view.graph.tally(&Id::ALL)?.count(|slot| slot == Slot::mark(Mark::Absent));
+    if absent > 0 {
+        alerts.push(format!(
+            "This checkout lacks something that is referred to by {}.",
+            text::count(absent, "record")
+        ));
+    }
+    Ok(alerts)
+}
+
+fn totals(scope: &Scope, is_scoped: bool) -> String {
+    let mut parts = Vec::new();
+    let mut others = scope.count(|slot| slot.kind().is_some());
+    for kind in [Kind::Intent, Kind::Job, Kind::Claim] {
+        let count = scope.count(|slot| slot.holds(kind));
+        let unfinished = scope.count(|slot| slot.holds(kind) && slot.is_unfinished());
+        others -= count;
+        parts.extend((count > 0).then(|| match (text::count(count, kind.into()), unfinished) {
+            (all, _) if !kind.is_work() => all,
+            (all, 0) => format!("{all} (all finished)"),
+            (all, _) => format!("{all} ({unfinished} unfinished)"),
+        }));
+    }
+    parts.extend((others > 0).then(|| text::count(others, "other record")));
+    match (parts.is_empty(), is_scoped) {
+        (true, true) => "This scope is empty: nothing is filed under it.".into(),
+        (true, false) => "The ledger is empty.".into(),
+        (false, true) => format!("In this scope: {}.", parts.join(", ")),
+        (false, false) => format!("In the ledger: {}.", parts.join(", ")),
     }
 }
 
@@ -125,6 +177,7 @@ fn fit(mut brief: Briefing, mut sections: Vec<Section>) -> Briefing {
             }
         }
     }
+    sections.iter_mut().filter(|section| section.omitted == 0).for_each(|s| s.more = None);
     brief.sections = sections;
     brief
 }

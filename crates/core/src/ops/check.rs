@@ -3,18 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use warrant_ledger::{Depth, Error as LedgerError, Transaction};
+use strum::VariantArray;
+use warrant_ledger::{Depth, Error as LedgerError};
 
 use super::Operation;
+use super::audit::damage;
+use super::deadlock::deadlocked;
+use super::merge::fields_of;
 use super::reasons::broken_pins;
 use super::scope::Scope;
-use crate::files::{Git, Local};
-use crate::graph::{Flag, Mark, Sight, Slot, read_record};
-use crate::model::{Form, Id, Kind, Record, Role, choices, hash64};
+use crate::files::Local;
+use crate::graph::{Flag, Mark, Sight, Slot};
+use crate::model::{Form, Id, Kind, Role, Standing, choices, hash64};
 use crate::view::View;
 use crate::{Result, Workspace, text};
 
-const LEDGER: &str = ".warrant/ledger";
 /// How many findings are given one by one, in all and of one code, before the rest are grouped.
 const SHOWN: usize = 5;
 const SHOWN_ALIKE: usize = 3;
@@ -63,13 +66,15 @@ pub struct Group {
     pub example: String,
 }
 
-fn finding(level: Level, code: &'static str, subject: &str, message: &str) -> Finding {
-    Finding {
-        level,
-        code,
-        new: true,
-        subject: text::line(subject, 300),
-        message: text::line(message, 200),
+impl Finding {
+    pub(super) fn new(level: Level, code: &'static str, subject: &str, message: &str) -> Self {
+        Self {
+            level,
+            code,
+            new: true,
+            subject: text::line(subject, 300),
+            message: text::line(message, 200),
+        }
     }
 }
 
@@ -78,14 +83,14 @@ impl Operation for CheckHealth {
 
     fn run(self, workspace: &mut Workspace) -> Result<Health> {
         let (mut findings, transactions) = workspace.visit().read(Depth::Everything, |view| {
+            view.refresh_all()?;
             let sound: String =
                 view.writable()?.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
             if sound != "ok" {
                 return Err(LedgerError::Garbled(sound).into());
             }
             view.graph.history().set_departures(true)?;
-            view.refresh_all()?;
-            let findings = [damage(view)?, pins(view)?, marks(view)?, contents(view)?].concat();
+            let findings = [damage(view)?, pins(view)?, marks(view)?, citations(view)?].concat();
             Ok((findings, view.graph.history().count()?))
         })?;
         let memory = Local::findings(&workspace.root);
@@ -122,68 +127,6 @@ impl Operation for CheckHealth {
     }
 }
 
-/// Returns the transactions that are damaged, and those that git had and the folder does not.
-pub(super) fn damage(view: &View<'_, '_>) -> Result<Vec<Finding>> {
-    let history = view.graph.history();
-    let file = |id: &str| format!("{LEDGER}/{id}.json");
-    let broken = |problem: warrant_ledger::Problem| {
-        let message = format!("{}; it counts for nothing until you restore it", problem.cause);
-        finding(Level::Damage, "damaged_transaction", &file(&problem.id), &message)
-    };
-    let mut findings: Vec<_> = history.problems()?.into_iter().map(broken).collect();
-    if !history.has_departures()? {
-        return Ok(findings);
-    }
-    let db = view.writable()?;
-    let known = findings.len();
-    match Git::at(view.root).map(|git| altered(view, &git)).transpose()? {
-        Some(Err(error)) => {
-            findings.push(finding(Level::Warning, "git_unavailable", ".git", &error.to_string()));
-        }
-        lost => findings.extend(lost.into_iter().flatten().flatten()),
-    }
-    warrant_ledger::History(db).set_departures(findings.len() > known)?;
-    Ok(findings)
-}
-
-/// Compares the folder with what git has had in it, allowing for what was forgotten on purpose.
-fn altered(view: &View<'_, '_>, git: &Git) -> Result<std::io::Result<Vec<Finding>>> {
-    let (mut rewritten, mut given_up) = (BTreeSet::new(), BTreeSet::new());
-    for id in view.graph.filed(&Id::ALL, |slot| slot.holds(Kind::Tombstone))? {
-        if let Record::Tombstone(mark) = view.get(&id)?.record {
-            if mark.records.is_empty() { &mut given_up } else { &mut rewritten }
-                .extend(mark.transactions);
-        }
-    }
-    let asked = git.altered(LEDGER, ".warrant/.gitignore").and_then(|altered| {
-        let objects =
-            git.objects(&altered.iter().map(|(_, object)| object.as_str()).collect::<Vec<_>>())?;
-        Ok(altered.into_iter().zip(objects))
-    });
-    let mut findings = BTreeMap::new();
-    for ((path, object), bytes) in match asked {
-        Ok(altered) => altered,
-        Err(error) => return Ok(Err(error)),
-    } {
-        let Ok(had) = Transaction::decode(&bytes) else { continue };
-        let now = view.graph.history().fingerprint(&had.id)?;
-        let (code, what) = match now {
-            None if view.root.join(&path).exists() || given_up.contains(&had.id) => continue,
-            None => ("lost_transaction", "git has it and the folder does not"),
-            Some(now) if now == had.fingerprint() || rewritten.contains(&had.id) => continue,
-            Some(_) => ("edited_transaction", "it differs from what git had"),
-        };
-        let message = format!("{what}; `git show {}` prints it, to put back", &object[..12]);
-        findings.entry(had.id).or_insert(finding(
-            Level::Damage,
-            code,
-            &path.to_string_lossy(),
-            &message,
-        ));
-    }
-    Ok(Ok(findings.into_values().collect()))
-}
-
 /// Returns the files whose change or loss has taken a claim's footing, and those not here.
 fn pins(view: &View<'_, '_>) -> Result<Vec<Finding>> {
     let has_fallen =
@@ -208,17 +151,18 @@ fn pins(view: &View<'_, '_>) -> Result<Vec<Finding>> {
                 "changed_file",
                 format!("{}; verify again, or record new evidence", under(claims)),
             ),
-            (Sight::Unseen, _) => match view.survey.borrow_mut().look(view.graph.0, &watch) {
-                Err(cause) => (Level::Warning, "unreadable_file", cause.clone()),
-                Ok(_) => (
-                    Level::Warning,
-                    "file_elsewhere",
-                    "git ignores it, and it is not on this machine".into(),
-                ),
-            },
+            (Sight::Unreadable, _) => {
+                let cause = view.survey.borrow_mut().look(view.graph.0, &watch).clone().err();
+                (Level::Warning, "unreadable_file", cause.unwrap_or_default())
+            }
+            (Sight::Unseen, _) => (
+                Level::Warning,
+                "file_elsewhere",
+                "git ignores it, and it is not on this machine".into(),
+            ),
             _ => continue,
         };
-        findings.push(finding(level, code, watch.path(), &message));
+        findings.push(Finding::new(level, code, watch.path(), &message));
     }
     Ok(findings)
 }
@@ -254,58 +198,42 @@ fn marks(view: &View<'_, '_>) -> Result<Vec<Finding>> {
                     )
                 }
             };
-            findings.push(finding(Level::Warning, code, &name, &message));
+            findings.push(Finding::new(Level::Warning, code, &name, &message));
         }
+    }
+    let blocked = view.graph.filed(&Id::ALL, |slot| slot.standing() == Standing::Blocked)?;
+    for id in deadlocked(view, &blocked)? {
+        let message = "it waits for work that waits for it; revise one of the links";
+        findings.push(Finding::new(Level::Warning, "deadlock", &view.name(&id)?, message));
     }
     Ok(findings)
 }
 
-/// Returns the records that this program cannot read, and the cited files that are gone.
-fn contents(view: &View<'_, '_>) -> Result<Vec<Finding>> {
-    let (mut findings, mut cited, mut next) = (Vec::new(), BTreeMap::new(), 0);
-    while let versions = view.graph.history().from(next, 4096)?
-        && let Some(last) = versions.last()
+/// Returns the cited files that are gone.
+fn citations(view: &View<'_, '_>) -> Result<Vec<Finding>> {
+    let mut cited = BTreeMap::new();
+    let fields = Kind::VARIANTS.iter().flat_map(|kind| kind.fields());
+    for name in fields.filter(|f| f.form == Form::Sources).map(|f| f.name).collect::<BTreeSet<_>>()
     {
-        next = last.row + 1;
-        for version in &versions {
-            let Some(record) = read_record(version) else {
-                let message = format!(
-                    "this {} cannot be read; a newer Warrant may have written it",
-                    version.kind
-                );
-                findings.push(finding(
-                    Level::Damage,
-                    "unreadable_record",
-                    &version.record,
-                    &message,
-                ));
-                continue;
-            };
-            let sources = record.kind().fields().iter().filter(|field| field.form == Form::Sources);
-            for field in
-                sources.filter(|field| version.fields.contains(&format!("\"{}\":", field.name)))
-            {
-                let node = view.graph.node(&Id(version.record.as_str().into()))?;
-                if node
-                    .is_some_and(|node| node.facts.head() == version.row && !node.facts.retracted)
-                {
-                    let paths: Vec<String> =
-                        serde_json::from_value(record.to_fields().get(field.name).cloned().into())
-                            .unwrap_or_default();
-                    cited.extend(paths.into_iter().map(|path| (path, version.record.clone())));
-                }
+        let key = format!("\"{name}\":[");
+        for version in view.graph.history().containing(&key, &key)? {
+            let node = view.graph.node(&Id(version.record.as_str().into()))?;
+            if node.is_some_and(|node| node.facts.head() == version.row && !node.facts.retracted) {
+                let paths =
+                    serde_json::from_value::<Vec<String>>(fields_of(&version).remove(name).into());
+                cited
+                    .extend(paths.into_iter().flatten().map(|path| (path, version.record.clone())));
             }
         }
     }
-    for (path, record) in
-        cited.iter().filter(|(path, _)| !path.contains(':') && !view.root.join(path).exists())
-    {
-        findings.push(finding(
+    cited.retain(|path, _| !path.contains(':') && !view.root.join(path).exists());
+    let gone = |(path, record): (String, String)| {
+        Finding::new(
             Level::Warning,
             "missing_citation",
-            path,
+            &path,
             &format!("{record} cites it, and it is not here"),
-        ));
-    }
-    Ok(findings)
+        )
+    };
+    Ok(cited.into_iter().map(gone).collect())
 }

@@ -1,18 +1,23 @@
 //! The last steps of every write: staging, refusing cycles, and saying what came of it.
 
+use foldhash::HashSet;
 use serde::Serialize;
 use warrant_ledger::Change;
 
+use super::deadlock::deadlocked;
 use crate::graph::{Mark, Slot};
-use crate::model::{Id, Kind, Record, Standing};
+use crate::model::{Id, Kind, Record, Role, Standing};
 use crate::view::View;
-use crate::workspace::Writing;
+use crate::workspace::{Visit, Writing};
 use crate::{Error, Result};
 
 /// What became of one record in a write.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Receipt {
     pub id: Id,
+    /// The name that its users know it by.
+    #[serde(skip)]
+    pub name: String,
     pub kind: Kind,
     pub standing: Standing,
     /// False if the ledger already said this, as after a retry.
@@ -44,38 +49,75 @@ pub(super) fn fresh_id(view: &View<'_, '_>, kind: Kind) -> Result<Id> {
     }
 }
 
+/// Writes the changes that `plan` comes to as one transaction, and returns a receipt for each of
+/// the ids that it names. `plan` runs under the lock.
+pub(super) fn commit(
+    visit: &mut Visit<'_>,
+    plan: impl Fn(&View<'_, '_>) -> Result<(Vec<Change>, Vec<Id>)>,
+) -> Result<Vec<Receipt>> {
+    let (changed, ids) = visit.write(|writing| {
+        let (changes, ids) = plan(&writing.view())?;
+        let changed: HashSet<_> =
+            changes.iter().map(|change| Id(change.id.as_str().into())).collect();
+        let waiting = newly_waiting(&writing.view(), &changes)?;
+        acyclic(writing, |writing| writing.stage(changes))?;
+        let stuck = deadlocked(&writing.view(), &waiting)?;
+        if waiting.iter().any(|id| stuck.binary_search(id).is_ok()) {
+            expect_none(&writing.view(), &stuck, "these could only wait for each other")?;
+        }
+        Ok((changed, ids))
+    })?;
+    // Files may have to be hashed for this, which other writers need not wait for.
+    visit.read_back(|view| receipts(view, &ids, |id| changed.contains(id)))
+}
+
+/// Returns the work that changes give something new to wait for, or move under another intent.
+fn newly_waiting(view: &View<'_, '_>, changes: &[Change]) -> Result<Vec<Id>> {
+    let mut waiting = Vec::new();
+    for change in changes.iter().filter(|c| c.fields.contains_key("after") || !c.revises.is_empty())
+    {
+        let Some(kind) = change.kind.parse().ok().filter(|kind: &Kind| kind.is_work()) else {
+            continue;
+        };
+        let id = Id(change.id.as_str().into());
+        let old = view.graph.node(&id)?;
+        let is_new = |link: &(Role, Id)| {
+            matches!(link.0, Role::After | Role::Parent)
+                && old.as_ref().is_none_or(|old| !old.facts.links.contains(link))
+        };
+        waiting.extend(
+            super::write::read(kind, change.fields.clone())?
+                .links()
+                .iter()
+                .any(is_new)
+                .then_some(id),
+        );
+    }
+    Ok(waiting)
+}
+
 /// Runs `stage`, and refuses the write if that put any record on a cycle.
 pub(super) fn acyclic<T>(
     writing: &mut Writing<'_, '_>,
     stage: impl FnOnce(&mut Writing<'_, '_>) -> Result<T>,
 ) -> Result<T> {
-    let slot = Slot::mark(Mark::Cycle).0;
-    let before = writing.view().graph.all_in("", slot..=slot)?;
+    let on_cycles =
+        |writing: &Writing<'_, '_>| writing.view().graph.in_slot("", Slot::mark(Mark::Cycle));
+    let before: HashSet<_> = on_cycles(writing)?.into_iter().collect();
     let staged = stage(writing)?;
-    let view = writing.view();
-    let before: foldhash::HashSet<_> = before.iter().collect();
-    let mut new = view.graph.all_in("", slot..=slot)?;
+    let mut new = on_cycles(writing)?;
     new.retain(|id| !before.contains(id));
-    if new.is_empty() {
-        return Ok(staged);
-    }
-    let mut names = new.iter().take(8).map(|id| view.name(id)).collect::<Result<Vec<_>>>()?;
-    if new.len() > names.len() {
-        names.push(format!("and {} more", new.len() - names.len()));
-    }
-    let message = format!("that would make a cycle of dependencies: {}", names.join(", "));
-    Err(Error::refused(message, "remove one of the links between them"))
+    expect_none(&writing.view(), &new, "that would make a cycle of dependencies").map(|()| staged)
 }
 
-/// Stages changes as one transaction, and returns a receipt for each of `ids`.
-pub(super) fn commit(
-    writing: &mut Writing<'_, '_>,
-    changes: Vec<Change>,
-    ids: &[Id],
-) -> Result<Vec<Receipt>> {
-    let changed: foldhash::HashSet<_> = changes.iter().map(|change| change.id.clone()).collect();
-    acyclic(writing, |writing| writing.stage(changes))?;
-    receipts(&writing.view(), ids, |id| changed.contains(id.as_str()))
+fn expect_none(view: &View<'_, '_>, linked: &[Id], fault: &str) -> Result<()> {
+    if linked.is_empty() {
+        return Ok(());
+    }
+    let names = linked.iter().take(8).map(|id| view.name(id)).collect::<Result<Vec<_>>>()?;
+    let more = if linked.len() > names.len() { ", …" } else { "" };
+    let hint = "remove one of the links between them; an intent already ends after its own work";
+    Err(Error::refused(format!("{fault}: {}{more}", names.join(", ")), hint))
 }
 
 pub(super) fn receipts(
@@ -86,9 +128,7 @@ pub(super) fn receipts(
     let mut subjects = Vec::new();
     for id in ids {
         let node = view.node(id)?;
-        let bears = matches!(node.kind(), Kind::Evidence | Kind::Run | Kind::CheckResult);
-        let subject = node.facts.parent().filter(|_| bears);
-        subjects.push(match subject {
+        subjects.push(match node.facts.parent().filter(|_| node.kind().is_finding()) {
             Some(subject) => view.graph.node(subject)?.map(|_| subject.clone()),
             None => None,
         });
@@ -96,16 +136,15 @@ pub(super) fn receipts(
     view.refresh(&ids.iter().chain(subjects.iter().flatten()).cloned().collect::<Vec<_>>())?;
     let receipt = |(id, subject): (&Id, Option<Id>)| {
         let node = view.node(id)?;
-        let subject_standing =
-            subject.as_ref().map(|id| view.node(id)).transpose()?.map(|n| n.standing());
-        let (kind, standing, written) = (node.kind(), node.standing(), written(id));
+        let standing_of = |id| Ok::<_, Error>(view.standing(id, &view.node(id)?));
         Ok(Receipt {
             id: id.clone(),
-            kind,
-            standing,
-            written,
-            subject,
-            subject_standing,
+            name: view.name(id)?,
+            kind: node.kind(),
+            standing: view.standing(id, &node),
+            written: written(id),
+            subject_standing: subject.as_ref().map(standing_of).transpose()?,
+            subject: subject.clone(),
             note: None,
         })
     };

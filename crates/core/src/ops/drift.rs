@@ -49,7 +49,7 @@ pub(super) fn warnings(
         (Mark::Unmet, "criteria_unmet", |view, id| {
             Ok(format!(
                 "all work is finished, but it is not achieved: {}",
-                progress_of(&Scope::under(view, id)?)
+                progress_of(&view.node(id)?, &Scope::under(view, id)?)
             ))
         }),
         (Mark::Late, "late_finish", |_, _| {

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use serde::Serialize;
 use warrant_ledger::Depth;
 
 use super::commit::{Receipt, change, commit, fresh_id};
-use super::verify::{changed_paths, keep_log};
-use super::{Operation, Write, input};
-use crate::model::{Fields, Id, Kind, Outcome, Run};
-use crate::{Caller, Error, Result, Workspace, process, text};
+use super::watched::{Watched, keep_log, watch};
+use super::{Operation, input, write};
+use crate::model::{Evidence, Id, Kind, Outcome, Pin, Record, Run, Stance};
+use crate::process::line::{quoted, shareable};
+use crate::view::View;
+use crate::{Error, Result, Workspace, text};
 
 const TIME_LIMIT: &str = "24h";
 
@@ -47,137 +48,95 @@ impl Operation for Exec {
         let (root, caller) = (visit.root, visit.caller);
         let Some((program, arguments)) = self.command.split_first().filter(|_| !caller.confined)
         else {
-            return Err(Error::refused(
-                "there is no command to run here",
-                "run `warrant exec CLAIM -- COMMAND`",
-            ));
+            let hint = "run `warrant exec CLAIM -- COMMAND`";
+            return Err(Error::refused("there is no command to run here", hint));
         };
-        let limit = input::seconds(self.timeout.as_deref().unwrap_or(TIME_LIMIT))
-            .map_err(|e| e.within("timeout"))?;
+        let limit = input::seconds(self.timeout.as_deref().unwrap_or(TIME_LIMIT));
+        let limit = limit.map_err(|error| error.within("timeout"))?;
         self.supports.as_deref().map(input::prose).transpose().map_err(|e| e.within("supports"))?;
-        let paths = |given: &[String]| {
-            given.iter().map(|path| input::path(root, caller, path)).collect::<Result<Vec<_>>>()
+        let paths = |given: &[String]| -> Result<Vec<_>> {
+            given.iter().map(|path| input::path(root, caller, path)).collect()
         };
         let (reads, writes) = (paths(&self.inputs)?, paths(&self.outputs)?);
-        let (claim, before, code) = visit.read(Depth::Folders, |view| {
-            let claim = view.resolve_as(&self.claim, &[Kind::Claim])?;
-            let before = input::existing(input::pins(view, &reads)?)?;
-            Ok((claim, before, view.survey.borrow_mut().code_state(view.graph.0)))
-        })?;
+        reads.iter().try_for_each(|path| input::expect_present(root, path))?;
+        let claim =
+            visit.read(Depth::Folders, |view| view.resolve_as(&self.claim, &[Kind::Claim]))?;
 
-        let folder =
-            caller.folder.as_deref().filter(|folder| folder.starts_with(root)).unwrap_or(root);
+        let below = caller.folder.as_deref().and_then(|folder| folder.strip_prefix(root).ok());
+        let below = below.and_then(Path::to_str).filter(|below| !below.is_empty());
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(folder);
+        command.args(arguments).current_dir(root.join(below.unwrap_or(".")));
         command.stdin(if self.stdin { Stdio::inherit() } else { Stdio::null() });
         let echo = |stream, bytes: &[u8]| caller.observer.output(stream, bytes);
-        let finished = process::run(command, Duration::from_secs(limit), &caller.cancel, &echo);
+        let mut watched = watch(&mut visit, &reads, command, limit, &echo)?;
+        // An output may lie in an input folder.
+        let overlaps = |path: &String, output: &String| {
+            Path::new(path).starts_with(output) || Path::new(output).starts_with(path)
+        };
+        watched.moved.retain(|path| !writes.iter().any(|output| overlaps(path, output)));
+        let outputs = visit.read(Depth::Folders, |view| input::pins(view, &writes))?;
 
-        visit.survey.borrow_mut().again();
-        let (inputs, outputs, moved) = visit.read(Depth::Folders, |view| {
-            let after = input::pins(view, &reads)?;
-            let moved = before.iter().zip(&after).filter(|(old, new)| old != new);
-            let mut moved: Vec<_> = moved.flat_map(|(old, _)| changed_paths(view, old)).collect();
-            moved.retain(|path| !writes.iter().any(|output| Path::new(path).starts_with(output)));
-            Ok((after, input::pins(view, &writes)?, moved))
-        })?;
-        let (outcome, ending) =
-            match (finished.ending.outcome(), outputs.iter().find(|pin| pin.sha256.is_none())) {
-                (Outcome::Passed, _) if !moved.is_empty() => {
-                    (Outcome::Void, Some(format!("{} changed while it ran", text::some(&moved, 3))))
-                }
-                (Outcome::Passed, Some(pin)) => {
-                    (Outcome::Failed, Some(format!("it did not make {}", pin.path)))
-                }
-                (Outcome::Passed, None) => (Outcome::Passed, None),
-                (outcome, _) => (outcome, Some(finished.ending.to_string())),
-            };
-        let exact = format!("$ {}\n", quoted(self.command.iter().cloned()));
-        let below =
-            folder.strip_prefix(root).ok().and_then(Path::to_str).filter(|path| !path.is_empty());
+        let (outcome, ending) = judge(&watched, &outputs);
+        let up = below.map_or(".".into(), |below| vec![".."; below.split('/').count()].join("/"));
+        let exact = format!("$ {}\n", quoted(&self.command));
         let run = Run {
-            claim: claim.clone(),
-            command: quoted(self.command.iter().map(|word| shareable(word, root, folder, caller))),
+            claim,
+            command: quoted(&shareable(&self.command, root, &up, &caller.private)),
             folder: below.map(str::to_owned),
             outcome: Some(outcome),
             ending: ending.clone(),
-            inputs: if moved.is_empty() { inputs } else { before },
+            inputs: if watched.moved.is_empty() { watched.after } else { watched.before },
             outputs,
-            code,
-            log: Some(keep_log(root, &[exact.as_bytes(), &finished.log].concat())),
-            millis: finished.took.as_millis().try_into().unwrap_or(u64::MAX),
+            code: watched.code,
+            log: Some(keep_log(root, &[exact.as_bytes(), &watched.finished.log].concat())),
+            millis: watched.finished.took.as_millis().try_into().unwrap_or(u64::MAX),
             ..Run::default()
         };
-        let mut receipt = visit.write(|writing| {
-            let id = fresh_id(&writing.view(), Kind::Run)?;
-            Ok(commit(writing, vec![change(&id, &run.clone().into(), Vec::new())], &[id])?
-                .remove(0))
+        let supports = self.supports.as_deref().filter(|_| outcome == Outcome::Passed);
+        let mut receipts = commit(&mut visit, |view| {
+            let records = with_evidence(view, &run, supports)?;
+            Ok(records
+                .into_iter()
+                .map(|(id, record)| (change(&id, &record, Vec::new()), id))
+                .unzip())
         })?;
-        receipt.note = ending;
-        let mut evidence = None;
-        if let Some(text) = self.supports.filter(|_| outcome == Outcome::Passed) {
-            let fields = [
-                ("kind", "evidence"),
-                ("stance", "supports"),
-                ("claim", claim.as_str()),
-                ("text", &text),
-                ("runs", receipt.id.as_str()),
-            ];
-            let records = vec![
-                fields
-                    .into_iter()
-                    .map(|(key, value)| (key.into(), value.into()))
-                    .collect::<Fields>(),
-            ];
-            let added = workspace.run(Write { records })?.first;
-            (receipt.subject_standing, evidence) = (added.subject_standing, Some(added.id));
-        }
-        Ok(Executed { run: receipt, outcome, evidence })
+        let evidence = receipts.get(1).map(|evidence| evidence.id.clone());
+        Ok(Executed { run: Receipt { note: ending, ..receipts.remove(0) }, outcome, evidence })
     }
 }
 
-fn quoted(words: impl Iterator<Item = String>) -> String {
-    let is_plain = |word: &str| {
-        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%…".contains(c))
-    };
-    let quote = |word: String| {
-        if is_plain(&word) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
-    words.map(quote).collect::<Vec<_>>().join(" ")
+/// Returns a run's outcome, and how it ended if not well.
+fn judge(watched: &Watched, outputs: &[Pin]) -> (Outcome, Option<String>) {
+    let ending = &watched.finished.ending;
+    match (ending.outcome(), outputs.iter().find(|pin| pin.sha256.is_none())) {
+        (Outcome::Passed, _) if !watched.moved.is_empty() => {
+            (Outcome::Void, Some(format!("{} changed while it ran", text::some(&watched.moved, 3))))
+        }
+        (Outcome::Passed, Some(pin)) => {
+            (Outcome::Failed, Some(format!("it did not make {}", pin.path)))
+        }
+        (Outcome::Passed, None) => (Outcome::Passed, None),
+        (outcome, _) => (outcome, Some(ending.to_string())),
+    }
 }
 
-/// Returns an argument without what is private to this machine: the caller's secrets, the
-/// workspace's place, and the folders of any other absolute path.
-fn shareable(word: &str, root: &Path, folder: &Path, caller: &Caller) -> String {
-    let hide = |word: String, (secret, stand_in): &(String, String)| word.replace(secret, stand_in);
-    let word = caller.private.iter().fold(word.to_owned(), hide);
-    let depth = folder.strip_prefix(root).map_or(0, |below| below.components().count());
-    let is_gap = |c: char| c.is_whitespace() || "=,;:'\"`()[]{}<>|&".contains(c);
-    let shorten = |part: &str| {
-        let bare = part.trim_end_matches(is_gap);
-        // An option may run into its value, as in `-I/usr/include`.
-        let flag = if bare.starts_with('-') && bare.find('/') == Some(2) { &bare[..2] } else { "" };
-        let (path, gap) = (Path::new(&bare[flag.len()..]), &part[bare.len()..]);
-        match (path.strip_prefix(root), path.file_name()) {
-            (Ok(inside), _) => format!(
-                "{flag}{}{}{gap}",
-                if depth == 0 { "./".into() } else { "../".repeat(depth) },
-                inside.display()
-            ),
-            (_, Some(name))
-                if path.is_absolute()
-                    && !bare.starts_with("//")
-                    && !path.starts_with("/dev")
-                    && path.components().count() > 2 =>
-            {
-                format!("{flag}…/{}{gap}", name.display())
-            }
-            _ => part.to_owned(),
+/// Returns a run, and the evidence that comes from it if there is any, each with a new id.
+fn with_evidence(
+    view: &View<'_, '_>,
+    run: &Run,
+    supports: Option<&str>,
+) -> Result<Vec<(Id, Record)>> {
+    let id = fresh_id(view, Kind::Run)?;
+    let mut records = vec![(id.clone(), run.clone().into())];
+    if let Some(text) = supports {
+        let (claim, stance) = (run.claim.clone(), Some(Stance::Supports));
+        let mut evidence =
+            Evidence { claim, stance, text: text.into(), runs: vec![id], ..Evidence::default() };
+        write::add_pins(&mut evidence.files, [&run.inputs[..], &run.outputs].concat());
+        if let Record::Claim(claim) = view.get(&run.claim)?.record {
+            write::add_pins(&mut evidence.files, input::pins(view, &claim.inputs)?);
         }
-    };
-    let word = root
-        .to_str()
-        .filter(|root| root.contains(is_gap))
-        .map_or(word.clone(), |root| word.replace(root, "…"));
-    word.split_inclusive(is_gap).map(shorten).collect()
+        records.push((fresh_id(view, Kind::Evidence)?, evidence.into()));
+    }
+    Ok(records)
 }

@@ -1,24 +1,27 @@
 //! Removing a secret or a personal detail: the only rewrite of the ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
-use warrant_ledger::{Change, Depth};
+use warrant_ledger::{Change, Depth, Transaction, Version};
 
-use super::check::damage;
-use super::commit::{change, commit, fresh_id};
+use super::audit::{damage, file_of, transaction_in};
+use super::commit::{change, fresh_id};
+use super::merge::fields_of;
 use super::write::read;
 use super::{Operation, input};
 use crate::files::{Git, Local};
-use crate::model::{Form, Id, Kind, Tombstone};
+use crate::model::{Fields, Form, Id, Kind, Tombstone};
+use crate::view::View;
+use crate::workspace::Writing;
 use crate::{Error, Result, Workspace};
 
 /// What stands where text was forgotten.
 pub const FORGOTTEN: &str = "[forgotten]";
 const SHORTEST: usize = 4;
 
-/// Erase text from every version, and leave a tombstone. Links and stances stay.
+/// Erase text from every version, and leave a tombstone. No standing changes.
 #[derive(Clone, Debug, Default)]
 pub struct Forget {
     /// A record, to erase all of its text; or the file of a lost transaction, to give it up.
@@ -37,160 +40,210 @@ pub struct Forgotten {
     pub files: Vec<String>,
     /// Whether git's index or history holds those files, and so may still hold the text.
     pub in_git: bool,
+    /// Files of the ledger that still hold the text: in another letter case, in an id, or because
+    /// they are damaged.
+    pub remaining: Vec<String>,
 }
 
 impl Operation for Forget {
     type Reply = Forgotten;
 
     fn run(self, workspace: &mut Workspace) -> Result<Forgotten> {
-        input::prose(&self.why).map_err(|error| error.within("why"))?;
-        let text = self.text.as_deref();
-        if text.is_some_and(|text| text.chars().count() < SHORTEST || FORGOTTEN.contains(text)) {
-            let hint = format!("give at least {SHORTEST} characters");
-            return Err(Error::refused("that text is too short to forget safely", hint));
-        }
-        if text.is_some_and(|text| self.why.contains(text)) {
-            return Err(Error::refused(
-                "the reason holds the text itself",
-                "give one that does not",
-            ));
-        }
+        self.expect_safe()?;
         let mut visit = workspace.visit();
-        let lost = visit.read(Depth::Everything, |view| {
-            view.writable()?;
-            view.graph.history().set_departures(true)?;
-            let is_named = |file: &str| {
-                self.id.as_deref().is_some_and(|id| id.contains('/') && file.contains(id))
-            };
-            Ok(damage(view)?
-                .into_iter()
-                .find(|f| f.code == "lost_transaction" && is_named(&f.subject)))
-        })?;
-        let (id, records, transactions) = visit.locked(|mut writing| {
-            let (view, mut edited, mut records) = (writing.view(), Vec::new(), BTreeSet::new());
-            let named = self
-                .id
-                .as_deref()
-                .filter(|_| lost.is_none())
-                .map(|name| view.resolve(name))
-                .transpose()?;
-            let versions = match (&named, text) {
-                (Some(id), _) => view.graph.history().of(id.as_str())?,
-                (None, Some(text)) => {
-                    let in_json = Value::from(text).to_string();
-                    view.graph.history().containing(text, &in_json[1..in_json.len() - 1])?
-                }
-                (None, None) => Vec::new(),
-            };
-            for id in versions.iter().map(|version| &version.transaction).collect::<BTreeSet<_>>() {
-                let old = writing.writer.ledger().read(id)?;
-                let mut new = old.clone();
-                if let (None, Some(text)) = (&named, text) {
-                    new.actor = new.actor.replace(text, FORGOTTEN);
-                }
-                for (change, before) in new.changes.iter_mut().zip(&old.changes) {
-                    if named.as_ref().is_none_or(|id| id.as_str() == change.id) {
-                        erase(change, text)?;
-                    }
-                    if change != before || new.actor != old.actor {
-                        records.extend(change.id.parse::<Id>());
-                    }
-                }
-                edited.extend((new != old).then_some(new));
-            }
-            let mut transactions: Vec<_> = edited.iter().map(|new| new.id.clone()).collect();
-            let stem = |file: &str| {
-                Some(file.strip_prefix(".warrant/ledger/")?.strip_suffix(".json")?.to_owned())
-            };
-            transactions.extend(lost.and_then(|finding| stem(&finding.subject)));
+        let lost = visit.read(Depth::Everything, |view| self.lost_transaction(view))?;
+        let (id, tombstone) = visit.locked(|mut writing| {
+            let (edited, records) =
+                if lost.is_some() { Default::default() } else { self.edit(&writing)? };
+            let transactions: Vec<_> =
+                edited.iter().map(|new| new.id.clone()).chain(lost).collect();
             if transactions.is_empty() {
                 let hint = "give a record's id, or `--text` exactly as it was written";
                 return Err(Error::refused("the ledger holds nothing of that to forget", hint));
             }
-            let (id, records) = (fresh_id(&view, Kind::Tombstone)?, Vec::from_iter(records));
-            let mark = Tombstone {
-                why: self.why.clone(),
-                records: records.clone(),
-                transactions: transactions.clone(),
-                ..Tombstone::default()
-            };
-            commit(&mut writing, vec![change(&id, &mark.into(), Vec::new())], &[])?;
+            let id = fresh_id(&writing.view(), Kind::Tombstone)?;
+            let tombstone =
+                Tombstone { why: self.why.clone(), records, transactions, ..Tombstone::default() };
+            writing.stage(vec![change(&id, &tombstone.clone().into(), Vec::new())])?;
             writing.writer.rewrite(edited)?;
-            Ok((id, records, transactions))
+            Ok((id, tombstone))
         })?;
         let root = &workspace.root;
         Local::logs(root).clear();
         Local::manifests(root).clear();
-        let files: Vec<_> =
-            transactions.iter().map(|id| format!(".warrant/ledger/{id}.json")).collect();
+        let files: Vec<_> = tombstone.transactions.iter().map(|id| file_of(id)).collect();
         let in_git = Git::at(root).is_some_and(|git| git.holds(&files).unwrap_or(true));
-        Ok(Forgotten { id, records, files, in_git })
+        let remaining = self.text.as_deref().map(|text| holding(root, text)).unwrap_or_default();
+        Ok(Forgotten { id, records: tombstone.records, files, in_git, remaining })
     }
+}
+
+impl Forget {
+    fn expect_safe(&self) -> Result<()> {
+        input::prose(&self.why).map_err(|error| error.within("why"))?;
+        match self.text.as_deref() {
+            Some(text) if text.chars().count() < SHORTEST || FORGOTTEN.contains(text) => {
+                let hint = format!("give at least {SHORTEST} characters");
+                Err(Error::refused("that text is too short to forget safely", hint))
+            }
+            Some(text) if self.why.contains(text) => {
+                Err(Error::refused("the reason holds the text itself", "give one that does not"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns the lost transaction whose file was named, if one was.
+    fn lost_transaction(&self, view: &View<'_, '_>) -> Result<Option<String>> {
+        let Some(file) = self.id.as_deref().filter(|id| id.contains('/')) else { return Ok(None) };
+        warrant_ledger::History(view.writable()?).set_departures(true)?;
+        let lost = damage(view)?
+            .into_iter()
+            .find(|f| f.code == "lost_transaction" && f.subject.contains(file));
+        Ok(lost.and_then(|lost| transaction_in(&lost.subject).map(str::to_owned)))
+    }
+
+    /// Returns the transactions as they are to be, and the records that lose text in them.
+    fn edit(&self, writing: &Writing<'_, '_>) -> Result<(Vec<Transaction>, Vec<Id>)> {
+        let (view, text) = (writing.view(), self.text.as_deref());
+        let history = view.graph.history();
+        let named = self.id.as_deref().map(|name| view.resolve(name)).transpose()?;
+        let mut versions = match (&named, text) {
+            (Some(id), _) => history.of(id.as_str())?,
+            (None, Some(text)) => history.containing(text, &in_json(text))?,
+            (None, None) => Vec::new(),
+        };
+        // Results name their check by its digest, and must go on belonging to it.
+        let digests: BTreeMap<_, _> = versions.iter().filter_map(|v| new_digest(v, text)).collect();
+        for old in digests.keys() {
+            versions.extend(history.containing(old, old)?);
+        }
+        let (mut edited, mut records) = (Vec::new(), BTreeSet::new());
+        let is_meant = |record: &str| named.as_ref().is_none_or(|id| id.as_str() == record);
+        for id in versions.iter().map(|version| &version.transaction).collect::<BTreeSet<_>>() {
+            let old = writing.writer.ledger().read(id)?;
+            let mut new = old.clone();
+            if let (None, Some(text)) = (&named, text) {
+                new.actor = new.actor.replace(text, FORGOTTEN);
+            }
+            for (change, before) in new.changes.iter_mut().zip(&old.changes) {
+                if is_meant(&change.id) {
+                    erase(change, text)?;
+                }
+                if change != before || new.actor != old.actor {
+                    records.extend(change.id.parse::<Id>());
+                }
+                let subject = change.fields.get("subject").and_then(Value::as_str);
+                let digest = change.fields.get("check").and_then(|old| digests.get(old.as_str()?));
+                if let Some(digest) = digest.filter(|_| subject.is_some_and(is_meant)) {
+                    change.fields["check"] = digest.as_str().into();
+                }
+            }
+            edited.extend((new != old).then_some(new));
+        }
+        Ok((edited, records.into_iter().collect()))
+    }
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// Returns the digest of a version's check before and after erasing, if that changes it.
+fn new_digest(version: &Version, text: Option<&str>) -> Option<(String, String)> {
+    let digest =
+        |fields: Fields| Some(read(version.kind.parse().ok()?, fields).ok()?.check()?.digest());
+    let mut change = Change::new(version.record.clone(), version.kind.clone(), fields_of(version));
+    let old = digest(change.fields.clone())?;
+    erase(&mut change, text).ok()?;
+    digest(change.fields).filter(|new| *new != old).map(|new| (old, new))
 }
 
 /// Erases one text from a change, or all of its text.
 fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
-    let kind = change.kind.parse::<Kind>().ok();
+    let Ok(kind) = change.kind.parse::<Kind>() else { return Ok(()) };
     let blank = |old: &str| text.map_or(FORGOTTEN.to_owned(), |text| old.replace(text, FORGOTTEN));
+    let erase_data = |data: &mut Value| match text {
+        Some(_) => rewrite(data, &blank),
+        None => *data = serde_json::json!({ "forgotten": FORGOTTEN }),
+    };
     let before = change.fields.clone();
     change.why = change.why.as_deref().map(blank);
     for (name, value) in &mut change.fields {
-        match (name.as_str(), kind.and_then(|kind| kind.field(name)).map(|field| field.form)) {
-            (_, Some(Form::Link(..) | Form::Links(..) | Form::Choice(_) | Form::Seconds))
-            | ("millis" | "log" | "code" | "transactions", _)
-            | ("check", Some(Form::Data)) => {}
-            (_, Some(Form::Paths | Form::Pins)) if text.is_none() => {}
-            (_, Some(Form::Pins)) => {
+        match kind.field(name).map(|field| field.form) {
+            None if name == "origin" => {
+                let parts = value.as_object_mut().into_iter().flatten();
+                parts
+                    .filter(|part| matches!(part.0.as_str(), "prose" | "rest"))
+                    .for_each(|part| erase_data(part.1));
+            }
+            None
+            | Some(Form::Text | Form::Texts | Form::Command | Form::Condition | Form::Sources) => {
+                rewrite(value, &blank);
+            }
+            Some(Form::Values) => erase_data(value),
+            // Standing rests on paths, so they lose only a text that was named.
+            Some(Form::Paths) if text.is_some() => rewrite(value, &blank),
+            Some(Form::Pins) if text.is_some() => {
                 let paths = value
                     .as_array_mut()
                     .into_iter()
                     .flatten()
                     .filter_map(|pin| pin.get_mut("path"));
-                paths.for_each(|path| rewrite(path, &blank, false));
+                paths.for_each(|path| rewrite(path, &blank));
             }
-            ("origin", _) => {
-                for part in ["prose", "rest"] {
-                    match (value.get_mut(part), text) {
-                        (Some(part), Some(_)) => rewrite(part, &blank, true),
-                        (Some(part), None) => *part = serde_json::json!({ "forgotten": FORGOTTEN }),
-                        (None, _) => {}
-                    }
-                }
-            }
-            ("values", _) if text.is_none() => *value = serde_json::json!({}),
-            _ => rewrite(value, &blank, text.is_some()),
+            Some(
+                Form::Paths
+                | Form::Pins
+                | Form::Choice(_)
+                | Form::Flag
+                | Form::Seconds
+                | Form::Link(..)
+                | Form::Links(..)
+                | Form::Data,
+            ) => {}
         }
     }
     // Even a short hash of a field would let someone test guesses at what it held.
     let changed: Vec<_> =
         before.keys().filter(|&name| before.get(name) != change.fields.get(name)).collect();
-    let seen =
-        change.fields.get_mut("origin").and_then(|origin| origin.get_mut("seen")?.as_object_mut());
-    if let Some(seen) = seen {
+    let origin = change.fields.get_mut("origin");
+    if let Some(seen) = origin.and_then(|origin| origin.get_mut("seen")?.as_object_mut()) {
         seen.retain(|name, _| !changed.contains(&name));
     }
-    kind.filter(|_| !changed.is_empty())
-        .map(|kind| read(kind, change.fields.clone()))
-        .transpose()
-        .map(drop)
+    read(kind, change.fields.clone()).map(drop)
 }
 
-fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String, keys_too: bool) {
+fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = blank(text),
-        Value::Number(number) if keys_too && blank(&number.to_string()) != number.to_string() => {
-            *value = FORGOTTEN.into();
+        Value::Number(number) if blank(&number.to_string()) != number.to_string() => {
+            *value = FORGOTTEN.into()
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, blank, keys_too)),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, blank)),
         Value::Object(map) => {
-            map.values_mut().for_each(|item| rewrite(item, blank, keys_too));
-            if keys_too {
-                *map = std::mem::take(map)
-                    .into_iter()
-                    .map(|(key, item)| (blank(&key), item))
-                    .collect();
-            }
+            map.values_mut().for_each(|item| rewrite(item, blank));
+            *map = std::mem::take(map).into_iter().map(|(key, item)| (blank(&key), item)).collect();
         }
         _ => {}
     }
+}
+
+/// Returns the files of the ledger that hold a text, in any letter case.
+fn holding(root: &std::path::Path, text: &str) -> Vec<String> {
+    let wanted = in_json(text).to_lowercase();
+    let files = walkdir::WalkDir::new(root.join(".warrant/ledger"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let holds = |file: &walkdir::DirEntry| {
+        file.file_type().is_file()
+            && std::fs::read(file.path())
+                .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).to_lowercase().contains(&wanted))
+    };
+    files
+        .filter(holds)
+        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.display().to_string()))
+        .collect()
 }

@@ -71,7 +71,7 @@ pub(super) fn convert(
         Form::Paths => each(&to_path)?.into(),
         Form::Sources => each(&|source| source_of(view, source))?.into(),
         Form::Pins => serde_json::json!(existing(pins(view, &each(&to_path)?)?)?),
-        Form::Data => given.clone(),
+        Form::Values | Form::Data => given.clone(),
     })
 }
 
@@ -84,7 +84,7 @@ fn string(value: &Value) -> Result<&str> {
 /// Checks a text. It is stored exactly as given.
 pub(super) fn prose(text: &str) -> Result<String> {
     if text.trim().is_empty() {
-        return Err(Error::refused("it is empty", "give some text, or leave it out"));
+        return Err(Error::refused("it is empty", "give some text"));
     }
     if text.len() > MAX_TEXT_BYTES {
         let message = format!("it has {} bytes, and the limit is {MAX_TEXT_BYTES}", text.len());
@@ -125,7 +125,11 @@ fn source_of(view: &View<'_, '_>, given: &str) -> Result<String> {
         return prose(given);
     }
     let path = path(view.root, view.caller, given)?;
-    if view.root.join(&path).exists() { Ok(path) } else { Err(no_such_file(&path)) }
+    expect_present(view.root, &path).map(|()| path)
+}
+
+pub(super) fn expect_present(root: &std::path::Path, path: &str) -> Result<()> {
+    if root.join(path).exists() { Ok(()) } else { Err(no_such_file(path)) }
 }
 
 /// Pins paths as they are now, also those where nothing is.

@@ -29,7 +29,7 @@ pub struct Page {
 pub struct List {
     /// A kind of record, such as claim or job.
     pub kind: String,
-    /// Only those of this standing, such as suspect or blocked.
+    /// Only those of this standing, such as blocked; fallen is any of refuted, contested, suspect.
     pub standing: Option<String>,
     /// Only those under this intent, claim or job.
     pub under: Option<String>,
@@ -44,7 +44,8 @@ impl Operation for List {
 
     fn run(self, workspace: &mut Workspace) -> Result<Page> {
         let kind = parse_kind(&self.kind)?;
-        let standing = self.standing.as_deref().map(|word| {
+        let fallen = self.standing.as_deref() == Some("fallen");
+        let standing = self.standing.as_deref().filter(|_| !fallen).map(|word| {
             word.parse::<Standing>().map_err(|_| {
                 let message = format!("`{}` is not a standing", text::line(word, 40));
                 Error::refused(message, choose_from(word, Standing::VARIANTS.iter().copied()))
@@ -66,7 +67,9 @@ impl Operation for List {
                 }
                 _ => {
                     let wanted = |slot: Slot| {
-                        slot.holds(kind) && standing.is_none_or(|s| s == slot.standing())
+                        slot.holds(kind)
+                            && standing.is_none_or(|s| s == slot.standing())
+                            && (!fallen || slot.standing().has_fallen())
                     };
                     let mut ids =
                         scope.first(view, |s| wanted(s) && s.standing().is_pending(), end)?;
@@ -109,7 +112,7 @@ impl Operation for Next {
                 .map(|name| view.resolve_as(name, &[Kind::Intent]))
                 .transpose()?;
             let (ids, total) =
-                ready(view, &Scope::of(view, top.as_ref())?, self.limit.unwrap_or(5))?;
+                ready(view, &Scope::of(view, top.as_ref())?, self.limit.unwrap_or(5).max(1))?;
             Ok(Page { omitted: total.saturating_sub(ids.len()), records: view.summaries(&ids)? })
         })
     }
@@ -135,7 +138,7 @@ pub(super) fn taken(view: &View<'_, '_>, scope: &Scope) -> Result<Vec<Id>> {
 /// Returns, sorted, the jobs that would be ready but for a lease.
 fn leased(view: &View<'_, '_>, scope: &Scope) -> Result<Vec<Id>> {
     let mut ids = Vec::new();
-    for id in view.leases().0.keys().filter(|id| view.lease(id).is_some()) {
+    for id in view.leases().held() {
         let node = view.graph.node(id)?.filter(|node| node.standing() == Standing::Ready);
         if node.is_some_and(|node| node.verdict.home.is_some_and(|home| scope.has_intent(&home))) {
             ids.push(id.clone());

@@ -62,6 +62,17 @@ impl Base {
                 None => fields.shift_remove(name),
             };
         }
+        // One side finished the job, and the other gave it a check that has yet to pass.
+        let checks = &found.node.facts.checks;
+        if found.node.kind() == Kind::Job
+            && fields.contains_key("check")
+            && checks.iter().any(|c| *c != checks[0])
+        {
+            let is_done = fields.get("status").is_some_and(|status| status == "done");
+            fields.retain(|name, _| {
+                !(is_done && matches!(name.as_str(), "status" | "outcome" | "late"))
+            });
+        }
         let revises = heads.iter().map(|head| head.transaction.clone()).collect();
         Ok(Self {
             kind: found.node.kind(),

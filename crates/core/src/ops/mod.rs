@@ -1,9 +1,11 @@
 //! Every operation: one request type, one reply type, and one implementation for all callers.
 
 mod act;
+mod audit;
 mod brief;
 mod check;
 mod commit;
+mod deadlock;
 mod describe;
 mod drift;
 mod exec;
@@ -18,6 +20,7 @@ mod search;
 mod show;
 mod transfer;
 mod verify;
+mod watched;
 mod why;
 mod write;
 

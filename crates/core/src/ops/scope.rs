@@ -1,7 +1,7 @@
 //! A part of the ledger to list from: all of it, or what is under one record.
 
 use crate::Result;
-use crate::graph::{Slot, Tally};
+use crate::graph::{Flag, Slot, Tally};
 use crate::model::{Id, Kind, Role};
 use crate::view::View;
 
@@ -40,15 +40,13 @@ impl Scope {
 
     /// Like [`of`](Self::of), after looking at the files that its standing depends on.
     pub fn refreshed(view: &View<'_, '_>, top: Option<&Id>) -> Result<Self> {
-        match top {
-            None => view.refresh_all()?,
-            Some(_) if view.refresh_few()? => {}
-            Some(top) => {
-                let scope = Self::of(view, Some(top))?;
-                let mut ids = scope.first(view, |slot| slot.holds(Kind::Claim), usize::MAX)?;
-                ids.push(top.clone());
-                view.refresh_below(ids)?;
-            }
+        if let Some(top) = top {
+            let scope = Self::of(view, Some(top))?;
+            let is_pinned = |slot: Slot| slot.holds(Kind::Claim) && slot.has(Flag::Pinned);
+            view.refresh_many(scope.count(is_pinned), || scope.first(view, is_pinned, usize::MAX))?;
+            view.refresh_below(top)?;
+        } else {
+            view.refresh_all()?;
         }
         Self::of(view, top)
     }

@@ -54,7 +54,7 @@ impl Operation for Search {
         let text = crate::text::clip(&self.text, 4096);
         workspace.read(|view| {
             let is_wanted = |node: &Node| kind.is_none_or(|kind| kind == node.kind());
-            let (mut ids, mut complete) = search::find(view, &text, limit + 1, is_wanted)?;
+            let (mut ids, mut complete) = search::find(view, &text, kind, limit + 1)?;
             if let Some(named) = view
                 .exactly(text.trim())?
                 .pop()

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::merge::fields_of;
 use super::reasons::{Reason, reasons};
 use super::scope::Scope;
-use super::{Operation, timestamp, verify};
+use super::{Operation, timestamp, watched};
 use crate::files::Local;
 use crate::graph::{Sight, Slot};
 use crate::model::{Fields, Id, Kind, Role};
@@ -31,6 +31,9 @@ pub struct Shown {
     /// Who wrote its latest version, and when.
     pub actor: String,
     pub time: Timestamp,
+    /// Why that version was written, if it is a revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
     pub fields: Fields,
     pub reasons: Vec<Reason>,
     /// The name and title of the record that it is filed under.
@@ -61,7 +64,7 @@ pub struct Shown {
 #[derive(Clone, Debug, Serialize)]
 pub struct FileState {
     pub path: String,
-    /// `unchanged`, `changed`, `missing` or `not on this machine`.
+    /// `unchanged`, `changed`, `missing`, `unreadable` or `not on this machine`.
     pub state: &'static str,
 }
 
@@ -82,7 +85,7 @@ impl Operation for Show {
     fn run(self, workspace: &mut Workspace) -> Result<Shown> {
         workspace.read(|view| {
             let id = view.resolve(&self.id)?;
-            view.refresh_below(vec![id.clone()])?;
+            view.refresh_below(&id)?;
             let found = view.get(&id)?;
             let mut links = Vec::new();
             for (_, target) in found.node.facts.links.iter().take(10 * FEW) {
@@ -103,6 +106,7 @@ impl Operation for Show {
                 record: view.sum_up(&found),
                 actor: found.version.actor.clone(),
                 time: timestamp(found.version.time),
+                why: found.version.why.clone(),
                 reasons: reasons(view, &found)?,
                 links: view.summaries(&links)?,
                 files: files(view, &found),
@@ -110,7 +114,7 @@ impl Operation for Show {
                 omitted,
                 dependants: view.summaries(&dependants)?,
                 alternatives: alternatives(view, &found)?,
-                output: log.map(|log| verify::tail(&log)).filter(|tail| !tail.is_empty()),
+                output: log.and_then(|log| watched::tail(&log)),
                 under: found
                     .node
                     .facts
@@ -137,7 +141,7 @@ fn below(view: &View<'_, '_>, id: &Id) -> Result<(Vec<Id>, BTreeMap<Kind, usize>
     let (mut ids, mut omitted) = (Vec::new(), BTreeMap::new());
     for &kind in <Kind as strum::VariantArray>::VARIANTS {
         // An intent's lists also hold the findings of its claims, which are shown with those.
-        if is_intent && matches!(kind, Kind::Evidence | Kind::Run | Kind::CheckResult) {
+        if is_intent && kind.is_finding() {
             continue;
         }
         let mut first = scope.first(view, |s| s.holds(kind) && s.standing().is_pending(), FEW)?;
@@ -158,6 +162,7 @@ fn files(view: &View<'_, '_>, found: &Found) -> Vec<FileState> {
         let state = match view.survey.borrow_mut().sight(view.graph.0, &pin.into()) {
             Sight::Unseen => "not on this machine",
             Sight::Gone => "missing",
+            Sight::Unreadable => "unreadable",
             now if now.breaks(pin.into()) => "changed",
             Sight::Is(_) => "unchanged",
         };

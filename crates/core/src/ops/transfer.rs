@@ -14,7 +14,7 @@ use crate::model::{Fields, Id, Kind, Priority, Record, hash64};
 use crate::view::View;
 use crate::{Error, Result, Workspace};
 
-/// An import is cut into transactions of about this size, which are all written or none is.
+/// An import is cut into transactions of about this size. A refusal leaves none of them.
 const CHUNK_BYTES: usize = 4 << 20;
 const MAX_RECORD_BYTES: usize = 8 << 20;
 
@@ -227,6 +227,8 @@ fn take_in(
     let kept: Fields =
         seen.into_iter().filter(|(name, _)| !is_forgotten(fields.get(name))).collect();
     fields["origin"]["seen"] = kept.into();
+    // A job that has gained children is now an intent, which lacks some of its fields.
+    fields.retain(|name, _| name == "origin" || record.kind().field(name).is_some());
     let merged = read(record.kind(), fields)?;
     *if merged == ours { &mut counts.unchanged } else { &mut counts.changed } += 1;
     Ok((merged != ours).then(|| change(id, &merged, revises)))

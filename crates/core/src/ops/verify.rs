@@ -2,27 +2,23 @@
 
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use warrant_ledger::Depth;
+use warrant_ledger::{Change, Depth};
 
-use super::Operation;
 use super::commit::{change, commit, fresh_id};
 use super::scope::Scope;
-use crate::files::Local;
-use crate::graph::{Flag, Slot, Watch};
-use crate::model::{Check, CheckResult, Fields, Id, Kind, Outcome, Pin, Record, Role, Standing};
-use crate::process::{self, Finished};
+use super::watched::{Watched, keep_log, tail, watch};
+use super::{FORGOTTEN, Operation};
+use crate::graph::{Flag, Slot};
+use crate::model::{Check, CheckResult, Fields, Id, Kind, Outcome, Record, Role, Standing};
+use crate::process::condition;
 use crate::view::{Summary, View};
 use crate::workspace::Visit;
 use crate::{Error, Result, Workspace, text};
 
 const TIME_LIMIT: u64 = 600;
-/// How much of a failed check's output a reply carries.
-const TAIL_BYTES: usize = 2000;
 
 /// Get the shell line that runs checks. Only a check that Warrant ran validates a claim.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -155,6 +151,10 @@ impl Verify {
                 });
             }
         }
+        if let Some(id) = named.as_ref().filter(|_| due.is_empty()) {
+            let hint = format!("add one: `warrant claim add TEXT --for {id} --check COMMAND`");
+            return Err(Error::refused(format!("no claim under {id} has a check"), hint));
+        }
         due.sort_unstable();
         Ok((named, due.into_iter().map(|(_, id)| id).collect(), failing))
     }
@@ -176,7 +176,7 @@ fn current(view: &View<'_, '_>, subject: &Id) -> Result<Vec<(Id, Standing)>> {
 
 /// Returns whether a job's check passed when it last ran on its present inputs.
 pub(super) fn has_passed(view: &View<'_, '_>, job: &Id) -> Result<bool> {
-    view.refresh_below(vec![job.clone()])?;
+    view.refresh_below(job)?;
     Ok(current(view, job)?.last().is_some_and(|(_, standing)| *standing == Standing::Passed))
 }
 
@@ -186,110 +186,93 @@ fn run_check(visit: &mut Visit<'_>, subject: &Id) -> Result<Checked> {
         let hint = format!("see `warrant show {subject}`");
         return Err(Error::refused(format!("the latest revision of {subject} has no check"), hint));
     };
-    let paths = check.paths();
-    let pin = |view: &View<'_, '_>| view.survey.borrow_mut().pin(view.graph.0, &paths);
-    visit.survey.borrow_mut().again();
-    let (before, code) = visit.read(Depth::Folders, |view| {
-        Ok((pin(view)?, view.survey.borrow_mut().code_state(view.graph.0)))
-    })?;
-    let files: Vec<_> = before.iter().map(|(pin, _)| pin.clone()).collect();
-
     visit.caller.observer.checking(subject.as_str(), check.command);
+    // A command with a part missing could do anything.
+    let is_erased = check.command.contains(FORGOTTEN);
+    let script = if is_erased {
+        "echo 'part of this check was forgotten; revise it'; exit 126"
+    } else {
+        check.command
+    };
     let mut shell = Command::new("sh");
-    shell.args(["-c", "--", check.command]).current_dir(visit.root).stdin(Stdio::null());
-    let limit = Duration::from_secs(check.timeout.unwrap_or(TIME_LIMIT));
-    let finished = process::run(shell, limit, &visit.caller.cancel, &|_, _| ());
-
-    visit.survey.borrow_mut().again();
-    let moved = visit.read(Depth::Folders, |view| {
-        // Without named inputs, a check may rewrite files with the same content, as builds do.
-        let is_same = |old: &(Pin, i64), new: &(Pin, i64)| {
-            old == new || (check.inputs.is_empty() && old.0 == new.0)
-        };
-        let after = pin(view)?;
-        let moved = before.iter().zip(&after).filter(|(old, new)| !is_same(old, new));
-        Ok(moved.flat_map(|(old, _)| changed_paths(view, &old.0)).collect::<Vec<_>>())
-    })?;
-    let (outcome, text, values, detail) = judge(&check, &finished, &files, &moved);
-    let output =
-        (outcome != Outcome::Passed).then(|| tail(&finished.log)).filter(|tail| !tail.is_empty());
+    shell.args(["-c", "--", script]).current_dir(visit.root).stdin(Stdio::null());
+    let watched =
+        watch(visit, &check.paths(), shell, check.timeout.unwrap_or(TIME_LIMIT), &|_, _| ())?;
+    let Judgement { outcome, text, values, detail } = judge(&check, &watched);
     let result = CheckResult {
         subject: subject.clone(),
         outcome: Some(outcome),
         text: text.clone(),
-        files,
+        files: watched.before,
         ran: true,
         check: Some(check.digest()),
         values,
-        code,
-        log: Some(keep_log(visit.root, &finished.log)),
+        code: watched.code,
+        log: Some(keep_log(visit.root, &watched.finished.log)),
         ..CheckResult::default()
     };
-    let (id, subject) = visit.write(|writing| {
-        let (id, changes) = place(&writing.view(), result.clone())?;
-        commit(writing, changes, std::slice::from_ref(&id))?;
-        Ok((id, writing.view().summary(subject)?))
-    })?;
+    // Other files under the subject are hashed now, before other writers are shut out.
+    visit.read(Depth::Folders, |view| view.refresh_below(subject))?;
+    let id = commit(visit, |view| place(view, result.clone()))?.remove(0).id;
+    let subject = visit.read_back(|view| view.summary(subject))?;
+    let output = tail(&watched.finished.log).filter(|_| outcome != Outcome::Passed);
     Ok(Checked { id, outcome, ran: true, text, subject, detail, output })
 }
 
-/// Returns a check's outcome, the words for it, the values used, and what must stay unrecorded.
-fn judge(
-    check: &Check<'_>,
-    finished: &Finished,
-    files: &[Pin],
-    moved: &[String],
-) -> (Outcome, String, Fields, Option<String>) {
-    let void = |why: String, detail| {
-        (Outcome::Void, format!("check says nothing: {why}"), Fields::new(), detail)
+struct Judgement {
+    outcome: Outcome,
+    text: String,
+    values: Fields,
+    /// What must stay unrecorded.
+    detail: Option<String>,
+}
+
+fn judge(check: &Check<'_>, Watched { finished, before, moved, .. }: &Watched) -> Judgement {
+    let plain = |outcome, text| Judgement { outcome, text, values: Fields::new(), detail: None };
+    let void = |why: &str, detail| Judgement {
+        detail,
+        ..plain(Outcome::Void, format!("check says nothing: {why}"))
     };
     let outcome = finished.ending.outcome();
     // A pass without an input is more likely a misspelt path than a truth.
-    let absent = files
+    let absent = before
         .iter()
         .find(|pin| pin.sha256.is_none() && (pin.ignored || outcome == Outcome::Passed));
-    match (outcome, absent, check.condition) {
-        (Outcome::Void, ..) => void(finished.ending.to_string(), None),
+    let condition = match (outcome, absent, check.condition) {
+        (Outcome::Void, ..) => return void(&finished.ending.to_string(), None),
         _ if !moved.is_empty() => {
             let advice =
                 "if the check writes there itself, have git ignore that, or name its inputs";
-            void(format!("{} changed while it ran", text::some(moved, 3)), Some(advice.into()))
+            return void(
+                &format!("{} changed while it ran", text::some(moved, 3)),
+                Some(advice.into()),
+            );
         }
-        (_, Some(pin), _) => void(format!("its input {} is not here", pin.path), None),
+        (_, Some(pin), _) => return void(&format!("its input {} is not here", pin.path), None),
         (Outcome::Failed, ..) => {
-            (outcome, format!("check failed: {}", finished.ending), Fields::new(), None)
+            return plain(outcome, format!("check failed: {}", finished.ending));
         }
-        (_, _, None) => (outcome, "check passed".into(), Fields::new(), None),
-        (_, _, Some(condition)) => match process::condition::judge(condition, &finished.stdout) {
-            Err(cause) => void("its condition could not be evaluated".into(), Some(cause)),
-            Ok((holds, values)) => {
-                let used: Vec<_> =
-                    values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-                let used = if used.is_empty() {
-                    String::new()
-                } else {
-                    format!(" with {}", text::some(&used, 4))
-                };
-                match holds {
-                    true => (Outcome::Passed, format!("check passed{used}"), values, None),
-                    false => (
-                        Outcome::Failed,
-                        format!("check failed: its condition is false{used}"),
-                        values,
-                        None,
-                    ),
-                }
-            }
-        },
-    }
+        (_, _, None) => return plain(outcome, "check passed".into()),
+        (_, _, Some(condition)) => condition,
+    };
+    let (holds, values) = match condition::judge(condition, &finished.stdout) {
+        Ok(judged) => judged,
+        Err(cause) => return void("its condition could not be evaluated", Some(cause)),
+    };
+    let used: Vec<_> = values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let used =
+        if used.is_empty() { String::new() } else { format!(" with {}", text::some(&used, 4)) };
+    let (outcome, verdict) = if holds {
+        (Outcome::Passed, "passed")
+    } else {
+        (Outcome::Failed, "failed: its condition is false")
+    };
+    Judgement { values, ..plain(outcome, format!("check {verdict}{used}")) }
 }
 
-/// Returns the id that a result goes by, and the change that adds it unless it is on record.
-fn place(
-    view: &View<'_, '_>,
-    mut result: CheckResult,
-) -> Result<(Id, Vec<warrant_ledger::Change>)> {
-    view.refresh_below(vec![result.subject.clone()])?;
+/// Returns the change that adds a result, unless it is on record, and the id that it goes by.
+fn place(view: &View<'_, '_>, mut result: CheckResult) -> Result<(Vec<Change>, Vec<Id>)> {
+    view.refresh_below(&result.subject)?;
     let live = current(view, &result.subject)?;
     if result.outcome != Some(Outcome::Void) {
         if live.iter().any(|other| other.1 != live[0].1) {
@@ -300,28 +283,9 @@ fn place(
                 == (result.outcome, &result.text, &result.files)
         {
             // The same answer on the same inputs adds nothing, so a gate leaves a checkout clean.
-            return Ok((id.clone(), Vec::new()));
+            return Ok((Vec::new(), vec![id.clone()]));
         }
     }
     let id = fresh_id(view, Kind::CheckResult)?;
-    Ok((id.clone(), vec![change(&id, &result.into(), Vec::new())]))
-}
-
-/// Returns what has changed at a pinned path: files in it, if that is known, or else the path.
-pub(super) fn changed_paths(view: &View<'_, '_>, pin: &Pin) -> Vec<String> {
-    let files = view.survey.borrow_mut().changed_in(view.graph.0, &Watch::from(pin), pin.into());
-    if files.is_empty() { vec![pin.path.clone()] } else { files }
-}
-
-/// Keeps a command's output on this machine, and returns the hash that the ledger holds for it.
-pub(super) fn keep_log(root: &std::path::Path, log: &[u8]) -> String {
-    let sha256 = hex::encode(Sha256::digest(log));
-    Local::logs(root).put(&sha256, log);
-    sha256
-}
-
-pub(super) fn tail(log: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&log[log.len().saturating_sub(TAIL_BYTES)..]);
-    let lines: Vec<_> = text.trim_end().lines().collect();
-    lines[lines.len().saturating_sub(20)..].join("\n")
+    Ok((vec![change(&id, &result.into(), Vec::new())], vec![id]))
 }

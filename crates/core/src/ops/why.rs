@@ -39,7 +39,7 @@ impl Operation for Why {
     fn run(self, workspace: &mut Workspace) -> Result<Explanation> {
         workspace.read(|view| {
             let id = view.resolve(&self.id)?;
-            view.refresh_below(vec![id.clone()])?;
+            view.refresh_below(&id)?;
             let found = view.get(&id)?;
             let mut pending = reasons(view, &found)?;
             pending.reverse();
@@ -80,10 +80,18 @@ fn needs_explaining(record: &Summary, depth: usize) -> bool {
     }
 }
 
-/// Follows premises from a claim that fell with them, to one that fell for a reason of its own.
+/// Returns the reason that stands for a long chain of claims that each fell with the next.
 fn fold(view: &View<'_, '_>, start: &Id) -> Result<Option<Reason>> {
+    let (id, steps) = first_fall(view, start, usize::MAX)?;
+    let text = format!("depends, through {} more suspect claims, on", steps.saturating_sub(1));
+    (steps > 2).then(|| Ok(Reason { depth: 1, text, record: Some(view.summary(&id)?) })).transpose()
+}
+
+/// Follows premises, for at most some steps, from a claim that fell with them to one that fell
+/// for a reason of its own. Returns that claim and the number of steps.
+pub(super) fn first_fall(view: &View<'_, '_>, start: &Id, most: usize) -> Result<(Id, usize)> {
     let (mut id, mut node, mut steps) = (start.clone(), view.node(start)?, 0);
-    while node.has(Flag::Inherited) {
+    while node.has(Flag::Inherited) && steps < most {
         let mut fallen = None;
         for premise in node.facts.targets(Role::Premise) {
             let found = view.graph.node(premise)?.filter(|node| node.standing().has_fallen());
@@ -92,6 +100,5 @@ fn fold(view: &View<'_, '_>, start: &Id) -> Result<Option<Reason>> {
         let Some(next) = fallen else { break };
         ((id, node), steps) = (next, steps + 1);
     }
-    let text = format!("depends, through {} more suspect claims, on", steps - 1);
-    (steps > 2).then(|| Ok(Reason { depth: 1, text, record: Some(view.summary(&id)?) })).transpose()
+    Ok((id, steps))
 }

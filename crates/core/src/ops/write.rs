@@ -18,6 +18,8 @@ use crate::{Error, Result, Workspace, text};
 
 mod rules;
 
+pub(super) use rules::add_pins;
+
 const MAX_RECORDS: usize = 100_000;
 /// Keys of an entry that are not fields of its record.
 const ENVELOPE: [&str; 5] = ["kind", "id", "as", "why", "keep"];
@@ -62,10 +64,7 @@ impl Operation for Write {
             // Hashing can take long, so a trial run does it before other writers are shut out.
             visit.read(Depth::Folders, |view| Plan::of(view, &self.records).map(drop))?;
         }
-        let records = visit.write(|writing| {
-            let (changes, ids) = Plan::of(&writing.view(), &self.records)?;
-            commit(writing, changes, &ids)
-        })?;
+        let records = commit(&mut visit, |view| Plan::of(view, &self.records))?;
         Ok(Written { first: records[0].clone(), records })
     }
 }

@@ -56,7 +56,7 @@ impl Condition {
     }
 
     fn judge(&self, stdout: &[u8]) -> Result<(bool, Fields), String> {
-        let printed = last_json(&String::from_utf8_lossy(stdout)).ok_or("it printed no JSON")?;
+        let printed = last_json(&String::from_utf8_lossy(stdout))?;
         let mut context = Context::with_env(self.env.clone());
         _ = context.add_function("abs", |number: cel::Value| match number {
             cel::Value::Float(number) => Ok(cel::Value::Float(number.abs())),
@@ -83,21 +83,34 @@ impl Condition {
     }
 }
 
-/// Returns the last JSON value that starts a line and ends one. A check may print other lines.
-fn last_json(text: &str) -> Option<Value> {
-    let (mut found, mut rest) = (None, text.trim_start_matches('\u{feff}'));
+/// Returns the last JSON object that has lines of its own, or else the last such value. A check
+/// may print other lines, but an object that does not parse is never passed over for an earlier one.
+fn last_json(text: &str) -> Result<Value, &'static str> {
+    const BROKEN: &str =
+        "the last object that it printed is not JSON on lines of its own; JSON has no NaN";
+    let (mut found, mut rest) = (Err("it printed no JSON"), text.trim_start_matches('\u{feff}'));
     while !rest.is_empty() {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         let value = values.next().and_then(Result::ok);
         let after = &rest[if value.is_some() { values.byte_offset() } else { 0 }..];
         let (tail, next) = after.split_once('\n').unwrap_or((after, ""));
-        // A stray number on a later line does not displace an object.
-        let keeps = found.as_ref().is_some_and(Value::is_object)
-            && !value.as_ref().is_some_and(Value::is_object);
-        if value.is_some() && tail.trim().is_empty() && !keeps {
-            found = value;
-        }
-        rest = next;
+        let line = rest.lines().next().unwrap_or_default();
+        found = match (found, value.filter(|_| tail.trim().is_empty())) {
+            // An indented object may be a part of the one that failed.
+            (Err(BROKEN), Some(_)) if !rest.trim_start_matches(['\r', '\n']).starts_with('{') => {
+                Err(BROKEN)
+            }
+            (Ok(object @ Value::Object(_)), Some(other)) if !other.is_object() => Ok(object),
+            (_, Some(value)) => Ok(value),
+            (_, None) if line.trim_start().starts_with('{') || line.contains("{\"") => Err(BROKEN),
+            (found, None) => found,
+        };
+        // After a failure, go on from the next line, whatever was read.
+        rest = if tail.trim().is_empty() {
+            next
+        } else {
+            rest.split_once('\n').map_or("", |parts| parts.1)
+        };
     }
     found
 }
@@ -117,7 +130,8 @@ fn used(tree: &IdedExpr, variables: &Fields) -> Fields {
     let (mut values, mut pending) = (Fields::new(), vec![tree]);
     while let Some(node) = pending.pop() {
         if let Some((name, value)) = named(node, variables) {
-            let large = value.to_string().len() > VALUE_BYTES;
+            let json = value.to_string();
+            let large = json.len() > VALUE_BYTES || json.matches(['[', '{']).count() > 32;
             let hash = || format!("sha256:{}", warrant_ledger::digest(value)).into();
             values.insert(name, if large { hash() } else { value.clone() });
             continue;

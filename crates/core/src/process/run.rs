@@ -76,7 +76,7 @@ pub(crate) fn run(
     let (mut stdout, mut log) = (VecDeque::new(), VecDeque::new());
     command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
     let ending = match command.spawn() {
-        Err(error) => Ending::NotStarted(error.kind().to_string()),
+        Err(error) => Ending::NotStarted(error.to_string()),
         Ok(mut child) => {
             let group = Pid::from_child(&child);
             let out = child.stdout.take().map(|pipe| (Stream::Stdout, OwnedFd::from(pipe)));

@@ -14,6 +14,8 @@ use crate::view::View;
 
 /// Goes before a term to say that it is in the title. No word starts with it.
 pub(super) const IN_TITLE: &str = "§";
+/// Goes before the name of the version's kind.
+pub(super) const OF_KIND: &str = "¶";
 const TITLE_WEIGHT: f32 = 6.0;
 /// BM25's constants. Length is judged against a fixed one, so that a weight never changes.
 const SATURATION: f32 = 2.0;
@@ -68,7 +70,8 @@ fn weigh(version: &Version, stems: &mut HashMap<String, Rc<str>>) -> (String, Ve
             lengths[place] += 1.0;
         });
     });
-    let (mut words, mut entries) = (String::new(), Vec::with_capacity(counts.len()));
+    let (mut words, mut entries) =
+        (format!("{OF_KIND}{} ", version.kind), Vec::with_capacity(counts.len()));
     for (term, [in_title, in_rest]) in counts {
         let frequency = TITLE_WEIGHT * in_title / (0.5 + 0.5 * lengths[0] / 8.0)
             + in_rest / (0.5 + 0.5 * lengths[1] / USUAL_LENGTH);

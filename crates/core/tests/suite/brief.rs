@@ -129,3 +129,20 @@ fn the_next_step_follows_the_loop() {
     world.verify(&claim);
     assert_has(world.brief(None).next_step, format!("warrant intent close {goal}"));
 }
+
+#[test]
+fn a_blocked_jobs_brief_leads_to_what_it_waits_for_and_a_void_check_to_its_cause() {
+    let mut world = World::new();
+    let goal = world.intent("goal");
+    let (unrelated, first) = (world.job("unrelated", &goal), world.job("first", &goal));
+    let job =
+        world.write(json!({"kind": "job", "title": "second", "intent": goal, "after": [first]}));
+    let brief = world.brief(Some(&job));
+    assert_has(&brief.next_step, format!("warrant job take {first}"));
+    assert!(!json!(brief).to_string().contains(&unrelated));
+
+    let mut world = World::new();
+    let claim = world.claim("x", json!({"check": "no-such-program"}));
+    world.verify(&claim);
+    assert_has(world.brief(None).next_step, "its check could not answer");
+}

@@ -205,6 +205,17 @@ fn a_condition_judges_the_printed_json_and_records_only_what_it_used() {
     ] {
         assert_eq!(judge(output, "e == 1").0, Passed, "{output:?}");
     }
+    for diverged in [
+        "{\"e\": NaN}",
+        "final: {\"e\": 7}",
+        "{\n \"e\": Infinity,\n \"all\": [\n  {\"e\": 1}\n ]\n}",
+    ] {
+        assert_eq!(judge(&format!("{{\"e\": 1}}\n{diverged}"), "e == 1").0, Void, "{diverged}");
+        assert_eq!(judge(&format!("{diverged}\n{{\"e\": 1}}"), "e == 1").0, Passed, "{diverged}");
+    }
+    let (outcome, values) =
+        judge(&format!("{{\"e\": {}{}}}", "[".repeat(120), "]".repeat(120)), "size(e) == 1");
+    assert!(outcome == Passed && values.contains("sha256:"), "{values}");
     assert_eq!(judge("1.5", "output < 2").0, Passed);
     assert_eq!(judge("e = 1", "e == 1").0, Void);
     assert!(!world.text_below(".warrant/ledger").contains("private"));
@@ -273,4 +284,19 @@ fn a_confined_caller_runs_nothing() {
             .is_err()
     );
     assert!(!world.root().join("ran").exists());
+}
+
+#[test]
+fn a_failure_stays_in_sight_after_a_rerun_or_an_easier_check() {
+    let mut world = World::new();
+    world.put("a", "");
+    let claim = world.claim("x", json!({"check": "test -f mood", "inputs": ["a"]}));
+    let failure = world.verify(&claim).id.unwrap();
+    world.put("mood", "");
+    world.verify(&claim);
+    world.verify(&claim);
+    assert_has(world.why(&claim), format!("a rerun overruled {failure}"));
+    world.write(json!({"id": claim, "check": "true", "why": "easier"}));
+    world.verify(&claim);
+    assert_has(world.why(&claim), format!("its check was revised after {failure}"));
 }

@@ -1,7 +1,7 @@
 //! Erasing text.
 
 use serde_json::json;
-use warrant_core::model::Standing;
+use warrant_core::model::{Outcome, Standing};
 use warrant_core::ops::{CheckHealth, FORGOTTEN, Forget, Search};
 
 use crate::world::{World, assert_has};
@@ -21,7 +21,7 @@ fn forgotten_text_leaves_every_file_here_and_in_a_clone_that_pulls() {
 
     let forgotten =
         world.run(Forget { id: None, text: Some(SECRET.into()), why: "a token".into() });
-    assert_eq!((forgotten.records.len(), forgotten.files.len(), forgotten.in_git), (2, 3, false));
+    assert_eq!((forgotten.records.len(), forgotten.files.len(), forgotten.in_git), (2, 4, false));
     world.transactions().iter().for_each(|file| theirs.copy_from(&world, file));
     for clone in [&mut world, &mut theirs] {
         assert!(clone.run(search()).hits.is_empty());
@@ -79,4 +79,32 @@ fn a_lost_transaction_can_be_given_up() {
     assert_eq!(world.run(CheckHealth::default()).findings[0].subject, file);
     world.run(Forget { id: Some(file), text: None, why: "reverted on purpose".into() });
     assert!(world.run(CheckHealth::default()).ok && world.brief(None).alerts.is_empty());
+}
+
+#[test]
+fn forgetting_part_of_a_check_changes_no_standing_and_that_check_never_runs() {
+    let mut world = World::new();
+    world.put("out", "forgotten");
+    let claim = world.claim("x", json!({"check": "grep -q s3cr3t out"}));
+    world.verify(&claim);
+    world.run(Forget { id: None, text: Some("s3cr3t".into()), why: "w".into() });
+    assert_eq!(world.standing(&claim), Standing::Refuted);
+    assert_eq!(world.verify(&claim).checks[0].outcome, Outcome::Void);
+}
+
+#[test]
+fn forget_sweeps_drafts_and_names_what_it_could_not_reach() {
+    let mut world = World::in_git();
+    let note = world.write(json!({"kind": "note", "text": "ask Jane Doe"}));
+    world.write(json!({"kind": "note", "text": "JANE DOE knows"}));
+    world.git("add -A");
+    world.put(".warrant/local/draft-left", "Jane Doe");
+    let forgotten = world.run(Forget { id: None, text: Some("Jane Doe".into()), why: "w".into() });
+    assert_eq!(forgotten.remaining, [world.transactions()[1].display().to_string()]);
+    assert!(!world.text_below(".warrant").contains("Jane Doe"));
+    world.git("checkout -- .warrant");
+    assert_has(
+        &world.run(CheckHealth::default()).findings[0].message,
+        format!("is back in {note}"),
+    );
 }

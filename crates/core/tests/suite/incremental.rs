@@ -210,10 +210,15 @@ fn the_incremental_index_equals_a_rebuilt_one() {
             {"kind": "intent", "title": "goal", "as": "goal"},
             {"kind": "job", "title": "work", "intent": "@goal"},
             {"kind": "claim", "text": "met", "intent": "@goal", "criterion": true, "check": "true", "inputs": ["b"]},
+            {"kind": "claim", "text": "one"},
+            {"kind": "claim", "text": "other"},
         ]));
         ids.0.extend(start.unwrap().iter().map(|receipt| receipt.id.to_string()));
         ours.run(Verify::default());
         theirs.pull(&ours);
+        // Random steps seldom close a cycle, so each clone starts with half of one.
+        ours.write(json!({"id": ids.0[3], "depends_on": [ids.0[4]], "why": "w"}));
+        theirs.write(json!({"id": ids.0[4], "depends_on": [ids.0[3]], "why": "w"}));
         for round in 1..=210 {
             if random.u8(..4) == 0 {
                 std::mem::swap(&mut ours, &mut theirs);

@@ -115,7 +115,7 @@ fn chains_ten_thousand_deep_fall_and_are_explained() {
     assert_has(world.refusal(json!({"id": root, "depends_on": [end], "why": "w"})), "cycle");
     world.act(leaf, Action::Done);
     assert_eq!(world.standing(top), Standing::Done);
-    assert_has(world.brief(Some(top)).totals, "9999 intents, 1 job");
+    assert_has(world.brief(Some(top)).totals, "9999 intents (all finished), 1 job");
 }
 
 #[test]

@@ -99,6 +99,7 @@ fn an_ignored_file_that_this_machine_never_had_is_neither_missing_nor_verified()
     theirs.put("data/big", "good");
     assert_eq!(theirs.standing(&claim), Validated);
     std::fs::remove_dir_all(theirs.root().join("data")).unwrap();
+    std::fs::remove_dir_all(theirs.root().join(".warrant/local")).unwrap();
     assert_has(theirs.why(&claim), "data vanished");
 }
 
@@ -126,4 +127,30 @@ fn paths_stay_inside_the_workspace() {
     assert!(!world.text_below(".warrant/ledger").contains(world.root().to_str().unwrap()));
     outside.put("secret", "2");
     assert_eq!(world.standing(&claim), Suspect);
+}
+
+#[test]
+fn a_folder_of_nothing_but_ignored_files_is_pinned_whole() {
+    let mut world = World::in_git();
+    world.put(".gitignore", "*.csv\n");
+    world.put("data/.gitkeep", "");
+    world.put("data/a.csv", "1");
+    let claim = world.claim("x", json!({"check": "true", "inputs": ["data"]}));
+    world.verify(&claim);
+    let mut clone = world.fork();
+    clone.put("data/.gitkeep", "");
+    world.put("data/a.csv", "2");
+    assert_eq!([world.standing(&claim), clone.standing(&claim)], [Suspect, Reported]);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_holds_nothing_up() {
+    let mut world = World::new();
+    world.put("a", "1");
+    let claim = world.claim("x", json!({}));
+    world.support(&claim, "t", &["a"]);
+    world.remove("a");
+    symlink("a", world.root().join("a")).unwrap();
+    assert_eq!(world.standing(&claim), Suspect);
+    assert_has(world.why(&claim), "a became unreadable");
 }

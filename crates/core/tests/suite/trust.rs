@@ -5,6 +5,7 @@ use warrant_core::model::Standing::{
     self, Contested, Open, Refuted, Reported, Supported, Suspect, Validated,
 };
 use warrant_core::ops::{Action, CheckHealth, List, Log, Search};
+use warrant_ledger::{Change, Transaction};
 
 use crate::world::{World, assert_has};
 
@@ -27,7 +28,7 @@ fn standing_climbs_with_evidence_a_report_and_a_check() {
     assert_eq!(world.standing(&claim), Reported);
     world.verify(&claim);
     assert_eq!(world.standing(&claim), Validated);
-    assert_has(world.why(&claim), "`grep -q 1 a`, was written by ada");
+    assert_has(world.why(&claim), "check: `grep -q 1 a`, by ada");
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn t2_a_refuted_root_flags_every_descendant_with_the_path() {
     }
     let aside = world.claim("aside", json!({"check": "true"}));
     world.verify(&aside);
-    assert_has(world.why(&chain[3]), format!("assumes, with nothing yet for it, {}", chain[2]));
+    assert_has(world.why(&chain[3]), format!("assumes {}", chain[2]));
 
     world.act(&chain[0], Action::Retract);
     let all: Vec<_> = chain.iter().chain([&aside]).collect();
@@ -312,4 +313,48 @@ fn a_cycle_from_a_merge_is_suspect_until_it_is_broken() {
     assert_has(ours.why(&a), "it depends on itself");
     ours.write(json!({"id": b, "depends_on": null, "why": "w"}));
     assert_eq!(standings(&mut ours, &[&a, &b]), [Open, Open]);
+}
+
+#[test]
+fn support_counts_only_while_it_pins_the_inputs_of_a_claim_without_a_check() {
+    let mut world = World::new();
+    let claim = world.claim("x", json!({}));
+    world.support(&claim, "before", &[]);
+    world.write(json!({"id": claim, "inputs": ["proof.tex"], "why": "w"}));
+    assert_eq!(world.standing(&claim), Open);
+    let after = json!({"kind": "evidence", "claim": claim, "stance": "supports", "text": "after"});
+    assert_has(world.refusal(after.clone()), "the claim's inputs: proof.tex does not exist");
+    world.put("proof.tex", "1");
+    world.write(after);
+    world.write(json!({"id": claim, "text": "something else", "why": "w"}));
+    assert_eq!(world.standing(&claim), Supported);
+    assert_has(world.why(&claim), "reworded by ada after all that speaks for it");
+}
+
+#[test]
+fn a_record_that_this_version_cannot_read_changes_no_standing_unseen() {
+    let mut world = World::new();
+    let claim = world.claim("x", json!({}));
+    let against = world.contradict(&claim, "no");
+    let replaced = world.run(Log::default()).remove(0).id;
+    for (field, value) in [("stance", "doubts"), ("weight", "slight")] {
+        let mut fields = world.show(&against).fields;
+        fields.insert(field.into(), value.into());
+        let mut change = Change::new(against.clone(), "evidence".into(), fields);
+        change.revises.push(replaced.clone());
+        let id = format!("2030-01/0000/{field}");
+        let newer = Transaction::new(
+            id.clone(),
+            jiff::Timestamp::UNIX_EPOCH,
+            "future".into(),
+            vec![change],
+        );
+        world.put(&format!(".warrant/ledger/{id}.json"), newer.encode());
+        assert_eq!(world.standing(&claim), Contested);
+        assert_has(&world.brief(None).alerts[0], "damaged");
+        assert_has(
+            &world.run(CheckHealth::default()).findings[0].message,
+            "a newer one may have written",
+        );
+    }
 }

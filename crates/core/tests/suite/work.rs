@@ -4,7 +4,7 @@ use serde_json::json;
 use warrant_core::model::Standing::{
     Abandoned, Achieved, Active, Blocked, Done, Dropped, Failed, Paused, Ready, Suspect, Taken,
 };
-use warrant_core::ops::{Action, Drift, Next, Verify};
+use warrant_core::ops::{Action, CheckHealth, Drift, Next, Verify};
 
 use crate::world::{World, assert_has};
 
@@ -179,4 +179,79 @@ fn a_wrong_clock_cannot_reorder_history() {
     world.wait(-400 * 24 * 3600);
     world.write(json!({"kind": "handoff", "text": "second"}));
     assert_eq!(world.fork().brief(None).sections[0].items[0].text, "second");
+}
+
+#[test]
+fn an_edit_does_not_undo_the_refutation_of_a_closed_intent() {
+    let mut world = World::new();
+    let (goal, criterion) = goal_with_criterion(&mut world);
+    world.put("a", "good");
+    world.verify(&criterion);
+    world.act(&goal, Action::Done);
+    assert_has(
+        world.refusal(json!({"id": goal, "title": "a grander goal", "why": "w"})),
+        "keeps the title",
+    );
+    world.put("a", "bad");
+    world.verify(&criterion);
+    world.put("a", "worse");
+    assert_eq!(world.standing(&goal), Suspect);
+    world.put("a", "good again");
+    assert!(world.run(Verify::default()).ok);
+    world.put("a", "anything");
+    assert_eq!(world.standing(&goal), Achieved);
+}
+
+#[test]
+fn a_suspect_intent_with_work_left_is_not_finished() {
+    let mut world = World::new();
+    let top = world.intent("top");
+    let (goal, criterion) = goal_with_criterion(&mut world);
+    world.write(json!({"id": goal, "parent": top, "why": "w"}));
+    world.job("more", &goal);
+    world.contradict(&criterion, "no");
+    assert_eq!([world.standing(&goal), world.standing(&top)], [Suspect, Active]);
+    assert!(world.try_act(&top, Action::Done).is_err());
+}
+
+#[test]
+fn settling_a_conflict_does_not_finish_a_job_whose_new_check_never_ran() {
+    let mut ours = World::new();
+    let goal = ours.intent("goal");
+    let job = ours.job("work", &goal);
+    let mut theirs = ours.fork();
+    ours.act(&job, Action::Done);
+    theirs.write(json!({"id": job, "check": "false", "why": "w"}));
+    ours.pull(&theirs);
+    ours.write(json!({"id": job, "title": "better", "why": "w"}));
+    assert_eq!(ours.standing(&job), Ready);
+}
+
+#[test]
+fn work_that_waits_for_itself_through_intents_is_refused_or_reported() {
+    let mut ours = World::new();
+    let (x, y) = (ours.intent("x"), ours.intent("y"));
+    let b = ours.job("b", &y);
+    let mut theirs = ours.fork();
+    ours.write(json!({"kind": "job", "title": "a", "intent": x, "after": [b]}));
+    let closing = json!({"id": y, "after": [x], "why": "w"});
+    assert_has(ours.refusal(closing.clone()), "could only wait for each other");
+    theirs.write(closing);
+    ours.pull(&theirs);
+    assert_eq!(ours.run(CheckHealth::default()).findings[0].code, "deadlock");
+}
+
+#[test]
+fn only_a_name_holds_a_named_lease_and_work_is_not_retracted() {
+    let mut world = World::new();
+    let goal = world.intent("goal");
+    let job = world.job("work", &goal);
+    world.become_("one");
+    world.act(&job, Action::Take);
+    world.workspace.caller.holder = None;
+    for action in [Action::Release, Action::Done, Action::Retract] {
+        assert!(world.try_act(&job, action).is_err(), "{action}");
+    }
+    world.act(&goal, Action::Drop);
+    assert_has(world.try_act(&goal, Action::Done).unwrap_err().to_string(), "is abandoned");
 }

@@ -127,6 +127,7 @@ impl World {
             action,
             why: Some("a reason".into()),
             ttl: Some("10m".into()),
+            kind: None,
         })
     }
 

@@ -10,5 +10,6 @@ mod row;
 pub(crate) use export::export;
 pub use import::BeadsImport;
 pub(crate) use import::import;
+pub(crate) use row::Row;
 
 const FORMAT: &str = "beads";

@@ -11,7 +11,7 @@ pub(super) const RELATED: &str = "related";
 pub(super) const PRIORITIES: [Priority; 5] =
     [Priority::Critical, Priority::High, Priority::Medium, Priority::Low, Priority::Backlog];
 
-pub(super) struct Row<'a>(pub &'a Fields);
+pub(crate) struct Row<'a>(pub &'a Fields);
 
 impl<'a> Row<'a> {
     /// Returns a field that holds some text.
@@ -32,7 +32,7 @@ impl<'a> Row<'a> {
     /// pinned or of a status that a project made up counts as paused.
     pub fn status(&self, now: Timestamp) -> Status {
         let is_set = |name| self.0.get(name) == Some(&Value::Bool(true));
-        match self.text("status").unwrap_or("open") {
+        match self.text("status").unwrap_or("open").trim().to_lowercase().as_str() {
             "closed" => Status::Done,
             "in_progress" | "hooked" => Status::Started,
             "blocked" => Status::Blocked,

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args};
 use serde_json::json;
-use warrant_core::ops::{Action, Forget};
+use warrant_core::ops::{Act, Action, Forget};
 use warrant_core::{Error, Result};
 
 use super::{Global, Revision, prose};
@@ -50,12 +50,8 @@ pub struct RetractArgs {
 
 impl RetractArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        global.act(
-            self.id,
-            if self.undo { Action::Reopen } else { Action::Retract },
-            self.why,
-            None,
-        )
+        let action = if self.undo { Action::Reopen } else { Action::Retract };
+        global.act(Act { id: self.id, action, why: self.why, ttl: None, kind: None })
     }
 }
 

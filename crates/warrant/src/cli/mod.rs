@@ -172,7 +172,14 @@ impl Command {
 
 fn init(global: &Global) -> Result<()> {
     let root = global.start()?;
+    let outer = root.parent().and_then(|above| Workspace::find(above, Caller::named("")).ok());
     let created = Workspace::init(&root)?;
+    if let Some(outer) = outer.filter(|_| created) {
+        let place = outer.root().display();
+        terminal::say(|text| {
+            text.line(format_args!("This is inside the workspace {place}, and apart from it."))
+        });
+    }
     if global.json {
         return terminal::data(&format!(
             "{}\n",
@@ -240,18 +247,12 @@ impl Global {
         self.write(vec![entry])
     }
 
-    fn act(
-        &self,
-        id: String,
-        action: Action,
-        why: Option<String>,
-        ttl: Option<String>,
-    ) -> Result<()> {
+    fn act(&self, act: Act) -> Result<()> {
         let mut workspace = self.workspace()?;
-        if action == Action::Done {
+        if act.action == Action::Done {
             environment::catch_interrupts(&workspace.caller.cancel);
         }
-        let receipt = workspace.run(Act { id, action, why, ttl })?;
+        let receipt = workspace.run(act)?;
         terminal::print_written(&receipt, &[receipt.id.as_str()], self.json)
     }
 }

@@ -71,7 +71,7 @@ impl WhyArgs {
 pub struct ListArgs {
     /// The kind of record; `warrant describe` lists them
     kind: String,
-    /// Only those of this standing
+    /// Only those of this standing; `fallen` is any of refuted, contested and suspect
     #[arg(long)]
     standing: Option<String>,
     /// Only those under this intent, claim or job
@@ -85,7 +85,11 @@ pub struct ListArgs {
 impl ListArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let Self { kind, standing, under, limit } = self;
-        global.answer(List { kind, standing, under, limit, offset: None })
+        let page = global.workspace()?.run(List { kind, standing, under, limit, offset: None })?;
+        if page.records.is_empty() && !global.json {
+            terminal::say(|text| text.line("There are none."));
+        }
+        terminal::print(&page, global.json)
     }
 }
 

@@ -39,7 +39,7 @@ impl ExecArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let Self { claim, inputs, outputs, supports, timeout, command } = self;
         let mut workspace = global.workspace()?;
-        workspace.caller.private = environment::secrets();
+        workspace.caller.private = environment::private();
         environment::catch_interrupts(&workspace.caller.cancel);
         // Outside the terminal's process group, a command that read the terminal would be stopped.
         let stdin = !std::io::stdin().is_terminal();

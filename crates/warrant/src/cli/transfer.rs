@@ -66,6 +66,9 @@ pub struct ExportArgs {
     format: ExportFormat,
     /// The file, or `-` for standard output
     path: PathBuf,
+    /// Replace the file even if it holds something that the ledger lacks
+    #[arg(long)]
+    force: bool,
 }
 
 impl ExportArgs {
@@ -79,7 +82,12 @@ impl ExportArgs {
             return warrant_formats::export(&mut workspace, format, &mut terminal::Pipe).map(drop);
         }
         terminal::print(
-            &warrant_formats::export_to(&mut workspace, format, &located(global, &self.path))?,
+            &warrant_formats::export_to(
+                &mut workspace,
+                format,
+                &located(global, &self.path),
+                self.force,
+            )?,
             global.json,
         )
     }

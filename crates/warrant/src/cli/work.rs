@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 use warrant_core::Result;
-use warrant_core::model::{Priority, Risk};
-use warrant_core::ops::Action;
+use warrant_core::model::{Kind, Priority, Risk};
+use warrant_core::ops::{Act, Action};
 
 use super::{CheckFields, Global, Revision, prose};
 
@@ -155,6 +155,9 @@ pub struct Hold {
 
 impl IntentCommand {
     pub fn run(self, global: &Global) -> Result<()> {
+        let act = |id, action, why, ttl| {
+            global.act(Act { id, action, why, ttl, kind: Some(Kind::Intent) })
+        };
         match self {
             Self::Add { title, fields } => {
                 global.write_one(&[json!({"kind": "intent", "title": title}), json!(fields)])
@@ -164,16 +167,18 @@ impl IntentCommand {
                 json!(revision),
                 json!(fields),
             ]),
-            Self::Close(Change { id, why }) => global.act(id, Action::Done, why, None),
-            Self::Pause(Change { id, why }) => global.act(id, Action::Pause, why, None),
-            Self::Reopen(Change { id, why }) => global.act(id, Action::Reopen, why, None),
-            Self::Abandon(Ending { id, why }) => global.act(id, Action::Drop, Some(why), None),
+            Self::Close(Change { id, why }) => act(id, Action::Done, why, None),
+            Self::Pause(Change { id, why }) => act(id, Action::Pause, why, None),
+            Self::Reopen(Change { id, why }) => act(id, Action::Reopen, why, None),
+            Self::Abandon(Ending { id, why }) => act(id, Action::Drop, Some(why), None),
         }
     }
 }
 
 impl JobCommand {
     pub fn run(self, global: &Global) -> Result<()> {
+        let act =
+            |id, action, why, ttl| global.act(Act { id, action, why, ttl, kind: Some(Kind::Job) });
         match self {
             Self::Add { title, intent, fields, check } => global.write_one(&[
                 json!({"kind": "job", "title": title, "intent": intent}),
@@ -184,13 +189,13 @@ impl JobCommand {
                 let own = json!({"kind": "job", "title": title, "intent": intent});
                 global.write_one(&[own, json!(revision), json!(fields), json!(check)])
             }
-            Self::Take(Hold { id, ttl }) => global.act(id, Action::Take, None, ttl),
-            Self::Renew(Hold { id, ttl }) => global.act(id, Action::Renew, None, ttl),
-            Self::Release { id } => global.act(id, Action::Release, None, None),
-            Self::Done(Change { id, why }) => global.act(id, Action::Done, why, None),
-            Self::Pause(Change { id, why }) => global.act(id, Action::Pause, why, None),
-            Self::Reopen(Change { id, why }) => global.act(id, Action::Reopen, why, None),
-            Self::Drop(Ending { id, why }) => global.act(id, Action::Drop, Some(why), None),
+            Self::Take(Hold { id, ttl }) => act(id, Action::Take, None, ttl),
+            Self::Renew(Hold { id, ttl }) => act(id, Action::Renew, None, ttl),
+            Self::Release { id } => act(id, Action::Release, None, None),
+            Self::Done(Change { id, why }) => act(id, Action::Done, why, None),
+            Self::Pause(Change { id, why }) => act(id, Action::Pause, why, None),
+            Self::Reopen(Change { id, why }) => act(id, Action::Reopen, why, None),
+            Self::Drop(Ending { id, why }) => act(id, Action::Drop, Some(why), None),
         }
     }
 }

@@ -9,7 +9,8 @@ use super::{Render, Text, style};
 
 impl Render for Receipt {
     fn render(&self, out: &mut Text) {
-        let mut parts = vec![format!("{} {} {}", self.id, self.kind, out.standing(self.standing))];
+        let mut parts =
+            vec![format!("{} {} {}", self.name, self.kind, out.standing(self.standing))];
         parts.extend((!self.written).then(|| "nothing to change".to_owned()));
         parts.extend(self.note.iter().map(|note| text::line(note, 300)));
         if let (Some(subject), Some(standing)) = (&self.subject, self.subject_standing) {
@@ -77,6 +78,15 @@ impl Render for Forgotten {
         let (records, files) =
             (text::count(self.records.len(), "record"), text::count(self.files.len(), "file"));
         out.line(format_args!("{} tombstone: erased from {records} in {files}", self.id));
+        if !self.remaining.is_empty() {
+            out.line(out.paint(
+                style::WARY,
+                "It is still there, in another letter case, an id or a damaged file, in:",
+            ));
+            self.remaining
+                .iter()
+                .for_each(|file| out.line(format_args!("  {}", text::line(file, 200))));
+        }
         if self.in_git {
             out.line(out.paint(style::WARY, "Git still holds the old text. Change any secret in it, and rewrite git's history of:"));
             self.files.iter().for_each(|file| out.line(format_args!("  {file}")));

@@ -33,7 +33,7 @@ impl Render for Explanation {
 
 fn said(out: &Text, reason: &Reason) -> String {
     match &reason.record {
-        Some(record) => format!("{} {}", reason.text, out.summary(record)),
+        Some(record) => format!("{} {}", reason.text, out.summary(record)).trim_start().to_owned(),
         None => reason.text.clone(),
     }
 }
@@ -55,8 +55,12 @@ impl Render for Shown {
             out.paint(style::DIM, by)
         ));
         out.quote("", &record.title);
-        if let Some(why) = &record.corrected {
-            field(out, "corrected", &why.as_str().into());
+        if let Some(why) = &self.why {
+            field(
+                out,
+                if record.kind.is_work() { "revised" } else { "corrected" },
+                &why.as_str().into(),
+            );
         }
         self.under.iter().for_each(|under| out.line(format_args!("under: {under}")));
         for (name, value) in &self.fields {

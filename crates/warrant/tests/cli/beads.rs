@@ -15,7 +15,7 @@ fn rows() -> Vec<Value> {
         json!({"id": "ab-11", "title": "Second", "dependencies": [link("parent-child", "ab-1"), link("blocks", "ab-10")]}),
         json!({"id": "ab-2", "title": "Loose", "priority": 0, "mood": {"x": [1, 2.5, null]}, "dependencies": [link("haunts", "ab-10"), link("blocks", "other-7")]}),
         json!({"id": "ab-3", "title": "Odd", "status": "in_review", "comments": [{"author": "jo", "text": "try quicksort"}]}),
-        json!({"id": "ab-4", "title": "Under way", "status": "in_progress", "description": ""}),
+        json!({"id": "ab-4", "title": "Under way", "status": "In_Progress ", "description": ""}),
         json!({"id": "ab-5", "title": "Not yet", "defer_until": "2999-01-01T00:00:00Z"}),
         json!({"id": "ab-gone", "title": "", "status": "tombstone"}),
     ];
@@ -152,6 +152,14 @@ fn a_bad_row_is_named_and_nothing_is_written() {
     for (bad, said) in [
         (r#"{"id": "a-2", "title": "t""#.into(), "in.jsonl:2: column"),
         ("<<<<<<< HEAD".into(), "merge conflict marker"),
+        (
+            format!(
+                r#"{{"id": "a-2", "title": "t", "x": {}1{}}}"#,
+                "[".repeat(123),
+                "]".repeat(123)
+            ),
+            "nests deeper than 100",
+        ),
         (json!({"id": "a-2"}).to_string(), "`title` is missing"),
         (json!({"id": "a-2", "title": "t", "priority": "soon"}).to_string(), "`priority` is not"),
         (
@@ -167,4 +175,29 @@ fn a_bad_row_is_named_and_nothing_is_written() {
         assert_has(sandbox.failure(&["import", "in.jsonl"]), said);
         assert!(sandbox.ledger().is_empty());
     }
+}
+
+#[test]
+fn an_export_replaces_a_file_only_if_nothing_is_lost() {
+    const FILE: &str = ".beads/issues.jsonl";
+    let sandbox = Sandbox::new();
+    import(&sandbox, &rows());
+    sandbox.id(&["job", "done", "ab-10"]);
+    sandbox.text(&["export", "beads", FILE]);
+    let exported = sandbox.get(FILE);
+    assert!(exported.contains("closed") && exported.contains("tombstone"));
+
+    let newer = exported.replace("2026-02-01", "2026-02-02");
+    for content in
+        [format!("{exported}{}\n", json!({"id": "ab-9", "title": "new"})), newer, "my notes".into()]
+    {
+        sandbox.put(FILE, &content);
+        for format in ["beads", "warrant"] {
+            assert_has(sandbox.failure(&["export", format, FILE]), "would lose it");
+        }
+        assert_eq!(sandbox.get(FILE), content);
+    }
+    sandbox.text(&["export", "warrant", FILE, "--force"]);
+    sandbox.id(&["note", "add", "more"]);
+    sandbox.text(&["export", "warrant", FILE]);
 }

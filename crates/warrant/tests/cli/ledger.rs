@@ -454,7 +454,7 @@ fn i4_one_of_sixteen_takers_across_worktrees_wins() {
         );
     }
     assert_eq!(sandbox.json(&["next"]), json!([]));
-    trees[winners[0] % 4].id(&["job", "done", &job]);
+    trees[winners[0] % 4].id(&["job", "done", &job, "--as", &format!("worker-{}-", winners[0])]);
     assert_has(sandbox.failure(&["job", "take", &job]), "on a branch that is not merged here");
 }
 
@@ -462,10 +462,28 @@ fn i4_one_of_sixteen_takers_across_worktrees_wins() {
 fn folders_stay_small() {
     let sandbox = Sandbox::new();
     let mut client = sandbox.mcp();
-    for n in 0..520 {
+    for n in 0..1010 {
         client.call("record", json!({"records": [{"kind": "note", "text": n.to_string()}]}));
     }
     let files: Vec<_> = sandbox.ledger().into_keys().collect();
-    assert!(files.chunk_by(|a, b| a.parent() == b.parent()).all(|folder| folder.len() <= 500));
-    assert_eq!(sandbox.column(&["list", "note"], "id").len(), 520);
+    assert!(files.chunk_by(|a, b| a.parent() == b.parent()).all(|folder| folder.len() <= 1000));
+    assert_eq!(sandbox.column(&["list", "note"], "id").len(), 1010);
+}
+
+#[test]
+fn l3_writes_go_on_while_the_index_is_deleted_under_them() {
+    let sandbox = Sandbox::new();
+    for n in 0..40 {
+        let writer = sandbox
+            .command(&["note", "add", &n.to_string()])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(Duration::from_micros(400 * n));
+        _ = fs::remove_dir_all(sandbox.root.join(".warrant/local"));
+        let output = writer.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+    assert_eq!(sandbox.column(&["list", "note"], "id").len(), 40);
 }

@@ -56,6 +56,7 @@ fn a_write_prints_its_id_and_json_has_the_promised_shapes() {
             );
         }
     }
+    assert_has(sandbox.failure(&["job", "done", &goal]), "is of kind intent, not job");
     assert_eq!(sandbox.id(&["job", "take", &job]), sandbox.id(&["job", "done", &job]));
     let warning = sandbox.json(&["drift"])[0].take();
     assert_eq!(

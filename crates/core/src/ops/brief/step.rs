@@ -1,104 +1,162 @@
 //! The one thing most worth doing next.
 
-use crate::graph::{Flag, Mark, Slot};
-use crate::model::{Id, Kind, Standing, Status};
+use crate::graph::{Flag, Mark, Node, Slot};
+use crate::model::{Id, Kind, Role, Standing, Status};
 use crate::ops::list;
 use crate::ops::scope::Scope;
 use crate::view::{Summary, View};
 use crate::{Result, text};
 
-pub(super) fn next_step(
-    view: &View<'_, '_>,
-    scope: &Scope,
-    top: Option<&Id>,
-    focus: Option<&Summary>,
-    has_alerts: bool,
-) -> Result<String> {
-    let first = |test: &dyn Fn(Slot) -> bool| -> Result<Option<String>> {
-        scope.first(view, test, 1)?.first().map(|id| view.name(id)).transpose()
-    };
-    let live = |slot: Slot| slot.holds(Kind::Claim) && !slot.has(Flag::Retired);
-    let due = scope.count(|slot| live(slot) && slot.has(Flag::Due));
-    let verify = || {
-        let only = top.map(|id| format!(" {id}")).unwrap_or_default();
-        format!(
-            "`warrant verify{only}`: no answer on the present inputs from {}",
-            text::count(due, "check")
-        )
-    };
-    if has_alerts {
-        return Ok("`warrant check` says what is missing from the ledger".into());
+pub(super) struct Steps<'a, 'w> {
+    pub view: &'a View<'a, 'w>,
+    pub scope: &'a Scope,
+    pub top: Option<&'a Id>,
+    pub focus: Option<&'a Summary>,
+}
+
+type Step = Result<Option<String>>;
+
+fn is_live(slot: Slot) -> bool {
+    slot.holds(Kind::Claim) && !slot.has(Flag::Retired)
+}
+
+impl Steps<'_, '_> {
+    pub fn next(&self) -> Result<String> {
+        let steps: [&dyn Fn() -> Step; 10] = [
+            &|| {
+                self.about(
+                    |slot| slot == Slot::mark(Mark::Conflict),
+                    "`warrant show ID`, then `warrant resolve ID`",
+                )
+            },
+            &|| self.focused_job(),
+            &|| self.verify(|slot| slot.standing().has_fallen()),
+            &|| self.job(),
+            &|| self.verify(|_| true),
+            &|| {
+                let fell = |slot: Slot| {
+                    is_live(slot) && slot.standing().has_fallen() && !slot.has(Flag::Inherited)
+                };
+                self.about(fell, "`warrant why ID`, then mend the work or withdraw the claim")
+            },
+            &|| self.close(),
+            &|| {
+                let waits = |slot: Slot| slot.holds(Kind::Job) && slot.standing().is_pending();
+                self.about(waits, "no job is free; `warrant why ID` says what holds one back")
+            },
+            &|| {
+                let unmet = |slot: Slot| {
+                    is_live(slot) && slot.is_criterion() && !slot.standing().is_proven()
+                };
+                self.about(unmet, "give the criterion a check: `warrant claim revise ID --check COMMAND --why TEXT`")
+            },
+            &|| self.plan(),
+        ];
+        let first = steps.iter().find_map(|step| step().transpose()).transpose()?;
+        Ok(first.unwrap_or("nothing is pending; set a goal with `warrant intent add TITLE`".into()))
     }
-    if let Some(id) = first(&|slot| slot == Slot::mark(Mark::Conflict))? {
-        return Ok(format!(
-            "`warrant show {id}`, then settle its conflict with `warrant resolve {id}`"
-        ));
+
+    /// Returns advice about the first record that passes a test, with its name for `ID`.
+    fn about(&self, test: impl Fn(Slot) -> bool, advice: &str) -> Step {
+        self.scope.first(self.view, test, 1)?.first().map(|id| self.advise(id, advice)).transpose()
     }
-    match focus.map(|focus| (focus.kind, focus.standing, focus.name())) {
-        Some((Kind::Job, Standing::Ready, id)) => return Ok(format!("`warrant job take {id}`")),
-        Some((Kind::Job, Standing::Taken, id)) => {
-            return Ok(format!("finish it, then `warrant job done {id}`"));
+
+    fn advise(&self, id: &Id, advice: &str) -> Result<String> {
+        Ok(advice.replace("ID", &self.view.name(id)?))
+    }
+
+    /// Follows what the job in focus waits for, to one that can be worked on.
+    fn focused_job(&self) -> Step {
+        let mut next =
+            self.focus.filter(|focus| focus.kind == Kind::Job).map(|focus| focus.id.clone());
+        for _ in 0..100 {
+            let Some(id) = next.take() else { break };
+            let node = self.view.node(&id)?;
+            let is_mine = self
+                .view
+                .leases()
+                .running(&id)
+                .is_some_and(|lease| self.view.leases().is_mine(lease));
+            match self.view.standing(&id, &node) {
+                Standing::Ready => return self.advise(&id, "`warrant job take ID`").map(Some),
+                Standing::Taken if is_mine => {
+                    return self.advise(&id, "finish it, then `warrant job done ID`").map(Some);
+                }
+                standing if !standing.is_pending() => break,
+                _ => {}
+            }
+            for other in node.facts.targets(Role::After) {
+                let is_open = |work: Node| work.kind() == Kind::Job && !work.is_finished();
+                next = next.or(self
+                    .view
+                    .graph
+                    .node(other)?
+                    .is_some_and(is_open)
+                    .then(|| other.clone()));
+            }
+            if next.is_none() {
+                return self.advise(&id, "`warrant why ID` says what holds it back").map(Some);
+            }
         }
-        _ => {}
+        Ok(None)
     }
-    if scope.count(|slot| live(slot) && slot.has(Flag::Due) && slot.standing().has_fallen()) > 0 {
-        return Ok(verify());
-    }
-    let taken = list::taken(view, scope)?;
-    let is_mine = |id: &&Id| {
-        view.lease(id).is_some_and(|lease| {
-            !lease.finished
-                && lease.name == view.caller.holder
-                && lease.is_held_by(lease.name.as_deref(), view.root)
-        })
-    };
-    if let Some(id) = taken.iter().find(is_mine) {
-        return Ok(format!(
-            "finish the job that you hold, then `warrant job done {}`",
-            view.name(id)?
-        ));
-    }
-    if let Some(id) = list::ready(view, scope, 1)?.0.first() {
-        return Ok(format!("`warrant job take {}`", view.name(id)?));
-    }
-    if due > 0 {
-        return Ok(verify());
-    }
-    if let Some(id) =
-        first(&|slot| live(slot) && slot.standing().has_fallen() && !slot.has(Flag::Inherited))?
-    {
-        return Ok(format!("`warrant why {id}`, then mend the work or withdraw the claim"));
-    }
-    if !taken.is_empty() {
-        return Ok("every job that can start is held; wait for it, or add another".into());
-    }
-    let mut intents: Vec<_> = top.into_iter().cloned().collect();
-    let is_finished = |slot: Slot| slot.holds(Kind::Intent) && slot.has(Flag::Due);
-    intents.extend(scope.first(view, is_finished, 1)?);
-    for id in &intents {
-        if view
-            .graph
-            .node(id)?
-            .is_some_and(|node| node.kind() == Kind::Intent && node.has(Flag::Due))
+
+    fn verify(&self, test: fn(Slot) -> bool) -> Step {
+        let is_due = |slot: Slot| is_live(slot) && slot.has(Flag::Due);
+        let Some(id) = self.scope.first(self.view, |slot| is_due(slot) && test(slot), 1)?.pop()
+        else {
+            return Ok(None);
+        };
+        let last = Scope::under(self.view, &id)?
+            .first(self.view, |slot| slot.holds(Kind::CheckResult), 1)?
+            .pop();
+        if last
+            .map(|last| self.view.node(&last))
+            .transpose()?
+            .is_some_and(|last| last.standing() == Standing::Void)
         {
-            return Ok(format!("its work is finished: `warrant intent close {}`", view.name(id)?));
+            return self.advise(&id, "`warrant why ID`: its check could not answer; mend that, then `warrant verify ID`").map(Some);
+        }
+        let (only, due) =
+            (self.top.map(|id| format!(" {id}")), text::count(self.scope.count(is_due), "check"));
+        Ok(Some(format!(
+            "`warrant verify{}`, for {due} with no answer on the present inputs",
+            only.unwrap_or_default()
+        )))
+    }
+
+    fn job(&self) -> Step {
+        let leases = self.view.leases();
+        let taken = list::taken(self.view, self.scope)?;
+        match taken.iter().find(|id| leases.running(id).is_some_and(|lease| leases.is_mine(lease)))
+        {
+            Some(id) => self
+                .advise(id, "finish the job that you hold, then `warrant job done ID`")
+                .map(Some),
+            None => list::ready(self.view, self.scope, 1)?
+                .0
+                .first()
+                .map(|id| self.advise(id, "`warrant job take ID`"))
+                .transpose(),
         }
     }
-    if let Some(id) =
-        first(&|slot| live(slot) && slot.is_criterion() && !slot.standing().is_proven())?
-    {
-        return Ok(format!(
-            "give the criterion a check: `warrant claim revise {id} --check COMMAND --why TEXT`"
-        ));
+
+    fn close(&self) -> Step {
+        const ADVICE: &str = "the goal's work is finished: `warrant intent close ID`";
+        let below = self.about(|slot| slot.holds(Kind::Intent) && slot.has(Flag::Due), ADVICE)?;
+        Ok(below.or(self.about_top(|intent| intent.has(Flag::Due), ADVICE)?))
     }
-    if let Some(id) = first(&|slot| slot.holds(Kind::Job) && slot.standing().is_pending())? {
-        return Ok(format!("no job is ready; `warrant why {id}` says what holds one back"));
+
+    fn plan(&self) -> Step {
+        const ADVICE: &str = "plan the work: `warrant job add TITLE --for ID`";
+        let below = self.about(|slot| slot.is(Kind::Intent, Standing::Active), ADVICE)?;
+        Ok(below.or(self.about_top(|intent| intent.facts.status == Status::Open, ADVICE)?))
     }
-    let open = top.map(|id| view.graph.node(id)).transpose()?.flatten();
-    let open = open.filter(|node| node.kind() == Kind::Intent && node.facts.status == Status::Open);
-    let open = open.and(top).map(|id| view.name(id)).transpose()?;
-    Ok(match first(&|slot| slot.is(Kind::Intent, Standing::Active))?.or(open) {
-        Some(id) => format!("plan the work: `warrant job add TITLE --for {id}`"),
-        None => "nothing is pending; set a goal with `warrant intent add TITLE`".into(),
-    })
+
+    fn about_top(&self, test: fn(&Node) -> bool, advice: &str) -> Step {
+        let Some(id) = self.top else { return Ok(None) };
+        let intent =
+            self.view.graph.node(id)?.filter(|node| node.kind() == Kind::Intent && test(node));
+        intent.map(|_| self.advise(id, advice)).transpose()
+    }
 }

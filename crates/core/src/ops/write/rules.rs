@@ -1,7 +1,7 @@
 //! What each kind of record must satisfy beyond its single fields, and what Warrant adds to it.
 
 use super::Plan;
-use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Role, Stance, Status};
+use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status};
 use crate::ops::input;
 use crate::{Error, Result};
 
@@ -20,7 +20,16 @@ pub(super) fn apply(
     if served(record) != old.and_then(|(_, old)| served(old)) {
         expect_open(plan, served(record))?;
     }
-    expect_no_deadlock(plan, record, old.map(|(id, _)| id))?;
+    if let (Some((id, Record::Intent(old))), Record::Intent(new)) = (old, &*record)
+        && old.status == Status::Done
+        && old.title != new.title
+    {
+        let hint = format!("run `warrant intent reopen {id}` first, or add a new intent");
+        return Err(Error::refused(
+            "a closed intent keeps the title that it was closed under",
+            hint,
+        ));
+    }
     let repins = old.is_none() || entry.contains_key("files");
     match record {
         Record::Claim(Claim { criterion: true, intent: None, .. }) => {
@@ -37,31 +46,41 @@ pub(super) fn apply(
                 }
                 from_runs.extend(run.inputs.into_iter().chain(run.outputs));
             }
-            add(&mut evidence.files, from_runs);
+            add_pins(&mut evidence.files, from_runs);
             if let (Some(Record::Claim(claim)), Some(Stance::Supports)) =
                 (plan.record(&evidence.claim)?, evidence.stance)
             {
-                add(&mut evidence.files, input::pins(plan.view, &claim.inputs)?);
+                add_pins(&mut evidence.files, inputs_of(plan, &claim)?);
             }
             Ok(())
         }
         Record::CheckResult(result) if repins => {
             let Some(subject) = plan.record(&result.subject)? else { return Ok(()) };
             result.check = subject.check().map(|check| check.digest());
-            let paths = match (&subject, subject.check()) {
-                (_, Some(check)) => check.paths(),
-                (Record::Claim(claim), None) => claim.inputs.clone(),
+            let pins = match (&subject, subject.check()) {
+                (_, Some(check)) => input::pins(plan.view, &check.paths())?,
+                (Record::Claim(claim), None) => inputs_of(plan, claim)?,
                 _ => Vec::new(),
             };
-            add(&mut result.files, input::pins(plan.view, &paths)?);
+            add_pins(&mut result.files, pins);
             Ok(())
         }
         _ => Ok(()),
     }
 }
 
+/// Pins a claim's inputs. With no check, nothing else would ever notice that one is missing.
+fn inputs_of(plan: &Plan<'_, '_>, claim: &Claim) -> Result<Vec<Pin>> {
+    let pins = input::pins(plan.view, &claim.inputs)?;
+    if claim.check.is_some() {
+        Ok(pins)
+    } else {
+        input::existing(pins).map_err(|e| e.within("the claim's inputs"))
+    }
+}
+
 /// Adds the pins of paths that exist and are not pinned yet.
-fn add(pins: &mut Vec<Pin>, more: Vec<Pin>) {
+pub(in crate::ops) fn add_pins(pins: &mut Vec<Pin>, more: Vec<Pin>) {
     let mut paths: foldhash::HashSet<_> = pins.iter().map(|pin| pin.path.clone()).collect();
     pins.extend(
         more.into_iter().filter(|pin| pin.sha256.is_some() && paths.insert(pin.path.clone())),
@@ -81,7 +100,7 @@ fn served(record: &Record) -> Option<&Id> {
 fn expect_open(plan: &Plan<'_, '_>, intent: Option<&Id>) -> Result<()> {
     let Some(id) = intent else { return Ok(()) };
     match plan.record(id)? {
-        Some(Record::Intent(intent)) if intent.status >= Status::Dropped => {
+        Some(Record::Intent(intent)) if intent.status.has_ended() => {
             let state = if intent.status == Status::Done { "closed" } else { "abandoned" };
             let name = plan.view.name(id)?;
             let hint = format!("choose another, or run `warrant intent reopen {name}`");
@@ -89,32 +108,4 @@ fn expect_open(plan: &Plan<'_, '_>, intent: Option<&Id>) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Refuses work that waits for an intent above it, or an intent that waits for work below it.
-fn expect_no_deadlock(plan: &Plan<'_, '_>, record: &Record, id: Option<&Id>) -> Result<()> {
-    let ancestors = |record: &Record| {
-        let mut above = foldhash::HashSet::default();
-        let mut next = served(record).cloned();
-        while let Some(intent) = next.filter(|intent| above.insert(intent.clone())) {
-            next = plan.record(&intent)?.as_ref().and_then(served).cloned();
-        }
-        Ok::<_, Error>(above)
-    };
-    let waits: Vec<_> = record.links().into_iter().filter(|link| link.0 == Role::After).collect();
-    let above = if waits.is_empty() { return Ok(()) } else { ancestors(record)? };
-    for (_, target) in waits {
-        let is_below = match (id, plan.record(&target)?) {
-            (Some(id), Some(work)) => ancestors(&work)?.contains(id),
-            _ => false,
-        };
-        if is_below || above.contains(&target) {
-            let message = format!("after: {target} and this record could only wait for each other");
-            return Err(Error::refused(
-                message,
-                "an intent ends after its own work; drop this link",
-            ));
-        }
-    }
-    Ok(())
 }

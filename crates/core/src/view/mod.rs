@@ -3,19 +3,17 @@
 use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 
-use foldhash::HashSet;
 use rusqlite::Connection;
 use serde::Serialize;
 use warrant_ledger::{Error as LedgerError, Version};
 
 use crate::files::Survey;
-use crate::graph::{self, Graph, Mark, Node, Slot, Watch, name_key, read_record};
+use crate::graph::{Graph, Mark, Node, Slot, name_key, read_record};
 use crate::lease::{Lease, Leases};
-use crate::model::{Id, Kind, Priority, Record, Role, Standing};
+use crate::model::{Id, Kind, Priority, Record, Standing};
 use crate::{Caller, Error, Result, text};
 
-/// Up to this many pinned files, looking at all of them is quicker than finding which matter.
-const FEW_FILES: usize = 24;
+mod refresh;
 
 /// A record in a line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,7 +32,7 @@ pub struct Summary {
     pub priority: Option<Priority>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
-    /// Why it was last corrected.
+    /// Why it was last corrected. Jobs and intents change too often for lists to say so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corrected: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -113,7 +111,7 @@ impl<'a, 'w> View<'a, 'w> {
         let id = Id(name.into());
         Ok(match self.graph.node(&id)? {
             Some(_) => vec![id],
-            None => self.graph.all_in(&name_key(name), Slot::NAME.0..=Slot::NAME.0)?,
+            None => self.graph.in_slot(&name_key(name), Slot::NAME)?,
         })
     }
 
@@ -133,8 +131,8 @@ impl<'a, 'w> View<'a, 'w> {
     pub fn get(&self, id: &Id) -> Result<Found> {
         let node = self.node(id)?;
         let version = self.graph.history().at(node.facts.head())?;
-        let garbled = || LedgerError::Garbled(format!("its copy of {id} does not parse"));
-        let record = read_record(&version).ok_or_else(garbled)?;
+        let garbled = |_| LedgerError::Garbled(format!("its copy of {id} does not parse"));
+        let record = read_record(&version).map_err(garbled)?;
         Ok(Found { id: id.clone(), node, version, record })
     }
 
@@ -147,23 +145,26 @@ impl<'a, 'w> View<'a, 'w> {
     }
 
     pub fn sum_up(&self, Found { id, node, version, record }: &Found) -> Summary {
-        let is_open_job = node.kind() == Kind::Job && node.standing().is_pending();
-        let lease = is_open_job.then(|| self.lease(id)).flatten();
+        let lease = node.standing().is_pending().then(|| self.leases().running(id)).flatten();
         Summary {
             id: id.clone(),
             alias: record.origin().and_then(|origin| origin.id.clone()),
             kind: node.kind(),
-            standing: match node.standing() {
-                Standing::Ready if lease.is_some() => Standing::Taken,
-                standing => standing,
-            },
+            standing: self.standing(id, node),
             title: record.title().to_owned(),
             parent: node.facts.parent().cloned(),
-            priority: matches!(node.kind(), Kind::Intent | Kind::Job)
-                .then_some(node.verdict.priority),
+            priority: node.kind().is_work().then_some(node.verdict.priority),
             holder: lease.map(Lease::holder),
-            corrected: version.why.clone(),
+            corrected: version.why.clone().filter(|_| !node.kind().is_work()),
             conflict: node.is_marked(Mark::Conflict),
+        }
+    }
+
+    /// Returns a record's standing, with leases taken into account.
+    pub fn standing(&self, id: &Id, node: &Node) -> Standing {
+        match node.standing() {
+            Standing::Ready if self.leases().running(id).is_some() => Standing::Taken,
+            standing => standing,
         }
     }
 
@@ -174,82 +175,7 @@ impl<'a, 'w> View<'a, 'w> {
     }
 
     pub fn leases(&self) -> &Leases {
-        self.leases.get_or_init(|| Leases::read(self.root))
-    }
-
-    pub fn lease(&self, job: &Id) -> Option<&Lease> {
-        self.leases().running(job, self.root, (self.caller.clock)())
-    }
-
-    /// Brings the standing of some records up to date with the files that it depends on.
-    /// Every operation calls this, or [`refresh_all`](Self::refresh_all), before it reports one.
-    pub fn refresh(&self, ids: &[Id]) -> Result<()> {
-        let mut pending = Vec::new();
-        for id in ids {
-            // A job's own standing depends on no file.
-            if self.node(id)?.kind() != Kind::Job {
-                pending.push(id.clone());
-            }
-        }
-        self.refresh_below(pending)
-    }
-
-    /// Looks at every pinned file if they are few and small, and returns whether it did.
-    pub fn refresh_few(&self) -> Result<bool> {
-        let some = self.graph.watches(FEW_FILES + 1)?;
-        let is_small = |(watch, _): &(Watch, _)| {
-            let stamp = warrant_ledger::Stamp::of(&self.root.join(watch.path()));
-            stamp.map_or(true, |stamp| stamp.is_file() && stamp.size < 1 << 20)
-        };
-        let few = some.len() <= FEW_FILES && some.iter().all(is_small);
-        if few { self.look_at(some).map(|()| true) } else { Ok(false) }
-    }
-
-    /// Like [`refresh`](Self::refresh), for all that bears on these records, a job's results too.
-    pub fn refresh_below(&self, mut pending: Vec<Id>) -> Result<()> {
-        if pending.is_empty() || self.refresh_few()? {
-            return Ok(());
-        }
-        let mut visited: HashSet<Id> = HashSet::default();
-        let mut watches = Vec::new();
-        while let Some(id) = pending.pop() {
-            let Some(node) =
-                visited.insert(id.clone()).then(|| self.graph.node(&id)).transpose()?.flatten()
-            else {
-                continue;
-            };
-            match node.kind() {
-                Kind::Intent => pending
-                    .extend(self.graph.filed(&id, |s| s.is_criterion() || s.holds(Kind::Intent))?),
-                Kind::Claim | Kind::Job => {
-                    watches.extend(self.graph.watches_of(&id)?);
-                    pending.extend(node.facts.targets(Role::Premise).cloned());
-                }
-                _ => watches.extend(node.facts.pins.iter().map(|pin| pin.0.clone())),
-            }
-        }
-        watches.sort_unstable();
-        watches.dedup();
-        let with_sight = |watch: Watch| Ok::<_, Error>((watch.clone(), self.graph.sight(&watch)?));
-        self.look_at(watches.into_iter().map(with_sight).collect::<Result<_>>()?)
-    }
-
-    pub fn refresh_all(&self) -> Result<()> {
-        self.look_at(self.graph.watches(usize::MAX)?)
-    }
-
-    fn look_at(&self, mut watches: Vec<(Watch, graph::Sight)>) -> Result<()> {
-        let mut survey = self.survey.borrow_mut();
-        watches.retain_mut(|(watch, sight)| {
-            let now = survey.sight(self.graph.0, watch);
-            std::mem::replace(sight, now) != now
-        });
-        if watches.is_empty() && !survey.has_learned() {
-            return Ok(());
-        }
-        let db = self.writable()?;
-        survey.store(db)?;
-        Ok(graph::see(db, &watches)?)
+        self.leases.get_or_init(|| Leases::read(self.root, self.caller))
     }
 }
 

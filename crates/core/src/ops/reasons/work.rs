@@ -1,0 +1,101 @@
+//! How far a job or an intent has come, and what holds it back.
+
+use super::Telling;
+use crate::graph::{Node, Slot};
+use crate::model::{Kind, Record, Role, Standing, Status};
+use crate::ops::scope::Scope;
+use crate::ops::timestamp;
+use crate::{Result, text};
+
+impl Telling<'_, '_> {
+    pub(super) fn job(&mut self) -> Result<()> {
+        let Record::Job(job) = &self.found.record else { return Ok(()) };
+        self.state(job.outcome.as_deref())?;
+        if job.late {
+            self.say("finished late: its holder's lease had run out");
+        }
+        if self.node.standing().is_pending() {
+            let (leases, id) = (self.view.leases(), &self.found.id);
+            let lease = leases.running(id).or(leases.lapsed(id));
+            match lease.map(|lease| (lease.holder(), text::minute(lease.until), lease.finished)) {
+                Some((holder, _, true)) => {
+                    self.say(format!("finished by {holder}, on a branch that is not merged here"))
+                }
+                Some((holder, end, _)) if leases.running(id).is_some() => {
+                    self.say(format!("held by {holder} until {end}"))
+                }
+                Some((holder, end, _)) => {
+                    self.say(format!("the lease of {holder} ran out at {end}"))
+                }
+                None if self.node.standing() == Standing::Ready => {
+                    self.say("nothing holds it back")
+                }
+                None => {}
+            }
+            let is_dropped = |work: &Node| work.is_finished() && work.facts.status != Status::Done;
+            self.linked("no longer waits for", Role::After, |work| work.is_some_and(is_dropped))?;
+        }
+        self.filed("", |slot| slot.is(Kind::CheckResult, Standing::Failed))?;
+        self.filed("", |slot| slot.is(Kind::CheckResult, Standing::Passed))?;
+        self.check()
+    }
+
+    pub(super) fn intent(&mut self) -> Result<()> {
+        let Record::Intent(intent) = &self.found.record else { return Ok(()) };
+        self.state(intent.outcome.as_deref())?;
+        self.say(progress_of(self.node, &self.below));
+        self.filed("needs", |slot| slot.is_criterion() && slot.standing().has_fallen())?;
+        self.filed("needs", |slot| slot.is_criterion() && !slot.standing().has_fallen())?;
+        let fell = |slot: Slot| matches!(slot.standing(), Standing::Suspect | Standing::Failed);
+        self.filed("includes", |slot| slot.holds(Kind::Intent) && fell(slot))?;
+        let to_do = self.below.first(self.view, |slot| slot.standing().is_pending(), 3)?;
+        self.view.refresh(&to_do)?;
+        to_do.iter().try_for_each(|id| self.point("still to do:", id))
+    }
+
+    /// Says what holds work back, or what was said when it ended.
+    fn state(&mut self, outcome: Option<&str>) -> Result<()> {
+        let (facts, version) = (&self.node.facts, &self.found.version);
+        let word = match (facts.status, facts.kind) {
+            (Status::Done, Kind::Intent) => "closed",
+            (Status::Dropped, Kind::Intent) => "abandoned",
+            (status, _) => status.into(),
+        };
+        if facts.status != Status::Open {
+            let imported = self.found.record.origin().filter(|_| version.revises.is_empty());
+            let by = imported
+                .map_or(format!("by {}", version.actor), |origin| format!("in {}", origin.format));
+            let outcome = outcome.map(|outcome| format!(": {outcome}")).unwrap_or_default();
+            self.say(format!("{word} {by}, {}{outcome}", text::minute(timestamp(facts.time))));
+        }
+        if !facts.status.has_ended() {
+            self.linked("waits for", Role::After, |work| !work.is_some_and(Node::is_finished))?;
+            self.linked("held back by", Role::Parent, |parent| {
+                !parent.is_some_and(Node::lets_work)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Sums up an intent's criteria and work: "1 of 2 criteria met; 3 of 4 jobs finished".
+pub(in crate::ops) fn progress_of(intent: &Node, below: &Scope) -> String {
+    let part = |noun, verb, all: &dyn Fn(Slot) -> bool, good: &dyn Fn(Slot) -> bool| {
+        let (total, good) = (below.count(all), below.count(|slot| all(slot) && good(slot)));
+        (total > 0).then(|| format!("{good} of {} {verb}", text::count(total, noun)))
+    };
+    let criteria = match (intent.facts.status, intent.standing()) {
+        (Status::Done, Standing::Achieved) => {
+            Some("achieved when it was closed; only a refutation undoes that".into())
+        }
+        _ => part("criterion", "met", &Slot::is_criterion, &|slot| slot.standing().is_proven()),
+    };
+    let parts = [
+        criteria.or(Some("no criteria".into())),
+        part("job", "finished", &|slot| slot.holds(Kind::Job), &|slot| !slot.is_unfinished()),
+        part("sub-intent", "finished", &|slot| slot.holds(Kind::Intent), &|slot| {
+            !slot.is_unfinished()
+        }),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
