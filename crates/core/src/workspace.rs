@@ -164,7 +164,7 @@ impl<'w> Visit<'w> {
                     _ = self.ledger.discard_index();
                 }
                 Err(Error::Ledger(error)) if tries < 5 && error.may_be_deletion() => {
-                    self.ledger.detach()
+                    self.ledger.detach();
                 }
                 reply => return reply,
             }

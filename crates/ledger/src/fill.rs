@@ -12,7 +12,7 @@ use crate::transaction::{Fault, Transaction};
 use crate::{Result, folder};
 
 /// The projection is told of arrivals once there are about this many bytes of them.
-const BATCH_BYTES: usize = 16 << 20;
+const BATCH_BYTES: usize = 3 << 20;
 
 /// Tables derived from the versions of records, and kept in step with them.
 pub trait Projection {

@@ -38,6 +38,7 @@ CREATE TABLE watches(watch TEXT PRIMARY KEY, sight) WITHOUT ROWID;
 CREATE TABLE hashes(watch TEXT PRIMARY KEY, stamp, sha256) WITHOUT ROWID;
 CREATE TABLE weights(row INTEGER PRIMARY KEY, record, weights);
 CREATE VIRTUAL TABLE words USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii);
+INSERT INTO words(words, rank) VALUES('hashsize', 16000000);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 ";
 

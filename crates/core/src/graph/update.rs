@@ -11,7 +11,7 @@ use warrant_ledger::{Batch, Result};
 use super::edge::{Edge, edges};
 use super::node::Verdict;
 use super::store::{encode, is_supporter};
-use super::{Facts, Graph, Node, Sight, Slot, Tally, Watch, cycles, rules};
+use super::{Facts, Graph, Mark, Node, Sight, Slot, Tally, Watch, cycles, rules};
 use crate::model::{Id, Kind, Role, Standing};
 
 const ROLES: [Role; 6] =
@@ -35,13 +35,15 @@ pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
         });
     }
     let mut relinked = Vec::new();
+    // A stored link to a record that is not here would have left this mark.
+    let has_dangling = update.tally(&Id::ALL)?.any(|slot| slot == Slot::mark(Mark::Absent));
     for id in order {
         let old = update.node(&id)?;
         let facts = match touched.remove(&id).flatten().filter(|_| old.is_none()) {
             None => Facts::of(&update.graph.history().of(id.as_str())?).map(Rc::new),
             first => first,
         };
-        if old.is_none() && !update.graph.is_linked(&id)? {
+        if old.is_none() && !(has_dangling && update.graph.is_linked(&id)?) {
             update.entry(&id)?.unlinked = true;
         }
         let new = facts.map(|facts| Node {
@@ -140,6 +142,11 @@ impl<'a> Update<'a> {
     fn tally_entry(&mut self, key: &Id) -> Result<&mut (Tally, bool)> {
         Ok(match self.tallies.entry(key.clone()) {
             MapEntry::Occupied(entry) => entry.into_mut(),
+            MapEntry::Vacant(place)
+                if self.entries.get(key).is_some_and(|entry| entry.unlinked) =>
+            {
+                place.insert(Default::default())
+            }
             MapEntry::Vacant(place) => place.insert((self.graph.tally(key)?, false)),
         })
     }

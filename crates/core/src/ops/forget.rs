@@ -219,7 +219,7 @@ fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = blank(text),
         Value::Number(number) if blank(&number.to_string()) != number.to_string() => {
-            *value = FORGOTTEN.into()
+            *value = FORGOTTEN.into();
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, blank)),
         Value::Object(map) => {

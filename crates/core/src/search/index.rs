@@ -1,7 +1,5 @@
 //! The search tables: which versions hold a term, and how much each term weighs in each.
 
-use std::rc::Rc;
-
 use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
@@ -19,7 +17,9 @@ pub(super) const OF_KIND: &str = "¶";
 const TITLE_WEIGHT: f32 = 6.0;
 /// BM25's constants. Length is judged against a fixed one, so that a weight never changes.
 const SATURATION: f32 = 2.0;
+const USUAL_TITLE: f32 = 8.0;
 const USUAL_LENGTH: f32 = 150.0;
+const CHUNK: usize = 1024;
 
 /// Indexes the versions that have arrived since the last search, and returns the newest row.
 pub(super) fn catch_up(view: &View<'_, '_>) -> Result<i64> {
@@ -33,57 +33,93 @@ pub(super) fn catch_up(view: &View<'_, '_>) -> Result<i64> {
     let db = view.writable()?;
     let mut add_words = db.prepare_cached("INSERT INTO words(rowid, terms) VALUES(?, ?)")?;
     let mut add_weights = db.prepare_cached("INSERT INTO weights VALUES(?, ?, ?)")?;
-    let mut stems = HashMap::default();
     let (first, total) = (done, usize::try_from(newest - done).unwrap_or(0));
-    while done < newest {
-        let versions = view.graph.history().from(done + 1, 2048)?;
+    let (mut weigher, mut weighed) = (Weigher::default(), Vec::<Weighed>::new());
+    while done < newest || !weighed.is_empty() {
+        let versions = view.graph.history().from(done + 1, CHUNK)?;
         done = versions.last().map_or(newest, |version| version.row);
-        for version in versions {
-            let (words, weights) = weigh(&version, &mut stems);
-            add_words.execute((version.row, words))?;
-            add_weights.execute((version.row, &version.record, weights))?;
-        }
-        if total > 4096 {
+        let weigh = || versions.into_iter().map(|version| weigher.weigh(version)).collect();
+        // One chunk is weighed while the one before it is stored.
+        weighed = std::thread::scope(|threads| {
+            let next = if weighed.len() < CHUNK { Ok(weigh()) } else { Err(threads.spawn(weigh)) };
+            for Weighed { row, record, words, weights } in &weighed {
+                add_words.execute((row, words))?;
+                add_weights.execute((row, record, weights))?;
+            }
+            Ok::<_, rusqlite::Error>(
+                next.unwrap_or_else(|thread| thread.join().expect("weighing cannot fail")),
+            )
+        })?;
+        if total > 4 * CHUNK {
             let done = usize::try_from(done - first).unwrap_or(0);
             view.caller.observer.progress("indexing text", done, total);
         }
     }
-    if total > 4096 {
+    if total > 4 * CHUNK {
         db.execute("INSERT INTO words(words) VALUES('optimize')", [])?;
     }
     Ok(newest)
 }
 
-/// Returns a version's distinct terms, and their weights as sorted entries of four bytes.
-#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a weight is 0 to 255")]
-fn weigh(version: &Version, stems: &mut HashMap<String, Rc<str>>) -> (String, Vec<u8>) {
-    // For each term, how often it is in the title and in the rest.
-    let mut counts: HashMap<Rc<str>, [f32; 2]> = HashMap::default();
-    let mut lengths = [0.0; 2];
-    texts(version, &mut |text, is_title| {
-        let place = usize::from(!is_title);
-        terms::words(text, true, |word| {
-            let term = stems.get(word).cloned().unwrap_or_else(|| {
-                stems.entry(word.to_owned()).or_insert(terms::stem(word).into()).clone()
+struct Weighed {
+    row: i64,
+    record: String,
+    /// Its distinct terms, with spaces between.
+    words: String,
+    /// A sorted entry of four bytes for each term: three of its key, and its weight.
+    weights: Vec<u8>,
+}
+
+/// Remembers each word's term, as stemming is slow.
+#[derive(Default)]
+struct Weigher {
+    numbers: HashMap<String, usize>,
+    stems: HashMap<String, usize>,
+    terms: Vec<String>,
+}
+
+impl Weigher {
+    fn number(&mut self, word: &str) -> usize {
+        self.numbers.get(word).copied().unwrap_or_else(|| {
+            let number = *self.stems.entry(terms::stem(word)).or_insert_with_key(|term| {
+                self.terms.push(term.clone());
+                self.terms.len() - 1
             });
-            counts.entry(term).or_default()[place] += 1.0;
-            lengths[place] += 1.0;
-        });
-    });
-    let (mut words, mut entries) =
-        (format!("{OF_KIND}{} ", version.kind), Vec::with_capacity(counts.len()));
-    for (term, [in_title, in_rest]) in counts {
-        let frequency = TITLE_WEIGHT * in_title / (0.5 + 0.5 * lengths[0] / 8.0)
-            + in_rest / (0.5 + 0.5 * lengths[1] / USUAL_LENGTH);
-        let weight = (255.0 * frequency / (frequency + SATURATION)).ceil() as u32;
-        entries.push(key(&term) | weight);
-        words.extend([&*term, " "]);
-        if in_title > 0.0 {
-            words.extend([IN_TITLE, &*term, " "]);
-        }
+            *self.numbers.entry(word.to_owned()).or_insert(number)
+        })
     }
-    entries.sort_unstable();
-    (words, entries.into_iter().flat_map(u32::to_be_bytes).collect())
+
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        clippy::cast_precision_loss,
+        reason = "a weight is 0 to 255"
+    )]
+    fn weigh(&mut self, version: Version) -> Weighed {
+        let mut found = Vec::new();
+        texts(&version, &mut |text, is_title| {
+            terms::words(text, true, |word| found.push((self.number(word), is_title)));
+        });
+        found.sort_unstable();
+        let count = |found: &[(usize, bool)], is_title| {
+            found.iter().filter(|f| f.1 == is_title).count() as f32
+        };
+        let title = TITLE_WEIGHT / (0.5 + 0.5 * count(&found, true) / USUAL_TITLE);
+        let rest = 1.0 / (0.5 + 0.5 * count(&found, false) / USUAL_LENGTH);
+        let (mut words, mut entries) = (format!("{OF_KIND}{} ", version.kind), Vec::new());
+        for same in found.chunk_by(|a, b| a.0 == b.0) {
+            let term = &self.terms[same[0].0];
+            let frequency = title * count(same, true) + rest * count(same, false);
+            entries.push(key(term) | (255.0 * frequency / (frequency + SATURATION)).ceil() as u32);
+            words.extend([term, " "]);
+            if count(same, true) > 0.0 {
+                words.extend([IN_TITLE, term, " "]);
+            }
+        }
+        entries.sort_unstable();
+        let weights = entries.into_iter().flat_map(u32::to_be_bytes).collect();
+        Weighed { row: version.row, record: version.record, words, weights }
+    }
 }
 
 /// Passes on each searchable text of a version, and whether it is the title.

@@ -177,7 +177,7 @@ fn init(global: &Global) -> Result<()> {
     if let Some(outer) = outer.filter(|_| created) {
         let place = outer.root().display();
         terminal::say(|text| {
-            text.line(format_args!("This is inside the workspace {place}, and apart from it."))
+            text.line(format_args!("This is inside the workspace {place}, and apart from it."));
         });
     }
     if global.json {

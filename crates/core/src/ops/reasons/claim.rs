@@ -49,21 +49,21 @@ impl Telling<'_, '_> {
             Cause::Failed => self.filed("", |slot| slot.is(CheckResult, Failed))?,
             Cause::Contradicted => self.filed("", |slot| slot.standing() == Contradicts)?,
             Cause::Flaky => {
-                self.say("its check both passed and failed on the same inputs; a rerun settles it")
+                self.say("its check both passed and failed on the same inputs; a rerun settles it");
             }
             Cause::FailedElsewhere => {
-                self.say("its check last failed, on files that are not on this machine")
+                self.say("its check last failed, on files that are not on this machine");
             }
             Cause::Circular => self.say("it depends on itself, through its premises"),
             Cause::Inputs => self.say(format!("{} since its check passed", changes()?)),
             Cause::Basis => self.say(format!("{} since its evidence was recorded", changes()?)),
             Cause::LostRun => {
-                self.filed("a retracted run was under", |slot| slot.has(Flag::Undermined))?
+                self.filed("a retracted run was under", |slot| slot.has(Flag::Undermined))?;
             }
             Cause::Premise => self.linked("depends on", Role::Premise, has_fallen)?,
             Cause::Plain | Cause::OldCheck if self.node.standing() != Open => self.support()?,
             _ if self.node.facts.has_check() => {
-                self.say("its check has no answer on the present inputs")
+                self.say("its check has no answer on the present inputs");
             }
             _ => self.say("nothing speaks for it yet"),
         }
@@ -159,10 +159,10 @@ impl Telling<'_, '_> {
             match last.standing() {
                 Void => self.point("last tried:", &id)?,
                 Outdated if !last.has(Flag::HeldUp) => {
-                    self.point("last ran, on other inputs:", &id)?
+                    self.point("last ran, on other inputs:", &id)?;
                 }
                 Superseded if last.facts.bearing == Some(true) => {
-                    self.point("its check was revised after", &id)?
+                    self.point("its check was revised after", &id)?;
                 }
                 _ => {}
             }

@@ -33,7 +33,7 @@ impl Telling<'_, '_> {
                 ));
             }
             Record::CheckResult(result) if !result.ran => {
-                self.say("it is a report: Warrant did not run this check")
+                self.say("it is a report: Warrant did not run this check");
             }
             Record::Note(_) | Record::Handoff(_) => self.say("it is orientation, and no evidence"),
             _ => {}

@@ -19,16 +19,16 @@ impl Telling<'_, '_> {
             let lease = leases.running(id).or(leases.lapsed(id));
             match lease.map(|lease| (lease.holder(), text::minute(lease.until), lease.finished)) {
                 Some((holder, _, true)) => {
-                    self.say(format!("finished by {holder}, on a branch that is not merged here"))
+                    self.say(format!("finished by {holder}, on a branch that is not merged here"));
                 }
                 Some((holder, end, _)) if leases.running(id).is_some() => {
-                    self.say(format!("held by {holder} until {end}"))
+                    self.say(format!("held by {holder} until {end}"));
                 }
                 Some((holder, end, _)) => {
-                    self.say(format!("the lease of {holder} ran out at {end}"))
+                    self.say(format!("the lease of {holder} ran out at {end}"));
                 }
                 None if self.node.standing() == Standing::Ready => {
-                    self.say("nothing holds it back")
+                    self.say("nothing holds it back");
                 }
                 None => {}
             }
