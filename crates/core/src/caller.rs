@@ -19,6 +19,8 @@ pub struct Caller {
     pub confined: bool,
     /// Text to keep out of recorded command lines, each with what to put in its place.
     pub private: Vec<(String, String)>,
+    /// The fingerprint of the only root key to trust. `None` trusts the ledger's first key.
+    pub root: Option<String>,
     pub clock: Box<dyn Fn() -> Timestamp + Send>,
     pub observer: Box<dyn Observer + Send>,
     /// Set it to stop a running command.
@@ -33,6 +35,7 @@ impl Caller {
             folder: None,
             confined: false,
             private: Vec::new(),
+            root: None,
             clock: Box::new(Timestamp::now),
             observer: Box::new(()),
             cancel: Arc::default(),

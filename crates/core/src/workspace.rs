@@ -48,6 +48,21 @@ impl Workspace {
         &self.root
     }
 
+    /// Returns a name for this workspace that all worktrees of its clone share, under which to
+    /// remember its root key.
+    pub fn place(&self) -> String {
+        let folder = crate::files::clone_folders(&self.root).next().unwrap_or_default();
+        let plain =
+            folder.ancestors().nth(2).and_then(|git| git.canonicalize().ok()).unwrap_or_default();
+        format!(
+            "{:016x}",
+            crate::model::hash64(&[
+                &plain.to_string_lossy(),
+                &folder.file_name().unwrap_or_default().to_string_lossy()
+            ])
+        )
+    }
+
     pub fn run<O: Operation>(&mut self, request: O) -> Result<O::Reply> {
         request.run(self)
     }
@@ -121,7 +136,9 @@ impl<'w> Visit<'w> {
 
     fn answer<T>(&mut self, answer: &impl Fn(&View<'_, 'w>) -> Result<T>) -> Result<T> {
         let snapshot = self.ledger.snapshot()?;
-        let reply = answer(&View::new(&snapshot, self.root, self.caller, &self.survey, false));
+        let view = View::new(&snapshot, self.root, self.caller, &self.survey, false);
+        let reply = view.agree_on_root().and_then(|()| answer(&view));
+        drop(view);
         drop(snapshot);
         match reply {
             Err(Error::NeedsLock) => self.locked(|writing| {
@@ -151,7 +168,10 @@ impl<'w> Visit<'w> {
     pub fn locked<T>(&mut self, work: impl FnOnce(Writing<'_, 'w>) -> Result<T>) -> Result<T> {
         let progress = |done, total| self.caller.observer.progress("indexing", done, total);
         let writer = self.ledger.lock(Depth::Folders, &progress)?;
-        work(Writing { writer, root: self.root, caller: self.caller, survey: &self.survey })
+        let writing =
+            Writing { writer, root: self.root, caller: self.caller, survey: &self.survey };
+        writing.view().agree_on_root()?;
+        work(writing)
     }
 
     /// Tries again, on a new index, if the old one turns out to be damaged or is deleted meanwhile.

@@ -93,10 +93,10 @@ pub(crate) fn broken_basis(
     supporters: &[Node],
     mut sight: impl FnMut(&Watch) -> Result<Sight>,
 ) -> Result<Vec<(Watch, Sight)>> {
-    use Standing::{Passed, Reported, Stale, Succeeded, Supports};
+    use Standing::{Approved, Passed, Reported, Stale, Succeeded, Supports};
     let mut current: Vec<(&Watch, bool)> = Vec::new();
     for node in supporters {
-        if matches!(node.standing(), Supports | Succeeded | Passed | Reported) {
+        if matches!(node.standing(), Supports | Succeeded | Passed | Reported | Approved) {
             current.extend(node.facts.pins.iter().map(|pin| (&pin.0, node.kind() == Kind::Run)));
         }
     }

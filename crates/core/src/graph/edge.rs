@@ -92,6 +92,7 @@ impl Slot {
     pub fn is_counted(self) -> bool {
         self.kind().is_some()
             || self == Self::link(Role::Supersedes)
+            || self == Self::link(Role::Resolves)
             || self.unpack().0 == Self::MARK
     }
 }

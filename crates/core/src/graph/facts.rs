@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use warrant_ledger::{Version, heads};
 
 use super::basis::{Sight, Watch};
-use crate::model::{Id, Kind, Outcome, Priority, Record, Role, Stance, Status, hash64};
+use crate::model::{
+    Attested, Id, Kind, Outcome, Priority, Record, Risk, Role, Stance, Standing, Status, Verdict,
+    hash64,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Facts {
@@ -42,6 +45,11 @@ pub(crate) struct Facts {
     /// Whether Warrant saw this result itself.
     pub ran: bool,
     pub pins: Vec<(Watch, Sight)>,
+    /// Whether any version has declared a high risk. Lowering it again opens no gate.
+    pub risky: bool,
+    /// How a record of a kind that no rule judges says that it stands.
+    pub said: Standing,
+    pub attested: Option<Box<Attested>>,
 }
 
 impl Facts {
@@ -55,6 +63,8 @@ impl Facts {
         let present: foldhash::HashSet<_> = versions.iter().map(|v| &v.transaction).collect();
         facts.incomplete = versions.iter().flat_map(|v| &v.revises).any(|id| !present.contains(id));
         facts.created = versions.iter().map(|v| v.time).fold(facts.created, i64::min);
+        let was_risky = |version| read_record(version).is_ok_and(|record| is_risky(&record));
+        facts.risky |= facts.kind == Kind::Intent && versions.iter().any(was_risky);
         facts.tidy();
         Some(facts)
     }
@@ -90,48 +100,21 @@ impl Facts {
             inputs: Vec::new(),
             met: 0,
             late: false,
-            is_bin: record.origin().is_some_and(|origin| origin.id.is_none()),
+            is_bin: record.kind() == Kind::Intent
+                && record.origin().is_some_and(|origin| origin.id.is_none()),
             checks: Vec::new(),
             bearing: None,
             ran: false,
             pins: Vec::new(),
+            risky: is_risky(record),
+            said: Standing::Noted,
+            attested: record.attested(version)?.map(Box::new),
         };
-        let bearing = |outcome| match outcome {
-            Some(Outcome::Passed) => Some(true),
-            Some(Outcome::Failed) => Some(false),
-            _ => None,
-        };
-        match record {
-            Record::Intent(intent) => {
-                (facts.status, facts.priority) = (intent.status, intent.priority);
-                facts.met = intent.met.len();
-            }
-            Record::Job(job) => {
-                (facts.status, facts.priority, facts.late) = (job.status, job.priority, job.late);
-            }
-            Record::Claim(claim) => {
-                facts.criterion = claim.criterion;
-                facts.inputs.extend(claim.inputs.iter().filter(|_| claim.check.is_none()).cloned());
-            }
-            Record::Evidence(evidence) => {
-                facts.bearing = evidence.stance.map(|stance| stance == Stance::Supports);
-            }
-            Record::Run(run) => (facts.bearing, facts.ran) = (bearing(run.outcome), true),
-            Record::CheckResult(result) => {
-                (facts.bearing, facts.ran) = (bearing(result.outcome), result.ran);
-                facts.checks.push(result.check.clone());
-            }
-            Record::Note(note) => facts.bearing = note.failure.then_some(false),
-            Record::Handoff(_) | Record::Tombstone(_) => {}
+        facts.read_meaning(record);
+        if let Some(attested) = &facts.attested {
+            facts.names.extend(attested.enrols.as_deref().map(name_key));
         }
-        if matches!(facts.kind, Kind::Claim | Kind::Job) {
-            facts.checks.push(record.check().map(|check| check.digest()));
-        }
-        let matters = facts.bearing.is_some_and(|pro| pro || facts.kind == Kind::CheckResult);
-        if matters && !facts.retracted {
-            facts.pins.extend(record.pins().into_iter().map(|pin| (pin.into(), pin.into())));
-        }
-        match record.origin() {
+        match record.origin().filter(|origin| origin.id.is_some() || facts.is_bin) {
             Some(origin) => {
                 facts.names.extend(origin.id.as_deref().map(name_key));
                 facts.created =
@@ -147,14 +130,78 @@ impl Facts {
         Ok(facts)
     }
 
+    /// Takes from a record what is particular to its kind.
+    fn read_meaning(&mut self, record: &Record) {
+        let bearing = |outcome| match outcome {
+            Some(Outcome::Passed) => Some(true),
+            Some(Outcome::Failed) => Some(false),
+            _ => None,
+        };
+        let is = |status: &Option<String>, words: &[&str]| {
+            words.contains(&status.as_deref().unwrap_or(""))
+        };
+        match record {
+            Record::Intent(intent) => {
+                (self.status, self.priority, self.met) =
+                    (intent.status, intent.priority, intent.met.len());
+            }
+            Record::Job(job) => {
+                (self.status, self.priority, self.late) = (job.status, job.priority, job.late)
+            }
+            Record::Claim(claim) => {
+                self.criterion = claim.criterion;
+                self.inputs.extend(claim.inputs.iter().filter(|_| claim.check.is_none()).cloned());
+            }
+            Record::Evidence(evidence) => {
+                let speaks =
+                    |stance: &Stance| matches!(stance, Stance::Supports | Stance::Contradicts);
+                self.bearing =
+                    evidence.stance.filter(speaks).map(|stance| stance == Stance::Supports);
+            }
+            Record::Run(run) if run.outcome.is_none() => self.said = Standing::Running,
+            Record::Run(run) => (self.bearing, self.ran) = (bearing(run.outcome), run.ran),
+            Record::CheckResult(result) => {
+                (self.bearing, self.ran) = (bearing(result.outcome), result.ran);
+                self.checks.push(result.check.clone());
+            }
+            Record::Note(note) if note.failure => self.said = Standing::Failed,
+            Record::Route(route) if is(&route.status, &["blocked", "abandoned"]) => {
+                self.said = Standing::Failed
+            }
+            Record::Obligation(gap) if is(&gap.status, &["resolved"]) => {
+                self.said = Standing::Resolved
+            }
+            Record::Obligation(_) => self.said = Standing::Open,
+            Record::Request(request) if !request.history => self.said = Standing::Pending,
+            Record::Memory(memory) => {
+                self.said = if memory.history { Standing::Noted } else { Standing::Pending };
+                self.links.extend(memory.claim.clone().map(|claim| (Role::Premise, claim)));
+            }
+            Record::Decision(decision) => {
+                self.bearing = decision.verdict.map(|v| v == Verdict::Approve)
+            }
+            _ => {}
+        }
+        if matches!(self.kind, Kind::Claim | Kind::Job) {
+            self.checks.push(record.check().map(|check| check.digest()));
+        }
+        let counts = !self.retracted && self.bearing.is_some();
+        if counts && (self.bearing == Some(true) || self.kind == Kind::CheckResult) {
+            self.pins.extend(record.pins().into_iter().map(|pin| (pin.into(), pin.into())));
+        }
+        self.links.retain(|link| link.0 != Role::Resolves || counts);
+    }
+
     /// Takes in an older, concurrent version. Every field is named, so that none is overlooked.
     fn fold(&mut self, other: Self) {
         let against = [&*self, &other].iter().any(|f| f.bearing == Some(false) && !f.retracted);
         #[rustfmt::skip]
         let Self {
-            heads, links, retracted, status, criterion, inputs, met, late, checks, bearing, ran, pins,
+            heads, links, retracted, status, criterion, inputs, met, late, checks, bearing, ran, pins, risky, said,
             // These are the newer version's, or are worked out over all versions.
             kind: _, conflict: _, incomplete: _, created: _, time: _, names: _, priority: _, is_bin: _,
+            // Versions of a signed record all say the same, as its id is their hash.
+            attested: _,
         } = other;
         self.retracted = !against && (self.retracted || retracted);
         self.bearing = if against { Some(false) } else { self.bearing.min(bearing) };
@@ -164,7 +211,10 @@ impl Facts {
         self.late |= late;
         self.ran &= ran;
         self.heads.splice(..0, heads);
-        self.links.extend(links);
+        self.risky |= risky;
+        self.said = self.said.min(said);
+        self.links.retain(|link| link.0 != Role::Resolves || links.contains(link));
+        self.links.extend(links.into_iter().filter(|link| link.0 != Role::Resolves));
         self.inputs.extend(inputs);
         self.checks.extend(checks);
         self.pins.extend(pins);
@@ -186,6 +236,10 @@ impl Facts {
     pub fn head(&self) -> i64 {
         self.heads.last().copied().unwrap_or_default()
     }
+}
+
+fn is_risky(record: &Record) -> bool {
+    matches!(record, Record::Intent(intent) if intent.risk >= Some(Risk::High))
 }
 
 pub(crate) fn read_record(version: &Version) -> Result<Record, String> {

@@ -6,6 +6,7 @@
 //! the cost follows the size of the change and not of the ledger. [`cycles`] keeps the outcome
 //! independent of the order of arrival.
 
+mod authority;
 mod basis;
 mod cycles;
 mod edge;
@@ -17,12 +18,13 @@ mod update;
 
 use warrant_ledger::{Batch, Projection, Version, summarise};
 
+pub(crate) use authority::{Authority, content_hash};
 pub(crate) use basis::{Sight, Watch, broken_basis};
 pub(crate) use edge::{Slot, Tally};
 pub(crate) use facts::{Facts, name_key, read_record, twin_key};
-pub(crate) use node::{Cause, Flag, Mark, Node};
+pub(crate) use node::{Cause, Flag, Gate, Mark, Node};
 pub(crate) use store::Graph;
-pub(crate) use update::see;
+pub(crate) use update::{pin_root, see};
 
 /// The graph as a projection of the ledger.
 pub(crate) struct Standings;
@@ -36,6 +38,7 @@ CREATE TABLE edges(dst, slot, rank, src, PRIMARY KEY(dst, slot, rank, src)) WITH
 CREATE TABLE tallies(dst TEXT PRIMARY KEY, tally) WITHOUT ROWID;
 CREATE TABLE watches(watch TEXT PRIMARY KEY, sight) WITHOUT ROWID;
 CREATE TABLE hashes(watch TEXT PRIMARY KEY, stamp, sha256) WITHOUT ROWID;
+CREATE TABLE pinned_root(fingerprint);
 CREATE TABLE weights(row INTEGER PRIMARY KEY, record, weights);
 CREATE VIRTUAL TABLE words USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii);
 INSERT INTO words(words, rank) VALUES('hashsize', 16000000);
@@ -44,11 +47,17 @@ CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 
     /// Any edit to the code that fills the index has it built anew, so none can serve stale rules.
     const RULES: u64 = summarise(&[
+        include_str!("authority.rs"),
         include_str!("basis.rs"),
         include_str!("edge.rs"),
         include_str!("facts.rs"),
         include_str!("node.rs"),
-        include_str!("rules.rs"),
+        include_str!("rules/mod.rs"),
+        include_str!("rules/claim.rs"),
+        include_str!("rules/decision.rs"),
+        include_str!("rules/work.rs"),
+        include_str!("../model/kind.rs"),
+        include_str!("../model/signed.rs"),
         include_str!("../model/field.rs"),
         include_str!("../model/records.rs"),
         include_str!("../model/standing.rs"),

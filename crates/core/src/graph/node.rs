@@ -57,13 +57,14 @@ pub(crate) enum Gate {
     Open,
     Waiting,
     Paused,
+    Approval,
     Abandoned,
 }
 
 /// A detail of standing that lists and tallies tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flag {
-    /// A claim that is a criterion, or an intent with no parent.
+    /// A claim that is a criterion, an intent with no parent, or a decision on an intent.
     Leading = 1,
     /// It needs no more attention: it was withdrawn, or its intent is closed or abandoned.
     Retired = 2,
@@ -82,6 +83,8 @@ pub(crate) enum Flag {
     Pinned = 128,
     /// A suspect intent whose work is not finished.
     Unfinished = 256,
+    /// A decision by a key with no passphrase, or a record that only such decisions approve.
+    Unprotected = 512,
 }
 
 /// Something about a record that `check`, `drift` or a brief points out.
@@ -94,6 +97,10 @@ pub(crate) enum Mark {
     Late = 8,
     /// All of an intent's work is finished, and its criteria are not met.
     Unmet = 16,
+    /// It waits for a human's decision.
+    Awaits = 32,
+    /// A human has rejected it, and not approved it since.
+    Rejected = 64,
 }
 
 impl Verdict {
@@ -161,12 +168,14 @@ impl Node {
                 Role::After => self.is_finished() == other.is_finished(),
                 Role::Premise => {
                     a.standing.has_fallen() == b.standing.has_fallen()
+                        && (a.standing == Standing::Open) == (b.standing == Standing::Open)
                         && [Flag::Undermined, Flag::Pinned]
                             .iter()
                             .all(|&f| self.has(f) == other.has(f))
                 }
                 Role::Uses => self.facts.retracted == other.facts.retracted,
-                Role::Supersedes | Role::Related => true,
+                Role::Signs => self.facts == other.facts,
+                Role::Supersedes | Role::Resolves | Role::Related => true,
             }
     }
 }

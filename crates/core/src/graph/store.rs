@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Params};
 use serde::de::DeserializeOwned;
 use warrant_ledger::{Error, History, Result};
 
-use super::{Node, Sight, Slot, Tally, Watch};
+use super::{Authority, Node, Sight, Slot, Tally, Watch};
 use crate::model::{Id, Kind, Standing};
 
 #[derive(Clone, Copy)]
@@ -74,6 +74,23 @@ impl<'a> Graph<'a> {
         })
     }
 
+    /// Returns the root key that this index was last told to trust.
+    pub fn pinned_root(self) -> Result<Option<String>> {
+        let mut query = self.0.prepare_cached("SELECT fingerprint FROM pinned_root")?;
+        Ok(query.query_row([], |row| row.get(0)).optional()?)
+    }
+
+    /// Returns who may decide, by the keys and revocations that are stored.
+    pub fn authority(self) -> Result<Authority> {
+        let mut records = Vec::new();
+        for id in
+            self.filed(&Id::ALL, |slot| slot.holds(Kind::Key) || slot.holds(Kind::Revocation))?
+        {
+            records.extend(self.node(&id)?.map(|node| (id, node)));
+        }
+        Ok(Authority::of(&records, self.pinned_root()?))
+    }
+
     pub fn with_prefix(self, prefix: &str, limit: usize) -> Result<Vec<Id>> {
         let sql = "SELECT id FROM nodes WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2";
         self.ids(sql, (prefix, limit))
@@ -122,6 +139,7 @@ pub(super) fn is_supporter(kind: Kind, standing: Standing) -> bool {
     use Standing::{Failed, Passed, Reported, Stale, Succeeded, Supports};
     matches!(standing, Supports | Succeeded | Passed | Reported | Stale)
         || (kind, standing) == (Kind::CheckResult, Failed)
+        || (kind, standing) == (Kind::Decision, Standing::Approved)
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -6,16 +6,14 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;
+use strum::VariantArray;
 use warrant_ledger::{Batch, Result};
 
 use super::edge::{Edge, edges};
 use super::node::Verdict;
 use super::store::{encode, is_supporter};
-use super::{Facts, Graph, Mark, Node, Sight, Slot, Tally, Watch, cycles, rules};
+use super::{Authority, Facts, Graph, Mark, Node, Sight, Slot, Tally, Watch, cycles, rules};
 use crate::model::{Id, Kind, Role, Standing};
-
-const ROLES: [Role; 6] =
-    [Role::Parent, Role::After, Role::Premise, Role::Uses, Role::Supersedes, Role::Related];
 
 /// Takes in versions that arrived or left.
 pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
@@ -34,7 +32,7 @@ pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
             facts
         });
     }
-    let mut relinked = Vec::new();
+    let (mut relinked, mut keys) = (Vec::new(), Vec::new());
     // A stored link to a record that is not here would have left this mark.
     let has_dangling = update.tally(&Id::ALL)?.any(|slot| slot == Slot::mark(Mark::Absent));
     for id in order {
@@ -53,9 +51,23 @@ pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
         });
         relinked
             .extend(cycles::relinked(old.as_ref(), new.as_ref()).map(|role| (role, id.clone())));
+        let is_key = |node: &Node| matches!(node.kind(), Kind::Key | Kind::Revocation);
+        keys.extend(old.iter().chain(&new).any(is_key).then(|| id.clone()));
         update.place(&id, new)?;
     }
+    if !keys.is_empty() {
+        update.reconsider_authority(keys)?;
+    }
     cycles::find(&mut update, &relinked)?;
+    update.finish()
+}
+
+/// Takes in which root key the caller trusts, if it knows of one.
+pub(crate) fn pin_root(db: &Connection, fingerprint: Option<&str>) -> Result<()> {
+    db.execute("DELETE FROM pinned_root", [])?;
+    db.execute("INSERT INTO pinned_root SELECT ?1 WHERE ?1 NOT NULL", [fingerprint])?;
+    let mut update = Update::new(db, 0);
+    update.reconsider_authority(Vec::new())?;
     update.finish()
 }
 
@@ -90,6 +102,7 @@ pub(super) struct Update<'a> {
     tallies: HashMap<Id, (Tally, bool)>,
     sights: HashMap<Watch, Sight>,
     queue: VecDeque<Id>,
+    authority: Option<Rc<Authority>>,
 }
 
 #[derive(Default)]
@@ -113,7 +126,7 @@ impl<'a> Update<'a> {
         let mut entries = HashMap::default();
         entries.reserve(size);
         let (tallies, sights) = Default::default();
-        Self { graph: Graph(db), entries, tallies, sights, queue: VecDeque::new() }
+        Self { graph: Graph(db), entries, tallies, sights, queue: VecDeque::new(), authority: None }
     }
 
     fn entry(&mut self, id: &Id) -> Result<&mut Entry> {
@@ -156,6 +169,26 @@ impl<'a> Update<'a> {
             MapEntry::Occupied(entry) => *entry.get(),
             MapEntry::Vacant(place) => *place.insert(self.graph.sight(watch)?),
         })
+    }
+
+    pub fn authority(&mut self) -> Result<Rc<Authority>> {
+        let known =
+            self.authority.take().map_or_else(|| self.graph.authority().map(Rc::new), Ok)?;
+        Ok(self.authority.insert(known).clone())
+    }
+
+    /// Works out anew who may decide, given the keys that changed here, and queues all that is signed.
+    fn reconsider_authority(&mut self, mut ids: Vec<Id>) -> Result<()> {
+        ids.extend(self.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))?);
+        ids.sort_unstable();
+        ids.dedup();
+        let mut records = Vec::new();
+        for id in ids {
+            self.enqueue(&id)?;
+            records.extend(self.node(&id)?.map(|node| (id, node)));
+        }
+        self.authority = Some(Rc::new(Authority::of(&records, self.graph.pinned_root()?)));
+        Ok(())
     }
 
     /// Returns the records that link to one in a role. It may also name some that no longer do.
@@ -279,7 +312,7 @@ impl<'a> Update<'a> {
     /// Queues the records that would see a difference. `None` is a node that came or went.
     fn wake_referrers(&mut self, id: &Id, change: Option<(&Node, &Node)>) -> Result<()> {
         let mut woken = Vec::new();
-        for role in ROLES {
+        for &role in Role::VARIANTS {
             if !change.is_some_and(|(old, new)| old.looks_like(new, role)) {
                 woken.extend(self.referrers(id, role, None)?);
             }

@@ -48,14 +48,26 @@ pub enum Form {
     Sources,
     /// Given as paths, and stored with the hash of each.
     Pins,
-    /// JSON that a command printed.
+    /// A JSON object of any values.
     Values,
     /// Hashes and numbers of Warrant's own making.
     Data,
 }
 
 /// What a link means to the index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::VariantArray,
+)]
 pub enum Role {
     /// The record is filed under its target.
     Parent,
@@ -67,6 +79,10 @@ pub enum Role {
     Uses,
     /// The result replaces its target.
     Supersedes,
+    /// The finding ends the failure or obligation that is its target.
+    Resolves,
+    /// The decision lapses if its target changes.
+    Signs,
     /// It has no effect.
     Related,
 }
@@ -78,6 +94,9 @@ pub(super) trait Part {
     }
     fn pins(&self) -> &[Pin] {
         &[]
+    }
+    fn title(&self) -> Option<&str> {
+        None
     }
 }
 
@@ -105,12 +124,17 @@ impl<T: Part> Part for Option<T> {
     }
 }
 
+impl Part for String {
+    fn title(&self) -> Option<&str> {
+        Some(self)
+    }
+}
+
 impl Part for bool {}
 impl Part for u32 {}
 impl Part for u64 {}
 impl Part for Fields {}
 impl Part for Origin {}
-impl Part for String {}
 impl Part for Vec<String> {}
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -220,6 +244,15 @@ macro_rules! records {
             pub fn origin(&self) -> Option<&Origin> {
                 match self {
                     $(Self::$kind(record) => record.origin.as_ref(),)+
+                }
+            }
+
+            /// Returns the first of its texts, which says what it is.
+            pub fn title(&self) -> &str {
+                match self {
+                    $(Self::$kind(record) => {
+                        [$(record.$field.title()),+].into_iter().flatten().next().unwrap_or_default()
+                    })+
                 }
             }
 

@@ -27,6 +27,12 @@ impl Id {
         Self(format_compact!("x-{}{}", name_from(high), &name_from(low)[..3]))
     }
 
+    /// Returns the id of a signed record, which nothing with other content or another signer has.
+    pub(crate) fn signed(kind: Kind, signer: &str, statement: &str) -> Self {
+        let [high, low] = ["", "2"].map(|salt| name_from(hash64(&[salt, signer, statement])));
+        Self(format_compact!("{}-{high}{low}", kind.letter()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

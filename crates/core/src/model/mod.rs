@@ -2,7 +2,9 @@
 
 mod field;
 mod id;
+mod kind;
 mod records;
+mod signed;
 mod standing;
 mod values;
 
@@ -10,6 +12,8 @@ pub use field::{Field, Form, Mode, Role};
 pub use id::Id;
 pub(crate) use id::hash64;
 pub use records::*;
+pub(crate) use signed::{Attested, content_of};
+pub use signed::{NAMESPACE, Seal, fingerprint};
 pub use standing::Standing;
 pub(crate) use values::choices;
 pub use values::*;

@@ -7,17 +7,92 @@ use super::Form::{
     Choice, Command, Condition, Data, Flag, Link, Links, Paths, Pins, Seconds, Sources, Text,
     Texts, Values,
 };
-use super::Role::{After, Parent, Premise, Related, Supersedes, Uses};
+use super::Role::{After, Parent, Premise, Related, Resolves, Signs, Supersedes, Uses};
 use super::field::{Part, is_default, records};
+use super::signed::Seal;
 use super::{
-    Check, CodeState, Field, Fields, Form, Id, Mode, Origin, Outcome, Pin, Priority, Risk, Role,
-    Stance, Status,
+    CodeState, Confidence, Field, Fields, Form, Id, Mode, Origin, Outcome, Pin, Priority, Risk,
+    Role, Stance, Status, Verdict,
 };
 
 const INTENT: &[Kind] = &[Kind::Intent];
 const CLAIM: &[Kind] = &[Kind::Claim];
 const WORK: &[Kind] = &[Kind::Job, Kind::Intent];
 const ANY: &[Kind] = &[];
+const TOPIC: &[Kind] = &[Kind::Intent, Kind::Claim];
+const EVIDENCE: &[Kind] = &[Kind::Evidence];
+const RESULT: &[Kind] = &[Kind::CheckResult];
+const FAILURE: &[Kind] = &[Kind::Note, Kind::Run, Kind::Route, Kind::Obligation];
+
+const MATURITY: &[&str] = &[
+    "exploratory",
+    "finite-size evidence",
+    "formula-identified",
+    "theorem-candidate",
+    "publishable",
+];
+const SOURCES: &[&str] = &[
+    "paper",
+    "lecture",
+    "note",
+    "book",
+    "code_repo",
+    "code_snapshot",
+    "dataset",
+    "generated_artifact",
+    "web_page",
+    "correspondence",
+    "other",
+];
+const ROUTES: &[&str] = &[
+    "derivation",
+    "source_backtrace",
+    "relation_path",
+    "code_validation",
+    "benchmark_validation",
+    "literature_route",
+    "steering_route",
+    "other",
+];
+const EXPLORATIONS: &[&str] = &[
+    "source_asset",
+    "question_decomposition",
+    "relation_path_brainstorm",
+    "backtrace_step",
+    "steering_checkpoint",
+];
+const PHASES: &[&str] = &[
+    "planning",
+    "context_refresh",
+    "action_selection",
+    "source_review",
+    "validation",
+    "answer_drafting",
+    "awaiting_approval",
+    "blocked",
+    "complete",
+];
+const ANSWERS: &[&str] = &[
+    "answered_with_validated_support",
+    "answered_with_conditional_support",
+    "blocked_needs_human",
+    "negative_or_inconclusive",
+    "draft_only",
+];
+const EVENTS: &[&str] = &[
+    "run_started",
+    "context_refreshed",
+    "action_selected",
+    "action_started",
+    "action_completed",
+    "operator_checkpoint",
+    "status_changed",
+    "answer_drafted",
+    "answer_finalized",
+    "blocked",
+    "run_stopped",
+    "trust_update",
+];
 
 records! {
     /// A goal: why work is done. It is achieved once it has criteria and each is validated.
@@ -30,7 +105,7 @@ records! {
         parent: Option<Id> = Optional Link(Parent, INTENT);
         /// By default, its parent's.
         priority: Option<Priority> = Optional Choice(Priority::VARIANTS);
-        /// How much harm pursuing it could do.
+        /// How much harm pursuing it could do. From high up, its work waits for a human.
         risk: Option<Risk> = Optional Choice(Risk::VARIANTS);
         /// Jobs to finish and intents to close before its jobs are ready.
         after: Vec<Id> = Optional Links(After, WORK);
@@ -99,13 +174,22 @@ records! {
         timeout: Option<u64> = Optional Seconds;
         /// Files or URLs that it mentions. They may change freely.
         cites: Vec<String> = Optional Sources;
+        /// What kind of support it calls for, such as `formal_theory`, `toy_numeric` or `code_method`.
+        profile: Option<String> = Optional Text;
+        /// What is least sure about it.
+        uncertainty: Option<String> = Optional Text;
+        /// Ways in which it could be wrong.
+        failure_modes: Vec<String> = Optional Texts;
+        /// AITP's label. The checked ones need `reported`, and those from `human_accepted` on need
+        /// `accepted`.
+        confidence: Option<Confidence> = Optional Choice(Confidence::VARIANTS);
     }
 
     /// Something that speaks for or against a claim.
     Evidence "evidence" 'e' {
         /// The claim.
         claim: Id = Fixed Link(Parent, CLAIM);
-        /// Which way it speaks.
+        /// Which way it speaks. `mixed` and `untested` count neither way.
         stance: Option<Stance> = Fixed Choice(Stance::VARIANTS);
         /// What was found.
         text: String = Required Text;
@@ -115,24 +199,54 @@ records! {
         cites: Vec<String> = Optional Sources;
         /// Runs that it comes from. It rests on their files too.
         runs: Vec<Id> = Once Links(Uses, &[Kind::Run]);
+        /// Artifacts that it comes from. It rests on their files too.
+        artifacts: Vec<Id> = Once Links(Uses, &[Kind::Artifact]);
+        /// Results that back it.
+        results: Vec<Id> = Optional Links(Related, RESULT);
+        /// Sources that it draws on.
+        sources: Vec<Id> = Optional Links(Related, &[Kind::Source]);
+        /// How it was found, such as `derivation` or `literature`.
+        method: Option<String> = Optional Text;
+        /// The required outputs that it gives, such as `minimal_check`.
+        covers: Vec<String> = Optional Texts;
+        /// Failures and obligations that it ends, for as long as it is not retracted.
+        resolves: Vec<Id> = Optional Links(Resolves, FAILURE);
     }
 
-    /// A command that `warrant exec` ran for a claim. A run is neither evidence nor a check.
+    /// A command that was run, by `warrant exec` or elsewhere. It is neither evidence nor a check.
     Run "run" 'r' {
-        /// The claim.
-        claim: Id = Kept Link(Parent, CLAIM);
-        /// The command line, without absolute paths, addresses or known secrets.
-        command: String = Kept Command;
+        /// What it is for.
+        subject: Id = Fixed Link(Parent, &[Kind::Claim, Kind::Job, Kind::Intent]);
+        /// What was run. `exec` leaves out absolute paths, addresses and known secrets.
+        command: String = Required Command;
+        /// How it ended. Leave it out while it is in flight; `void` is for one that never started.
+        outcome: Option<Outcome> = Optional Choice(Outcome::VARIANTS);
+        /// More on how it ended, or how it was when last seen.
+        ending: Option<String> = Optional Text;
+        /// The cluster or machine.
+        host: Option<String> = Optional Text;
+        /// Its id in the scheduler there.
+        job: Option<String> = Optional Text;
+        /// The files that it read.
+        inputs: Vec<Pin> = Optional Pins;
+        /// The files that it made.
+        outputs: Vec<Pin> = Optional Pins;
+        /// The recipe that it follows.
+        recipe: Option<Id> = Optional Link(Related, &[Kind::Recipe]);
+        /// The states of other repositories that it used.
+        code_states: Vec<Id> = Optional Links(Related, &[Kind::Code]);
+        /// The artifacts that it made.
+        artifacts: Vec<Id> = Optional Links(Related, &[Kind::Artifact]);
+        /// Its settings.
+        parameters: Fields = Optional Values;
+        /// Its key figures.
+        values: Fields = Optional Values;
+        /// What it seems to show. That changes no standing; evidence does.
+        stance: Option<Stance> = Optional Choice(Stance::VARIANTS);
+        /// Whether Warrant ran it itself.
+        ran: bool = Kept Flag;
         /// Where it ran, if not at the root.
         folder: Option<String> = Kept Text;
-        /// Whether it exited 0, exited otherwise, or says nothing.
-        outcome: Option<Outcome> = Kept Choice(Outcome::VARIANTS);
-        /// How it ended, if not well.
-        ending: Option<String> = Kept Text;
-        /// The files that it read.
-        inputs: Vec<Pin> = Kept Pins;
-        /// The files that it made.
-        outputs: Vec<Pin> = Kept Pins;
         /// The commit, and the hash of what differed from it.
         code: Option<CodeState> = Kept Data;
         /// The SHA-256 of its log, which stays on the machine that ran it.
@@ -151,6 +265,22 @@ records! {
         text: String = Required Text;
         /// Files and folders that it rests on, besides the subject's inputs.
         files: Vec<Pin> = Optional Pins;
+        /// The contract that it answers. A pass must check all of its outputs.
+        contract: Option<Id> = Once Link(Related, &[Kind::Contract]);
+        /// The run that was checked.
+        run: Option<Id> = Once Link(Related, &[Kind::Run]);
+        /// The contract's outputs that were checked.
+        checked: Vec<String> = Once Texts;
+        /// The contract's failure modes that were ruled out.
+        covered: Vec<String> = Once Texts;
+        /// The failure modes that were seen. A pass has none.
+        observed: Vec<String> = Once Texts;
+        /// Artifacts that it made.
+        artifacts: Vec<Id> = Optional Links(Related, &[Kind::Artifact]);
+        /// Failures and obligations that it ends, for as long as it is not retracted.
+        resolves: Vec<Id> = Optional Links(Resolves, FAILURE);
+        /// The contract's outputs that were not checked.
+        missing: Vec<String> = Kept Texts;
         /// Whether Warrant ran the check itself.
         ran: bool = Kept Flag;
         /// The digest of the subject's check at the time.
@@ -171,7 +301,7 @@ records! {
         text: String = Required Text;
         /// The record that it is about.
         about: Option<Id> = Optional Link(Parent, &[Kind::Intent, Kind::Job, Kind::Claim]);
-        /// Whether it tells of an attempt that failed, which briefs keep showing.
+        /// Whether it tells of an attempt that failed, which briefs show until it is resolved.
         failure: bool = Optional Flag;
         /// Files or URLs that it mentions.
         cites: Vec<String> = Optional Sources;
@@ -185,6 +315,366 @@ records! {
         intent: Option<Id> = Optional Link(Parent, INTENT);
     }
 
+    /// What a claim's validation must cover, written down before it is run.
+    Contract "contract" 'f' {
+        /// What it is for.
+        text: String = Required Text;
+        /// The claim.
+        claim: Id = Fixed Link(Parent, CLAIM);
+        /// What must be shown.
+        checks: Vec<String> = Fixed Texts;
+        /// What must be ruled out.
+        failure_modes: Vec<String> = Fixed Texts;
+        /// What a result must check in order to pass.
+        outputs: Vec<String> = Fixed Texts;
+        /// Recipes that can do it.
+        recipes: Vec<Id> = Optional Links(Related, &[Kind::Recipe]);
+    }
+
+    /// A gap in a claim's argument that remains to be closed.
+    Obligation "obligation" 'o' {
+        /// What must be shown.
+        text: String = Required Text;
+        /// The claim.
+        claim: Id = Fixed Link(Parent, CLAIM);
+        /// By default, open. Evidence that `resolves` it closes it too.
+        status: Option<String> = Optional Choice(&["open", "blocked", "resolved"]);
+        /// What kind of gap it is.
+        category: Option<String> = Optional Text;
+        /// How far the argument has come.
+        maturity: Option<String> = Optional Choice(MATURITY);
+        /// What to do about it next.
+        next_action: Option<String> = Optional Text;
+        /// How it might be closed.
+        strategy: Vec<String> = Optional Texts;
+        /// Ways in which that could go wrong.
+        failure_modes: Vec<String> = Optional Texts;
+        /// Evidence that bears on it.
+        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+    }
+
+    /// A researcher's account of where a claim is. It is orientation, and changes no standing.
+    Assessment "assessment" 'w' {
+        /// The claim's status, in words.
+        text: String = Required Text;
+        /// The claim.
+        claim: Id = Fixed Link(Parent, CLAIM);
+        /// How far it has come.
+        maturity: Option<String> = Optional Choice(MATURITY);
+        /// Where it is taken to hold.
+        scope: Option<String> = Optional Text;
+        /// What could still go wrong.
+        risk: Option<String> = Optional Text;
+        /// What to do next.
+        next_action: Option<String> = Optional Text;
+        /// What is taken for granted.
+        assumptions: Vec<String> = Optional Texts;
+        /// What is still missing.
+        gaps: Vec<String> = Optional Texts;
+        /// The evidence behind it.
+        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+    }
+
+    /// A review of a claim's failure modes, or of how it follows from its sources.
+    Review "review" 'w' {
+        /// What the review found.
+        text: String = Required Text;
+        /// The claim.
+        claim: Id = Fixed Link(Parent, CLAIM);
+        /// What was reviewed.
+        aspect: Option<String> = Fixed Choice(&["failure_modes", "sources"]);
+        /// Its verdict.
+        status: Option<String> = Fixed Choice(&["passed", "needs_revision", "inconclusive"]);
+        /// The failure modes or components that it covered.
+        covered: Vec<String> = Optional Texts;
+        /// What remains to be done.
+        actions: Vec<String> = Optional Texts;
+        /// The request by which a human vouches for it.
+        request: Option<Id> = Optional Link(Related, &[Kind::Request]);
+    }
+
+    /// Where something was read: a paper, a book, a dataset, or a place in one.
+    Source "source" 's' {
+        /// Its title or label.
+        title: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// Where it is: a DOI, URL or path.
+        uri: Option<String> = Required Text;
+        /// What it is.
+        category: Option<String> = Optional Choice(SOURCES);
+        /// What it says that matters here.
+        summary: Option<String> = Optional Text;
+        /// Sources that it is a part of, or made from.
+        derived_from: Vec<Id> = Optional Links(Related, &[Kind::Source]);
+    }
+
+    /// An output, here or on another machine.
+    Artifact "artifact" 'a' {
+        /// What it is.
+        text: String = Required Text;
+        /// The claim or intent that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// Its files in the workspace.
+        files: Vec<Pin> = Optional Pins;
+        /// The machine where it was last seen, if that is not this one.
+        host: Option<String> = Optional Text;
+        /// Its path there, or its URL.
+        uri: Option<String> = Optional Text;
+        /// The scheduler's id of the job that made it.
+        job: Option<String> = Optional Text;
+        /// Lines as `sha256sum` prints them, against which `warrant compare` checks a copy.
+        checksums: Vec<String> = Once Texts;
+    }
+
+    /// A thing that the research speaks of: an object, a definition, notation, an equation or an
+    /// assumption.
+    Object "object" 'p' {
+        /// Its name.
+        name: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// What it is, such as `hamiltonian`, `definition`, `equation` or `assumption`.
+        category: Option<String> = Required Text;
+        /// Its definition.
+        definition: Option<String> = Required Text;
+        /// Its symbol.
+        notation: Option<String> = Optional Text;
+        /// What it takes for granted.
+        assumptions: Vec<String> = Optional Texts;
+        /// Where it comes from, in words.
+        references: Vec<String> = Optional Texts;
+    }
+
+    /// How two objects are related.
+    Relation "relation" 'l' {
+        /// The relation, as a statement.
+        text: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// What kind of relation it is, such as `diagonalised_by`.
+        category: Option<String> = Required Text;
+        /// The first object.
+        from: Option<Id> = Required Link(Related, &[Kind::Object]);
+        /// The second object.
+        to: Option<Id> = Required Link(Related, &[Kind::Object]);
+        /// What it takes for granted.
+        assumptions: Vec<String> = Optional Texts;
+        /// Ways in which it could fail.
+        failure_modes: Vec<String> = Optional Texts;
+        /// Evidence for it.
+        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+    }
+
+    /// The state of a repository. `exec` and `verify` record this workspace's own by themselves.
+    Code "code" 'g' {
+        /// The repository's name.
+        repository: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Option<Id> = Optional Link(Parent, TOPIC);
+        /// The commit.
+        commit: Option<String> = Required Text;
+        /// The branch.
+        branch: Option<String> = Optional Text;
+        /// Whether it differed from that commit.
+        dirty: bool = Optional Flag;
+        /// The hash of that difference.
+        diff: Option<String> = Optional Text;
+        /// How it was built.
+        build: Fields = Optional Values;
+    }
+
+    /// A way to use a tool, which runs can follow.
+    Recipe "recipe" 'g' {
+        /// What it is for.
+        purpose: String = Required Text;
+        /// The tool.
+        tool: Option<String> = Required Text;
+        /// What it needs.
+        inputs: Vec<String> = Optional Texts;
+        /// What it gives.
+        outputs: Vec<String> = Optional Texts;
+        /// What must always hold of a run.
+        invariants: Vec<String> = Optional Texts;
+    }
+
+    /// A line of attack. One that is blocked or abandoned is a failed attempt.
+    Route "route" 'u' {
+        /// The route, in a line.
+        title: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// By default, live.
+        status: Option<String> = Optional Choice(&["live", "selected", "blocked", "abandoned", "superseded"]);
+        /// What kind of route it is.
+        category: Option<String> = Optional Choice(ROUTES);
+        /// Why it was tried.
+        rationale: Option<String> = Optional Text;
+        /// What to do on it next.
+        next_action: Option<String> = Optional Text;
+        /// Why it was left.
+        pivot: Option<String> = Optional Text;
+        /// What went wrong, or could.
+        failure_modes: Vec<String> = Optional Texts;
+        /// The routes that it branches from.
+        parents: Vec<Id> = Optional Links(Related, &[Kind::Route]);
+        /// Evidence that bears on it.
+        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+    }
+
+    /// Reasoning that has not led to a claim yet. It is orientation, and never evidence.
+    Exploration "exploration" 'y' {
+        /// What was explored, in a line.
+        title: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// What kind of step it was.
+        category: Option<String> = Optional Choice(EXPLORATIONS);
+        /// By default, open.
+        status: Option<String> = Optional Choice(&["open", "active", "resolved", "deferred", "superseded"]);
+        /// The question in focus.
+        question: Option<String> = Optional Text;
+        /// What came of it.
+        summary: Option<String> = Optional Text;
+        /// What is still unclear.
+        unresolved: Vec<String> = Optional Texts;
+        /// The objects that it speaks of.
+        objects: Vec<Id> = Optional Links(Related, &[Kind::Object]);
+    }
+
+    /// A stretch of research on one question: AITP's research run.
+    Inquiry "inquiry" 'y' {
+        /// Its objective.
+        objective: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Required Link(Parent, TOPIC);
+        /// The question.
+        question: Option<String> = Optional Text;
+        /// By default, active.
+        status: Option<String> = Optional Choice(&["active", "paused", "stopped", "complete", "blocked"]);
+        /// What it is doing.
+        phase: Option<String> = Optional Choice(PHASES);
+        /// How it ended. Validated support needs a claim that is `reported` or better.
+        answer: Option<String> = Optional Choice(ANSWERS);
+        /// Evidence that it found.
+        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+    }
+
+    /// Something that happened in an inquiry, or an attempt to change a claim's confidence.
+    Event "event" 'n' {
+        /// What happened.
+        text: String = Required Text;
+        /// The intent or claim that it belongs to.
+        about: Id = Fixed Link(Parent, TOPIC);
+        /// What kind of event it is.
+        category: Option<String> = Fixed Choice(EVENTS);
+        /// The inquiry.
+        inquiry: Option<Id> = Once Link(Related, &[Kind::Inquiry]);
+        /// By default, recorded.
+        status: Option<String> = Optional Choice(&["recorded", "blocked", "failed", "superseded"]);
+    }
+
+    /// What one conversation is working on. Its brief and its views are those of its claim.
+    Session "session" 'h' {
+        /// Its name.
+        name: String = Required Text;
+        /// The topic.
+        intent: Id = Required Link(Parent, INTENT);
+        /// The claim in focus.
+        claim: Option<Id> = Optional Link(Related, CLAIM);
+    }
+
+    /// Reading that search finds. It is never evidence, and no evidence can refer to it.
+    Background "background" 'b' {
+        /// Its title.
+        title: String = Required Text;
+        /// The text.
+        text: Option<String> = Required Text;
+    }
+
+    /// A question that only a human can settle, with `warrant approve` or `reject`.
+    Request "request" 'q' {
+        /// The question.
+        text: String = Fixed Text;
+        /// What it is about. The answer lapses if that changes, and gives that no authority.
+        about: Option<Id> = Once Link(Parent, &[Kind::Intent, Kind::Claim, Kind::Job]);
+        /// The answers to choose from, if there is more to it than yes or no.
+        options: Vec<String> = Once Texts;
+        /// The answer that you expect or were told. It decides nothing.
+        proposal: Option<String> = Optional Text;
+        /// Whether another tool held it for settled, with no signature.
+        history: bool = Kept Flag;
+    }
+
+    /// A claim offered for long-term memory. It is promoted once a human signs it, and flagged if
+    /// the claim falls.
+    Memory "memory" 'm' {
+        /// Where the claim may be relied on.
+        scope: String = Required Text;
+        /// The claim.
+        claim: Option<Id> = Fixed Link(Parent, CLAIM);
+        /// Evidence that supports the claim.
+        evidence: Vec<Id> = Required Links(Related, EVIDENCE);
+        /// The ways in which it is known to fail.
+        failure_modes: Vec<String> = Required Texts;
+        /// Passed results for each run behind that evidence.
+        results: Vec<Id> = Optional Links(Related, RESULT);
+        /// What it does not say.
+        limits: Vec<String> = Optional Texts;
+        /// A passed review of its failure modes.
+        review: Option<Id> = Optional Link(Related, &[Kind::Review]);
+        /// Whether it is another tool's entry, which awaits no decision here.
+        history: bool = Kept Flag;
+    }
+
+    /// A human's signed answer. Only `warrant approve` and `reject` make one.
+    Decision "decision" 'd' {
+        /// The reason.
+        text: String = Kept Text;
+        /// The claim, intent, request or memory.
+        subject: Id = Kept Link(Parent, &[Kind::Claim, Kind::Intent, Kind::Request, Kind::Memory]);
+        /// The subject's kind.
+        purpose: Option<String> = Kept Data;
+        /// What was decided.
+        verdict: Option<Verdict> = Kept Choice(Verdict::VARIANTS);
+        /// The option that was chosen.
+        option: Option<String> = Kept Data;
+        /// The subject, and the records that it rested on.
+        basis: Vec<Id> = Kept Links(Signs, ANY);
+        /// The files that it rested on.
+        files: Vec<Pin> = Kept Pins;
+        /// The SHA-256 of what those records said.
+        content: Option<String> = Kept Data;
+        /// The earlier decisions that the signer saw and overrules.
+        supersedes: Vec<Id> = Kept Links(Supersedes, &[Kind::Decision]);
+        /// The signature.
+        seal: Seal = Kept Data;
+    }
+
+    /// The enrolment of a key that may decide.
+    Key "key" 'k' {
+        /// Whose it is.
+        text: String = Kept Text;
+        /// The public key, as OpenSSH writes it.
+        public: Option<String> = Kept Data;
+        /// Whether its private key has no passphrase.
+        unprotected: bool = Kept Flag;
+        /// The signature: by an enrolled key, or for the first key by itself.
+        seal: Seal = Kept Data;
+    }
+
+    /// The end of a key's authority.
+    Revocation "revocation" 'k' {
+        /// The reason.
+        text: String = Kept Text;
+        /// The key's fingerprint.
+        key: Option<String> = Kept Data;
+        /// What that key signed that still counts.
+        keeps: Vec<Id> = Kept Links(Related, &[Kind::Decision, Kind::Key, Kind::Revocation]);
+        /// The signature.
+        seal: Seal = Kept Data;
+    }
+
     /// The mark that `warrant forget` leaves.
     Tombstone "tombstone" 't' {
         /// Why something was forgotten.
@@ -193,77 +683,5 @@ records! {
         records: Vec<Id> = Kept Links(Related, ANY);
         /// The transactions that were rewritten or given up.
         transactions: Vec<String> = Kept Data;
-    }
-}
-
-impl Kind {
-    pub fn field(self, name: &str) -> Option<&'static Field> {
-        self.fields().iter().find(|field| field.name == name)
-    }
-
-    /// Returns the field that says what a record of this kind is.
-    pub fn title_field(self) -> &'static Field {
-        let is_text = |field: &&Field| matches!(field.form, Text | Command);
-        self.fields().iter().find(is_text).expect("each kind has a text")
-    }
-
-    pub fn is_work(self) -> bool {
-        matches!(self, Self::Intent | Self::Job)
-    }
-
-    /// Returns whether it bears on the claim or job that it is filed under.
-    pub fn is_finding(self) -> bool {
-        matches!(self, Self::Evidence | Self::Run | Self::CheckResult)
-    }
-
-    /// Returns whether a record of this kind can have one of another filed under it.
-    pub(crate) fn can_hold(self, other: Self) -> bool {
-        match self {
-            Self::Intent => true,
-            Self::Job | Self::Claim => !other.is_work() && other != Self::Claim,
-            _ => false,
-        }
-    }
-
-    /// Returns whether users write records of this kind, as opposed to Warrant alone.
-    pub fn is_writable(self) -> bool {
-        self.fields().iter().any(|field| field.mode != Mode::Kept)
-    }
-}
-
-impl Record {
-    pub fn title(&self) -> &str {
-        match self {
-            Self::Intent(Intent { title: text, .. })
-            | Self::Job(Job { title: text, .. })
-            | Self::Claim(Claim { text, .. })
-            | Self::Evidence(Evidence { text, .. })
-            | Self::Run(Run { command: text, .. })
-            | Self::CheckResult(CheckResult { text, .. })
-            | Self::Note(Note { text, .. })
-            | Self::Handoff(Handoff { text, .. })
-            | Self::Tombstone(Tombstone { why: text, .. }) => text,
-        }
-    }
-
-    pub fn check(&self) -> Option<Check<'_>> {
-        match self {
-            Self::Job(Job { check, condition, inputs, timeout, .. })
-            | Self::Claim(Claim { check, condition, inputs, timeout, .. }) => Some(Check {
-                command: check.as_deref()?,
-                condition: condition.as_deref(),
-                inputs,
-                timeout: *timeout,
-            }),
-            _ => None,
-        }
-    }
-
-    /// Returns the fields as a transaction holds them.
-    pub fn to_fields(&self) -> Fields {
-        match serde_json::to_value(self) {
-            Ok(serde_json::Value::Object(fields)) => fields,
-            _ => unreachable!("a record is a JSON object"),
-        }
     }
 }

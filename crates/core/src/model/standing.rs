@@ -9,10 +9,14 @@ choices! {
         // Claims, from worst to best.
         Refuted, Contested, Suspect, Open, Supported, Reported, Validated, Accepted,
         // Intents and jobs.
-        Active, Ready, Taken, Blocked, Paused, Done, Achieved, Failed, Abandoned, Dropped,
+        NeedsApproval, Active, Ready, Taken, Blocked, Paused, Done, Achieved, Failed, Abandoned, Dropped,
         // Evidence, runs and results.
         Supports, Contradicts, Succeeded, Passed, Stale, Outdated, Superseded, Void,
+        Running,
+        // Decisions, what awaits one, and keys.
+        Pending, Approved, Rejected, Lapsed, Promoted, Enrolled, Revoked,
         // Any record.
+        Resolved,
         Retracted, #[default] Noted,
     }
 }
@@ -23,6 +27,11 @@ impl Standing {
         matches!(self, Self::Refuted | Self::Contested | Self::Suspect)
     }
 
+    /// Returns whether a claim of this standing stands at least as well as one of another.
+    pub fn reaches(self, other: Self) -> bool {
+        (other..=Self::Accepted).contains(&self)
+    }
+
     /// Returns whether a criterion of this standing is met.
     pub fn is_proven(self) -> bool {
         matches!(self, Self::Validated | Self::Accepted)
@@ -30,6 +39,14 @@ impl Standing {
 
     /// Returns whether a job or intent of this standing is still to be worked on.
     pub fn is_pending(self) -> bool {
-        matches!(self, Self::Active | Self::Ready | Self::Taken | Self::Blocked | Self::Paused)
+        matches!(
+            self,
+            Self::NeedsApproval
+                | Self::Active
+                | Self::Ready
+                | Self::Taken
+                | Self::Blocked
+                | Self::Paused
+        )
     }
 }

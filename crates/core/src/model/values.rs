@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::field::{Part, is_default};
-use super::{Fields, hash64};
+use super::{Fields, Id, Standing, hash64};
 
 /// Defines closed sets of words, spelled the same in files, requests and reports.
 macro_rules! choices {
@@ -37,12 +37,31 @@ choices! {
     Status { Blocked, Paused, #[default] Open, Started, Dropped, Done, }
 
     /// Which way evidence speaks.
-    Stance { Supports, Contradicts, }
+    Stance {
+        Supports,
+        Contradicts,
+        /// It limits the claim, or is inconclusive.
+        Mixed,
+        /// The attempt did not get as far as testing the claim.
+        Untested,
+    }
+
+    /// What a human decided.
+    Verdict { Approve, Reject, }
+
+    /// How far a researcher says a claim has come. Warrant holds it to the claim's standing.
+    Confidence {
+        Learning, LegacySeed, Hypothesis, Coherent, SourceAnchored, Rejected, Deferred,
+        LocallyChecked, StressTested, Validated,
+        HumanAccepted, Promotable, Promoted,
+    }
 
     /// How a check ended.
     Outcome {
         Passed,
         Failed,
+        /// It covered only part of its contract. That counts neither way.
+        Partial,
         /// It could not run to the end, or its inputs changed meanwhile. That says nothing.
         Void,
     }
@@ -54,6 +73,19 @@ impl Status {
     }
 }
 
+impl Confidence {
+    /// Returns the least standing that a claim needs for this state, if it needs any.
+    pub fn needs(self) -> Option<Standing> {
+        match self {
+            Self::LocallyChecked | Self::StressTested | Self::Validated => Some(Standing::Reported),
+            Self::HumanAccepted | Self::Promotable | Self::Promoted => Some(Standing::Accepted),
+            _ => None,
+        }
+    }
+}
+
+impl Part for Confidence {}
+impl Part for Verdict {}
 impl Part for Priority {}
 impl Part for Risk {}
 impl Part for Status {}
@@ -88,6 +120,9 @@ pub struct CodeState {
 #[serde(default)]
 pub struct Origin {
     pub format: String,
+    /// What kind of record it was there, if that tool has several.
+    #[serde(skip_serializing_if = "is_default")]
+    pub family: Option<String>,
     /// Its id there, which keeps naming it here.
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
@@ -104,6 +139,15 @@ pub struct Origin {
     /// A short hash of each field as it was last imported, to tell whose side has changed it.
     #[serde(skip_serializing_if = "is_default")]
     pub seen: std::collections::BTreeMap<String, String>,
+}
+
+impl Origin {
+    /// Returns the id that the record has here, if it has one over there.
+    pub fn own_id(&self) -> Option<Id> {
+        let space =
+            self.family.iter().fold(self.format.clone(), |format, family| format + " " + family);
+        Some(Id::imported(&space, self.id.as_deref()?))
+    }
 }
 
 /// A command that decides whether a claim holds or a job is done.

@@ -9,9 +9,9 @@ use super::commit::{Receipt, change, commit, receipts};
 use super::merge::Base;
 use super::reasons::headline;
 use super::{Operation, Verify, input, verify, write};
-use crate::graph::Slot;
+use crate::graph::{Gate, Mark, Slot};
 use crate::lease::{Lease, Leases};
-use crate::model::{Id, Kind, Outcome, Record, Standing, Status, choices};
+use crate::model::{Id, Kind, Outcome, Record, Role, Standing, Status, choices};
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace, text};
 
@@ -96,6 +96,22 @@ fn held(job: &str, lease: &Lease) -> Error {
     Error::refused(format!("{job} is held by {holder} until {until}"), hint)
 }
 
+/// Returns what a human must do before work can go on, if that is what it waits for.
+fn gate(view: &View<'_, '_>, work: &Id) -> Result<Option<String>> {
+    let mut next = Some(work.clone());
+    while let Some(id) = next.take() {
+        let Some(node) = view.graph.node(&id)?.filter(|node| node.verdict.gate == Gate::Approval)
+        else {
+            break;
+        };
+        if node.is_marked(Mark::Awaits) || node.is_marked(Mark::Rejected) {
+            return Ok(Some(super::authority::gate_line(&view.name(&id)?)));
+        }
+        next = node.facts.parent().filter(|_| !node.is_on_cycle(Role::Parent)).cloned();
+    }
+    Ok(None)
+}
+
 fn lease(
     workspace: &mut Workspace,
     leases: &mut Leases,
@@ -103,10 +119,10 @@ fn lease(
     action: Action,
     ttl: SignedDuration,
 ) -> Result<Receipt> {
-    let (mut receipt, standing, reason) = workspace.read(|view| {
+    let (mut receipt, standing, reason, gate) = workspace.read(|view| {
         let (receipt, job) =
             (receipts(view, std::slice::from_ref(id), |_| true)?.remove(0), view.get(id)?);
-        Ok((receipt, job.node.standing(), headline(view, &job)?))
+        Ok((receipt, job.node.standing(), headline(view, &job)?, gate(view, id)?))
     })?;
     let name = receipt.name.clone();
     if let Some(lease) =
@@ -121,7 +137,10 @@ fn lease(
     }
     if !matches!(standing, Standing::Ready | Standing::Taken) {
         let message = format!("{name} is {standing}: {reason}");
-        return Err(Error::refused(message, "take a job that `warrant next` lists"));
+        return Err(Error::refused(
+            message,
+            gate.unwrap_or("take a job that `warrant next` lists".into()),
+        ));
     }
     if action == Action::Renew && !leases.has_had(id) {
         let hint = format!("run `warrant job take {name}`");
@@ -194,6 +213,10 @@ fn restate(
             (json!({"status": status, "outcome": why, own: value}), is_so)
         } else {
             let old = write::read(base.kind, base.fields.clone())?;
+            if base.kind.is_signed() {
+                let hint = "only a later signature overrules it";
+                return Err(Error::refused(format!("{id} cannot be retracted"), hint));
+            }
             if matches!(&old, Record::Tombstone(_))
                 || matches!(&old, Record::CheckResult(r) if r.ran)
             {
@@ -223,12 +246,12 @@ fn expect_finished(view: &View<'_, '_>, id: &Id) -> Result<Vec<Id>> {
     let (found, name) = (view.get(id)?, view.name(id)?);
     let refuse = |cause: String, hint: String| Err(Error::refused(format!("{name} {cause}"), hint));
     let (kind, standing) = (found.node.kind(), found.node.standing());
-    if matches!(standing, Standing::Dropped | Standing::Abandoned)
+    if matches!(standing, Standing::Dropped | Standing::Abandoned | Standing::NeedsApproval)
         || (kind, standing) == (Kind::Job, Standing::Blocked)
     {
         return refuse(
             format!("is {standing}: {}", headline(view, &found)?),
-            format!("see `warrant why {name}`"),
+            gate(view, id)?.unwrap_or(format!("see `warrant why {name}`")),
         );
     }
     if found.node.facts.has_check() && !verify::has_passed(view, id)? {

@@ -24,7 +24,7 @@ pub const BRIEF_BYTES: usize = 4000;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Brief {
-    /// An intent, job or claim, to see just its line of work.
+    /// An intent, job, claim or session, to see just its line of work.
     pub id: Option<String>,
 }
 
@@ -72,7 +72,8 @@ impl Operation for Brief {
 
     fn run(self, workspace: &mut Workspace) -> Result<Briefing> {
         workspace.visit().read(Depth::Recent, |view| {
-            let focus = self.id.as_deref().map(|name| view.resolve(name)).transpose()?;
+            let focus =
+                self.id.as_deref().map(|name| view.focus_of(&view.resolve(name)?)).transpose()?;
             let top = match &focus {
                 Some(id) => {
                     view.refresh_below(id)?;

@@ -27,6 +27,8 @@ const SHOWN_ALIKE: usize = 3;
 pub struct CheckHealth {
     /// Give every finding, and group none.
     pub all: bool,
+    /// The fingerprint that the root key must have.
+    pub root: Option<String>,
 }
 
 choices! {
@@ -90,7 +92,14 @@ impl Operation for CheckHealth {
                 return Err(LedgerError::Garbled(sound).into());
             }
             view.graph.history().set_departures(true)?;
-            let findings = [damage(view)?, pins(view)?, marks(view)?, citations(view)?].concat();
+            let findings = [
+                damage(view)?,
+                roots(view, self.root.as_deref())?,
+                pins(view)?,
+                marks(view)?,
+                citations(view)?,
+            ]
+            .concat();
             Ok((findings, view.graph.history().count()?))
         })?;
         let memory = Local::findings(&workspace.root);
@@ -125,6 +134,36 @@ impl Operation for CheckHealth {
         }
         Ok(Health { ok, transactions, findings: shown, groups })
     }
+}
+
+/// Returns a root key that is not the expected one, and signed records that count for nothing.
+fn roots(view: &View<'_, '_>, expected: Option<&str>) -> Result<Vec<Finding>> {
+    let (mut findings, mut has_root) = (Vec::new(), false);
+    let root = view.graph.authority()?.root;
+    for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
+        let node = view.node(&id)?;
+        let Some(attested) = &node.facts.attested else { continue };
+        has_root |= attested.is_root() && Some(&attested.root) == root.as_ref();
+        if node.standing() == Standing::Void && attested.is_root() {
+            let message =
+                format!("{} enrolled itself as another root; it has no authority", attested.signer);
+            findings.push(Finding::new(Level::Damage, "second_root", id.as_str(), &message));
+        } else if node.standing() == Standing::Void {
+            let message = "its signer is not enrolled, or was revoked, so it counts for nothing";
+            findings.push(Finding::new(Level::Warning, "unauthorised", id.as_str(), message));
+        }
+    }
+    if let Some(expected) =
+        expected.filter(|expected| !has_root || root.as_deref() != Some(expected))
+    {
+        findings.push(Finding::new(
+            Level::Damage,
+            "wrong_root",
+            expected,
+            "this is not the root key of this ledger",
+        ));
+    }
+    Ok(findings)
 }
 
 /// Returns the files whose change or loss has taken a claim's footing, and those not here.

@@ -128,10 +128,16 @@ pub(super) fn receipts(
     let mut subjects = Vec::new();
     for id in ids {
         let node = view.node(id)?;
-        subjects.push(match node.facts.parent().filter(|_| node.kind().is_finding()) {
-            Some(subject) => view.graph.node(subject)?.map(|_| subject.clone()),
-            None => None,
-        });
+        subjects.push(
+            match node
+                .facts
+                .parent()
+                .filter(|_| node.kind().is_finding() || node.kind() == Kind::Decision)
+            {
+                Some(subject) => view.graph.node(subject)?.map(|_| subject.clone()),
+                None => None,
+            },
+        );
     }
     view.refresh(&ids.iter().chain(subjects.iter().flatten()).cloned().collect::<Vec<_>>())?;
     let receipt = |(id, subject): (&Id, Option<Id>)| {
@@ -145,7 +151,7 @@ pub(super) fn receipts(
             written: written(id),
             subject_standing: subject.as_ref().map(standing_of).transpose()?,
             subject: subject.clone(),
-            note: None,
+            note: node.is_marked(Mark::Awaits).then(|| super::authority::gate_line(id.as_str())),
         })
     };
     ids.iter().zip(subjects).map(receipt).collect()

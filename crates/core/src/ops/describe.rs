@@ -68,7 +68,8 @@ impl From<&Field> for FieldDoc {
             Form::Links(_, kinds) => format!("a list of ids ({})", of(kinds)),
             Form::Paths | Form::Pins => "a list of paths".into(),
             Form::Sources => "a list of paths or URLs".into(),
-            Form::Values | Form::Data => "data".into(),
+            Form::Values => "a JSON object".into(),
+            Form::Data => "data".into(),
         };
         let mode = match field.mode {
             Mode::Required => "required",

@@ -80,7 +80,8 @@ impl Operation for Exec {
         let up = below.map_or(".".into(), |below| vec![".."; below.split('/').count()].join("/"));
         let exact = format!("$ {}\n", quoted(&self.command));
         let run = Run {
-            claim,
+            subject: claim,
+            ran: true,
             command: quoted(&shareable(&self.command, root, &up, &caller.private)),
             folder: below.map(str::to_owned),
             outcome: Some(outcome),
@@ -129,11 +130,11 @@ fn with_evidence(
     let id = fresh_id(view, Kind::Run)?;
     let mut records = vec![(id.clone(), run.clone().into())];
     if let Some(text) = supports {
-        let (claim, stance) = (run.claim.clone(), Some(Stance::Supports));
+        let (claim, stance) = (run.subject.clone(), Some(Stance::Supports));
         let mut evidence =
             Evidence { claim, stance, text: text.into(), runs: vec![id], ..Evidence::default() };
         write::add_pins(&mut evidence.files, [&run.inputs[..], &run.outputs].concat());
-        if let Record::Claim(claim) = view.get(&run.claim)?.record {
+        if let Record::Claim(claim) = view.get(&run.subject)?.record {
             write::add_pins(&mut evidence.files, input::pins(view, &claim.inputs)?);
         }
         records.push((fresh_id(view, Kind::Evidence)?, evidence.into()));

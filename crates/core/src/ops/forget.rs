@@ -40,8 +40,8 @@ pub struct Forgotten {
     pub files: Vec<String>,
     /// Whether git's index or history holds those files, and so may still hold the text.
     pub in_git: bool,
-    /// Files of the ledger that still hold the text: in another letter case, in an id, or because
-    /// they are damaged.
+    /// Files that still hold the text: in another letter case, in an id or a signature, because
+    /// they are damaged, or because an import kept them as they were.
     pub remaining: Vec<String>,
 }
 
@@ -164,6 +164,14 @@ fn new_digest(version: &Version, text: Option<&str>) -> Option<(String, String)>
 fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
     let Ok(kind) = change.kind.parse::<Kind>() else { return Ok(()) };
     let blank = |old: &str| text.map_or(FORGOTTEN.to_owned(), |text| old.replace(text, FORGOTTEN));
+    if kind.is_signed() {
+        // Only its text is not signed, and that verifies whole or not at all.
+        if change.fields.get("text").and_then(Value::as_str).is_some_and(|old| blank(old) != old) {
+            change.fields["text"] = FORGOTTEN.into();
+            change.fields["seal"].as_object_mut().map(|seal| seal.shift_remove("salt"));
+        }
+        return Ok(());
+    }
     let erase_data = |data: &mut Value| match text {
         Some(_) => rewrite(data, &blank),
         None => *data = serde_json::json!({ "forgotten": FORGOTTEN }),
@@ -233,10 +241,8 @@ fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String) {
 /// Returns the files of the ledger that hold a text, in any letter case.
 fn holding(root: &std::path::Path, text: &str) -> Vec<String> {
     let wanted = in_json(text).to_lowercase();
-    let files = walkdir::WalkDir::new(root.join(".warrant/ledger"))
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
+    let files =
+        walkdir::WalkDir::new(root.join(".warrant")).sort_by_file_name().into_iter().flatten();
     let holds = |file: &walkdir::DirEntry| {
         file.file_type().is_file()
             && std::fs::read(file.path())

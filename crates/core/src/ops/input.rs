@@ -71,6 +71,9 @@ pub(super) fn convert(
         Form::Paths => each(&to_path)?.into(),
         Form::Sources => each(&|source| source_of(view, source))?.into(),
         Form::Pins => serde_json::json!(existing(pins(view, &each(&to_path)?)?)?),
+        Form::Values if !given.is_object() => {
+            return Err(Error::refused("it is not an object", "give a JSON object"));
+        }
         Form::Values | Form::Data => given.clone(),
     })
 }

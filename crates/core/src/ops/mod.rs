@@ -2,9 +2,11 @@
 
 mod act;
 mod audit;
+mod authority;
 mod brief;
 mod check;
 mod commit;
+mod compare;
 mod deadlock;
 mod describe;
 mod drift;
@@ -15,6 +17,7 @@ mod list;
 mod log;
 mod merge;
 mod reasons;
+mod research;
 mod scope;
 mod search;
 mod show;
@@ -25,9 +28,13 @@ mod why;
 mod write;
 
 pub use act::{Act, Action};
+pub use authority::{
+    Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer,
+};
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use check::{CheckHealth, Finding, Group, Health, Level};
 pub use commit::Receipt;
+pub use compare::Compare;
 pub use describe::{Describe, FieldDoc, KindDoc};
 pub use drift::{Drift, Warning};
 pub use exec::{Exec, Executed};
@@ -35,6 +42,7 @@ pub use forget::{FORGOTTEN, Forget, Forgotten};
 pub use list::{List, Next, Page};
 pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
 pub use reasons::Reason;
+pub use research::{Entry, Inspect, Lens, Report};
 pub use search::{Hit, Hits, Search};
 pub use show::{Alternative, FileState, Show, Shown};
 pub use transfer::{Adopted, Imported, Stored};

@@ -42,7 +42,9 @@ impl Scope {
     pub fn refreshed(view: &View<'_, '_>, top: Option<&Id>) -> Result<Self> {
         if let Some(top) = top {
             let scope = Self::of(view, Some(top))?;
-            let is_pinned = |slot: Slot| slot.holds(Kind::Claim) && slot.has(Flag::Pinned);
+            let is_pinned = |slot: Slot| {
+                (slot.holds(Kind::Claim) || slot.holds(Kind::Memory)) && slot.has(Flag::Pinned)
+            };
             view.refresh_many(scope.count(is_pinned), || scope.first(view, is_pinned, usize::MAX))?;
             view.refresh_below(top)?;
         } else {

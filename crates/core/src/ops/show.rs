@@ -56,6 +56,9 @@ pub struct Shown {
     /// The concurrent revisions, if they conflict.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<Alternative>,
+    /// The exact text that a signed record's signature is over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statement: Option<String>,
     /// The end of a command's output, on the machine that ran it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
@@ -122,6 +125,7 @@ impl Operation for Show {
                     .map(|parent| under(view, parent))
                     .transpose()?
                     .flatten(),
+                statement: found.record.statement(),
                 fields,
             })
         })
@@ -141,7 +145,7 @@ fn below(view: &View<'_, '_>, id: &Id) -> Result<(Vec<Id>, BTreeMap<Kind, usize>
     let (mut ids, mut omitted) = (Vec::new(), BTreeMap::new());
     for &kind in <Kind as strum::VariantArray>::VARIANTS {
         // An intent's lists also hold the findings of its claims, which are shown with those.
-        if is_intent && kind.is_finding() {
+        if is_intent && matches!(kind, Kind::Evidence | Kind::CheckResult | Kind::Decision) {
             continue;
         }
         let mut first = scope.first(view, |s| s.holds(kind) && s.standing().is_pending(), FEW)?;

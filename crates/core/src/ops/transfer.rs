@@ -1,5 +1,7 @@
 //! What importers and exporters need: taking in foreign records, and whole transactions.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -10,8 +12,8 @@ use super::input::{MAX_ITEMS, MAX_TEXT_BYTES};
 use super::merge::Base;
 use super::write::read;
 use super::{FORGOTTEN, timestamp};
-use crate::model::{Fields, Id, Kind, Priority, Record, hash64};
-use crate::view::View;
+use crate::model::{Fields, Id, Kind, Priority, Record, Standing, hash64};
+use crate::view::{Found, View};
 use crate::{Error, Result, Workspace};
 
 /// An import is cut into transactions of about this size. A refusal leaves none of them.
@@ -50,8 +52,11 @@ pub struct Stored {
     pub updated: Timestamp,
     /// Its own priority, or else the one that it inherits.
     pub priority: Priority,
-    /// Whether it has been changed here since it was made or last imported.
-    pub is_revised: bool,
+    pub standing: Standing,
+    /// The nearest intent above it.
+    pub home: Option<Id>,
+    /// The fields that are not as they were last imported. Of a record made here, that is all.
+    pub changed: BTreeSet<String>,
 }
 
 impl Workspace {
@@ -62,26 +67,23 @@ impl Workspace {
         })
     }
 
+    /// Returns one record.
+    pub fn record(&mut self, name: &str, kinds: &[Kind]) -> Result<Stored> {
+        self.read(|view| {
+            let id = view.resolve_as(name, kinds)?;
+            view.refresh(std::slice::from_ref(&id))?;
+            stored(view, id)
+        })
+    }
+
     /// Returns every record of some kinds, oldest first.
     pub fn records(&mut self, kinds: &[Kind]) -> Result<Vec<Stored>> {
         let mut all = self.read(|view| {
+            view.refresh_all()?;
             let ids = view
                 .graph
                 .filed(&Id::ALL, |slot| slot.kind().is_some_and(|kind| kinds.contains(&kind)))?;
-            let stored = |id: Id| {
-                let found = view.get(&id)?;
-                let (facts, priority) = (&found.node.facts, found.node.verdict.priority);
-                let (created, updated) = (timestamp(facts.created), timestamp(facts.time));
-                let fields = found.record.to_fields();
-                let is_revised = found.record.origin().is_none_or(|origin| {
-                    let is_as_seen =
-                        |(name, seen)| fields.get(name).map(short_hash).as_ref() == Some(seen);
-                    !found.version.revises.is_empty() && !origin.seen.iter().all(is_as_seen)
-                        || fields.contains_key("status") != origin.seen.contains_key("status")
-                });
-                Ok(Stored { id, record: found.record, created, updated, priority, is_revised })
-            };
-            ids.into_iter().map(stored).collect::<Result<Vec<_>>>()
+            ids.into_iter().map(|id| stored(view, id)).collect::<Result<Vec<_>>>()
         })?;
         all.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
         Ok(all)
@@ -158,6 +160,30 @@ impl Workspace {
             Ok(counts)
         })
     }
+}
+
+fn stored(view: &View<'_, '_>, id: Id) -> Result<Stored> {
+    let Found { node, version, record, .. } = view.get(&id)?;
+    let fields = record.to_fields();
+    let is_changed = |name: &&String| {
+        let seen = record.origin().and_then(|origin| origin.seen.get(*name));
+        *name != "origin" && fields.get(*name).map(short_hash).as_ref() != seen
+    };
+    let names =
+        fields.keys().chain(record.origin().into_iter().flat_map(|origin| origin.seen.keys()));
+    let is_untouched =
+        record.origin().is_some_and(|origin| !origin.seen.is_empty()) && version.revises.is_empty();
+    let changed = names.filter(|name| !is_untouched && is_changed(name)).cloned().collect();
+    Ok(Stored {
+        id,
+        created: timestamp(node.facts.created),
+        updated: timestamp(node.facts.time),
+        standing: node.standing(),
+        priority: node.verdict.priority,
+        home: node.verdict.home.clone(),
+        changed,
+        record,
+    })
 }
 
 /// Returns a record's size, unless it is past a limit.

@@ -73,9 +73,16 @@ fn needs_explaining(record: &Summary, depth: usize) -> bool {
     match record.kind {
         Kind::Claim => record.standing.has_fallen() || depth <= SOUND_DEPTH,
         Kind::Intent | Kind::Job if record.standing.is_pending() => {
-            depth <= SOUND_DEPTH && matches!(record.standing, Standing::Blocked | Standing::Paused)
+            depth <= SOUND_DEPTH
+                && matches!(
+                    record.standing,
+                    Standing::Blocked | Standing::Paused | Standing::NeedsApproval
+                )
         }
         Kind::Intent => true,
+        Kind::Decision => {
+            matches!(record.standing, Standing::Lapsed | Standing::Stale | Standing::Void)
+        }
         _ => false,
     }
 }

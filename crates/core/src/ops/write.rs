@@ -12,17 +12,18 @@ use super::merge::Base;
 use super::{Operation, input};
 use crate::error::choose_from;
 use crate::graph::{Slot, twin_key};
-use crate::model::{Fields, Form, Id, Kind, Mode, Record};
+use crate::model::{Fields, Form, Id, Kind, Mode, Origin, Record};
 use crate::view::{View, expect_kind};
 use crate::{Error, Result, Workspace, text};
 
+mod research;
 mod rules;
 
 pub(super) use rules::add_pins;
 
 const MAX_RECORDS: usize = 100_000;
 /// Keys of an entry that are not fields of its record.
-const ENVELOPE: [&str; 5] = ["kind", "id", "as", "why", "keep"];
+const ENVELOPE: [&str; 6] = ["kind", "id", "as", "why", "keep", "origin"];
 
 /// Add or revise records, all or none. Repeating a call adds nothing.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -54,17 +55,28 @@ impl Operation for Write {
             let message = format!("there are {} records", self.records.len());
             return Err(Error::refused(message, format!("give 1 to {MAX_RECORDS} in one call")));
         }
-        let mut visit = workspace.visit();
+        if self.records.iter().any(|entry| entry.contains_key("origin")) {
+            return Err(Error::refused("`origin` is set by imports alone", "leave it out"));
+        }
+        workspace.write_for_another_tool(self.records)
+    }
+}
+
+impl Workspace {
+    /// Like [`Write`], for entries that may have an `origin`. One whose origin has an id gets the
+    /// id that an import would give it.
+    pub fn write_for_another_tool(&mut self, records: Vec<Fields>) -> Result<Written> {
+        let mut visit = self.visit();
         let may_pin = |entry: &Fields| {
             entry.contains_key("files")
                 || entry.contains_key("stance")
                 || entry.contains_key("outcome")
         };
-        if self.records.iter().any(may_pin) {
+        if records.iter().any(may_pin) {
             // Hashing can take long, so a trial run does it before other writers are shut out.
-            visit.read(Depth::Folders, |view| Plan::of(view, &self.records).map(drop))?;
+            visit.read(Depth::Folders, |view| Plan::of(view, &records).map(drop))?;
         }
-        let records = commit(&mut visit, |view| Plan::of(view, &self.records))?;
+        let records = commit(&mut visit, |view| Plan::of(view, &records))?;
         Ok(Written { first: records[0].clone(), records })
     }
 }
@@ -139,7 +151,7 @@ impl Plan<'_, '_> {
         let id = loop {
             let id = fresh_id(self.view, kind)?;
             if !self.records.contains_key(&id) {
-                break id;
+                break record.origin().and_then(Origin::own_id).unwrap_or(id);
             }
         };
         self.changes.push(change(&id, &record, Vec::new()));
@@ -203,8 +215,9 @@ impl Plan<'_, '_> {
         entry: &Fields,
         old: Option<(&Id, &Record)>,
     ) -> Result<Record> {
-        if !kind.is_writable() || matches!(old, Some((_, Record::CheckResult(r))) if r.ran) {
-            let hint = "use `warrant exec` for a run, and `warrant verify` for a check";
+        if !kind.is_writable() || old.is_some_and(|old| old.1.is_witnessed()) {
+            let hint =
+                "it comes from `warrant exec`, `verify`, `approve` or `key`, and stays as it is";
             return Err(Error::refused(format!("only Warrant itself writes such a {kind}"), hint));
         }
         for (name, given) in entry.iter().filter(|(name, _)| !ENVELOPE.contains(&name.as_str())) {
@@ -225,6 +238,8 @@ impl Plan<'_, '_> {
                 }
             };
             let is_fixed = old.is_some() && matches!(field.mode, Mode::Fixed | Mode::Once);
+            let value =
+                value.filter(|value| value.as_array().is_none_or(|items| !items.is_empty()));
             if is_fixed && fields.get(name) != value.as_ref() {
                 let hint = format!("retract the {kind} and add another");
                 return Err(Error::refused(format!("`{name}` cannot be revised"), hint));
@@ -236,15 +251,17 @@ impl Plan<'_, '_> {
         }
         for field in kind.fields() {
             if matches!(field.mode, Mode::Required | Mode::Fixed)
-                && !fields.contains_key(field.name)
+                && fields.get(field.name).is_none()
             {
                 let hint =
                     format!("give `{}`. {}", field.name, super::FieldDoc::from(field).sentence());
                 return Err(Error::refused(format!("this {kind} lacks `{}`", field.name), hint));
             }
         }
+        fields.extend(entry.get("origin").map(|origin| ("origin".into(), origin.clone())));
         let mut record = read(kind, fields)?;
         rules::apply(self, &mut record, old, entry)?;
+        research::apply(self, &mut record, old)?;
         Ok(record)
     }
 

@@ -8,9 +8,9 @@ use serde::Serialize;
 use warrant_ledger::{Error as LedgerError, Version};
 
 use crate::files::Survey;
-use crate::graph::{Graph, Mark, Node, Slot, name_key, read_record};
+use crate::graph::{Flag, Graph, Mark, Node, Slot, name_key, read_record};
 use crate::lease::{Lease, Leases};
-use crate::model::{Id, Kind, Priority, Record, Standing};
+use crate::model::{Id, Kind, Priority, Record, Standing, Verdict};
 use crate::{Caller, Error, Result, text};
 
 mod refresh;
@@ -32,11 +32,14 @@ pub struct Summary {
     pub priority: Option<Priority>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
-    /// Why it was last corrected. Jobs and intents change too often for lists to say so.
+    /// Why it was last corrected. Revisions that are progress are left to `show`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corrected: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub conflict: bool,
+    /// Whether it is, or owes its standing to, a key with no passphrase.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unprotected: bool,
 }
 
 impl Summary {
@@ -117,7 +120,10 @@ impl<'a, 'w> View<'a, 'w> {
 
     /// Like [`resolve`](Self::resolve), for a record of one of some kinds, or any if none.
     pub fn resolve_as(&self, name: &str, kinds: &[Kind]) -> Result<Id> {
-        let id = self.resolve(name)?;
+        // Another tool may have given one id to records of different kinds.
+        let mut fitting = self.exactly(name.trim())?;
+        fitting.retain(|id| self.node(id).is_ok_and(|node| kinds.contains(&node.kind())));
+        let id = if let [only] = &fitting[..] { only.clone() } else { self.resolve(name)? };
         expect_kind(name, self.node(&id)?.kind(), kinds)?;
         Ok(id)
     }
@@ -151,13 +157,46 @@ impl<'a, 'w> View<'a, 'w> {
             alias: record.origin().and_then(|origin| origin.id.clone()),
             kind: node.kind(),
             standing: self.standing(id, node),
-            title: record.title().to_owned(),
+            title: self.title(node, record),
             parent: node.facts.parent().cloned(),
             priority: node.kind().is_work().then_some(node.verdict.priority),
             holder: lease.map(Lease::holder),
-            corrected: version.why.clone().filter(|_| !node.kind().is_work()),
+            corrected: version.why.clone().filter(|_| node.kind().is_corrected()),
             conflict: node.is_marked(Mark::Conflict),
+            unprotected: node.has(Flag::Unprotected),
         }
+    }
+
+    fn title(&self, node: &Node, record: &Record) -> String {
+        let (Record::Decision(decision), Some(attested)) = (record, &node.facts.attested) else {
+            return record.title().to_owned();
+        };
+        let counts = |key: &Found| key.node.standing() != Standing::Void;
+        let keys = self.exactly(&attested.signer).unwrap_or_default();
+        let key = keys.iter().filter_map(|id| self.get(id).ok()).find(counts);
+        let verb = if decision.verdict == Some(Verdict::Approve) { "approved" } else { "rejected" };
+        let said =
+            decision.option.iter().chain(Some(&decision.text).filter(|text| !text.is_empty()));
+        let by = format!(
+            "{verb} by {}",
+            key.as_ref().map_or(&*attested.signer, |key| key.record.title())
+        );
+        [by].into_iter().chain(said.cloned()).collect::<Vec<_>>().join(": ")
+    }
+
+    /// Returns what a session is about: its claim, or else its topic. Any other record is itself.
+    pub fn focus_of(&self, id: &Id) -> Result<Id> {
+        let Record::Session(session) = self.get(id)?.record else { return Ok(id.clone()) };
+        let is_here = |id: &Id| self.graph.node(id).is_ok_and(|node| node.is_some());
+        Ok(session.claim.into_iter().chain([session.intent]).find(is_here).unwrap_or(id.clone()))
+    }
+
+    /// Has the index trust the root key that the caller does.
+    pub fn agree_on_root(&self) -> Result<()> {
+        if self.graph.pinned_root()? != self.caller.root {
+            crate::graph::pin_root(self.writable()?, self.caller.root.as_deref())?;
+        }
+        Ok(())
     }
 
     /// Returns a record's standing, with leases taken into account.

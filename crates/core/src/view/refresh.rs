@@ -35,7 +35,7 @@ impl View<'_, '_> {
                     };
                     pending.extend(self.graph.filed(&id, counts)?);
                 }
-                Kind::Claim => {
+                Kind::Claim | Kind::Memory | Kind::Request => {
                     watches.extend(self.graph.watches_of(&id)?);
                     pending.extend(node.facts.targets(Role::Premise).cloned());
                 }

@@ -213,7 +213,7 @@ fn t11_a_new_loss_leads_among_known_findings() {
     (0..100).for_each(|n| world.put(&format!("results/{n}.json"), "2"));
     assert!(world.run(CheckHealth::default()).ok, "a change is no damage");
     (100..200).for_each(|n| world.remove(&format!("results/{n}.json")));
-    assert_eq!(world.run(CheckHealth { all: true }).findings.len(), 200);
+    assert_eq!(world.run(CheckHealth { all: true, root: None }).findings.len(), 200);
 
     world.remove("results/200.json");
     let health = world.run(CheckHealth::default());

@@ -81,7 +81,7 @@ impl Exporter<'_> {
             set("issue_type", Some(issue_type.into()));
             set("created_at", Some(json!(stored.created)));
         }
-        if is_native || stored.is_revised {
+        if is_native || !stored.changed.is_empty() {
             set("updated_at", Some(json!(stored.updated)));
         }
         self.relink(stored, &mut row);

@@ -153,7 +153,7 @@ pub struct CheckArgs {
 
 impl CheckArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
-        let health = global.workspace()?.run(CheckHealth { all: self.all })?;
+        let health = global.workspace()?.run(CheckHealth { all: self.all, root: None })?;
         terminal::print(&health, global.json).map(|()| health.ok)
     }
 }

@@ -70,7 +70,7 @@ fn a_refusal_is_a_tool_error_with_a_hint() {
     );
     assert_has(
         client.call("describe", json!({"kind": "evidence"})),
-        "stance (required, fixed; one of supports, contradicts)",
+        "stance (required, fixed; one of supports, contradicts, mixed, untested)",
     );
     assert!(sandbox.ledger().is_empty());
 }

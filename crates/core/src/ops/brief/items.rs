@@ -19,7 +19,13 @@ pub(super) fn item(view: &View<'_, '_>, found: &Found, bytes: usize, note: Optio
     let summary = view.sum_up(found);
     let corrected =
         summary.corrected.as_deref().map(|why| format!("corrected: {}", text::line(why, 60)));
-    let notes: Vec<_> = corrected.into_iter().chain(note).filter(|note| !note.is_empty()).collect();
+    let unprotected = summary.unprotected.then(|| "by an unprotected key".to_owned());
+    let notes: Vec<_> = unprotected
+        .into_iter()
+        .chain(corrected)
+        .chain(note)
+        .filter(|note| !note.is_empty())
+        .collect();
     Item {
         id: summary.name().to_owned(),
         standing: summary.standing,

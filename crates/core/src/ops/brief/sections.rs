@@ -4,8 +4,8 @@ use super::items::{Annotate, LONG_BYTES, TITLE_BYTES, about, item, limits, linea
 use super::{Item, Section};
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::Standing::{
-    Blocked, Contradicts, Failed, Noted, Open, Outdated, Paused, Reported, Superseded, Supported,
-    Suspect,
+    Blocked, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted, Rejected, Reported,
+    Resolved, Running, Superseded, Supported, Suspect,
 };
 use crate::model::{Id, Kind, Priority, Record, Role};
 use crate::ops::reasons::{headline, progress_of};
@@ -116,9 +116,12 @@ impl Gathering<'_, '_> {
     /// Returns how much that is.
     fn news(&mut self, handoff: Option<i64>) -> Result<usize> {
         let is_news = |slot: Slot| match slot.kind() {
-            Some(Kind::Note) => slot.standing() == Failed && handoff.is_some(),
+            Some(Kind::Note | Kind::Route) => slot.standing() == Failed && handoff.is_some(),
             Some(Kind::Job) => !slot.standing().is_pending(),
-            kind => kind.is_some_and(Kind::is_finding),
+            Some(Kind::Decision) => true,
+            kind => {
+                kind.is_some_and(Kind::is_finding) && !matches!(slot.standing(), Running | Resolved)
+            }
         };
         let is_current =
             |slot: Slot| is_news(slot) && !matches!(slot.standing(), Outdated | Superseded);
@@ -237,19 +240,31 @@ impl Gathering<'_, '_> {
     }
 
     fn trouble(&mut self) -> Result<()> {
-        let to_settle =
-            |slot| slot == Slot::mark(Mark::Conflict) || slot == Slot::mark(Mark::Cycle);
-        self.list("Needs a decision", &[(&to_settle, 4)], "check", |_, found| {
-            let conflict = found.node.facts.conflict;
-            Ok(Some(
-                if conflict {
-                    "concurrent revisions conflict"
-                } else {
-                    "a merge put it on a cycle"
-                }
-                .into(),
-            ))
-        })?;
+        let marked = |mark| move |slot| slot == Slot::mark(mark);
+        let (conflict, cycle, awaits) =
+            (marked(Mark::Conflict), marked(Mark::Cycle), marked(Mark::Awaits));
+        self.list(
+            "Needs a decision",
+            &[(&conflict, 3), (&cycle, 2), (&awaits, 4)],
+            "pending",
+            |view, found| {
+                Ok(Some(match (found.node.facts.conflict, found.node.is_marked(Mark::Cycle)) {
+                    (true, _) => "concurrent revisions conflict".into(),
+                    (_, true) => "a merge put it on a cycle".into(),
+                    _ => headline(view, found)?,
+                }))
+            },
+        )?;
+        self.list(
+            "Rejected by a human",
+            &[(&marked(Mark::Rejected), 3)],
+            "list decision",
+            |view, found| {
+                let rejection =
+                    view.graph.filed(&found.id, |slot| slot.is(Kind::Decision, Rejected))?.pop();
+                rejection.map(|id| Ok(view.summary(&id)?.title)).transpose()
+            },
+        )?;
         let own = claims(|slot| slot.standing().has_fallen() && !slot.has(Flag::Inherited));
         let inherited = claims(|slot| slot.has(Flag::Inherited));
         self.list(
@@ -258,6 +273,8 @@ impl Gathering<'_, '_> {
             "list claim --standing fallen",
             lineage,
         )?;
+        let fallen_memory = |slot: Slot| slot.is(Kind::Memory, Suspect);
+        self.list("Memory that has fallen", &[(&fallen_memory, 3)], "list memory", reason)?;
         let (warnings, total) = drift::warnings(self.view, self.scope, 3)?;
         let warning = |drift::Warning { record, message, .. }| Item {
             id: record.name().to_owned(),
@@ -288,6 +305,12 @@ impl Gathering<'_, '_> {
             "list job --standing taken",
             reason,
         )?;
+        self.list(
+            "In flight",
+            &[(&|slot| slot.is(Kind::Run, Running), 5)],
+            "list run --standing running",
+            reason,
+        )?;
         let (ready, total) = list::ready(self.view, self.scope, 6)?;
         self.add("Ready", &ready, total, "list job --standing ready", |view, found| {
             let priority =
@@ -307,7 +330,13 @@ impl Gathering<'_, '_> {
         let said = claims(|s| matches!(s.standing(), Supported | Reported) && !s.is_criterion());
         self.list("Stands", &[(&proven, 6), (&said, 6)], "list claim", limits)?;
         self.outside_premises()?;
-        let failed = |slot: Slot| slot.is(Kind::Note, Failed);
+        self.list("Memory", &[(&|slot| slot.is(Kind::Memory, Promoted), 3)], "list memory", about)?;
+        let gaps = |slot: Slot| slot.is(Kind::Obligation, Open) && !slot.has(Flag::Retired);
+        self.list("Open obligations", &[(&gaps, 4)], "list obligation --standing open", about)?;
+        let failed = |slot: Slot| {
+            slot.standing() == Failed
+                && matches!(slot.kind(), Some(Kind::Note | Kind::Route | Kind::Run))
+        };
         self.list("Failed attempts", &[(&failed, 4)], "list note --standing failed", about)?;
         let open = claims(|slot| slot.standing() == Open && !slot.is_criterion());
         self.list("Open claims", &[(&open, 3)], "list claim --standing open", |_, _| Ok(None))

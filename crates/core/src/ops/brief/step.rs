@@ -22,7 +22,7 @@ fn is_live(slot: Slot) -> bool {
 
 impl Steps<'_, '_> {
     pub fn next(&self) -> Result<String> {
-        let steps: [&dyn Fn() -> Step; 10] = [
+        let steps: [&dyn Fn() -> Step; 11] = [
             &|| {
                 self.about(
                     |slot| slot == Slot::mark(Mark::Conflict),
@@ -33,6 +33,12 @@ impl Steps<'_, '_> {
             &|| self.verify(|slot| slot.standing().has_fallen()),
             &|| self.job(),
             &|| self.verify(|_| true),
+            &|| {
+                self.about(
+                    |slot| slot == Slot::mark(Mark::Awaits),
+                    &super::super::authority::gate_line("ID"),
+                )
+            },
             &|| {
                 let fell = |slot: Slot| {
                     is_live(slot) && slot.standing().has_fallen() && !slot.has(Flag::Inherited)

@@ -10,7 +10,7 @@ use crate::model::Standing::{
     Contradicts, Failed, Open, Outdated, Passed, Reported, Retracted, Stale, Superseded, Supports,
     Void,
 };
-use crate::model::{Record, Role};
+use crate::model::{Artifact, Kind, Record, Role, Standing};
 use crate::ops::timestamp;
 use crate::{Result, text};
 
@@ -26,6 +26,7 @@ impl Telling<'_, '_> {
         }
         self.filed("", |slot| slot.is(CheckResult, Failed) || slot.standing() == Contradicts)?;
         self.linked("depends on", Role::Premise, has_fallen)?;
+        self.decisions()?;
         self.support()?;
         self.check()?;
         self.basis()?;
@@ -35,6 +36,14 @@ impl Telling<'_, '_> {
         self.linked("depends on", Role::Premise, |premise| {
             premise.is_some_and(|p| !has_fallen(Some(p)) && p.standing() != Open)
         })?;
+        self.filed("still open:", |slot| {
+            matches!(slot.standing(), Open | Standing::Pending | Standing::Running)
+        })?;
+        self.filed("", |slot| {
+            slot.kind().is_some_and(|kind| !kind.is_signed())
+                && slot.standing() == Standing::Rejected
+        })?;
+        self.filed("limited by", |slot| slot.is(Evidence, Void))?;
         self.past_doubts()
     }
 
@@ -56,11 +65,14 @@ impl Telling<'_, '_> {
             }
             Cause::Circular => self.say("it depends on itself, through its premises"),
             Cause::Inputs => self.say(format!("{} since its check passed", changes()?)),
-            Cause::Basis => self.say(format!("{} since its evidence was recorded", changes()?)),
+            Cause::Basis => {
+                self.say(format!("{} since what speaks for it was recorded", changes()?))
+            }
             Cause::LostRun => {
                 self.filed("a retracted run was under", |slot| slot.has(Flag::Undermined))?;
             }
             Cause::Premise => self.linked("depends on", Role::Premise, has_fallen)?,
+            Cause::Plain if self.node.standing() == Standing::Accepted => self.decisions()?,
             Cause::Plain | Cause::OldCheck if self.node.standing() != Open => self.support()?,
             _ if self.node.facts.has_check() => {
                 self.say("its check has no answer on the present inputs");
@@ -113,6 +125,14 @@ impl Telling<'_, '_> {
             paths.dedup();
             if !paths.is_empty() {
                 self.say(format!("rests on {}{ending}", text::some(&paths, 4)));
+            }
+        }
+        for id in self.below.first(self.view, |slot| slot.holds(Kind::Artifact), FEW)? {
+            if let Record::Artifact(Artifact { host: Some(host), files, .. }) =
+                self.view.get(&id)?.record
+                && files.is_empty()
+            {
+                self.point(&format!("last seen on {host}, and not verified here:"), &id)?;
             }
         }
         if let Record::Claim(claim) = &self.found.record {

@@ -2,15 +2,17 @@
 
 use super::Telling;
 use super::files::{changed_under, describe_changes};
-use crate::Result;
 use crate::graph::{Cause, Flag, Slot};
 use crate::model::{Record, Role};
+use crate::ops::timestamp;
+use crate::{Result, text};
 
 impl Telling<'_, '_> {
     pub(super) fn finding(&mut self) -> Result<()> {
         if let Some(why) = self.found.record.retracted() {
             self.say(format!("retracted by {}: {why}", self.found.version.actor));
         }
+        self.signature();
         let changed = changed_under(self.view, self.node)?;
         if !changed.is_empty() {
             self.say(format!("{} since it was recorded", describe_changes(self.view, &changed)?));
@@ -23,21 +25,53 @@ impl Telling<'_, '_> {
         }
         let reruns =
             self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Supersedes))?;
-        self.point_all("settled by the rerun", &reruns, reruns.len())?;
+        self.point_all("overruled by", &reruns, reruns.len())?;
+        let ends = self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Resolves))?;
+        self.point_all("resolved by", &ends, ends.len())?;
         self.linked("comes from", Role::Uses, |_| true)?;
         match &self.found.record {
-            Record::Run(run) => {
+            Record::Run(run) if run.outcome.is_none() => {
+                let job = run
+                    .job
+                    .iter()
+                    .map(|job| format!(" as job {job}"))
+                    .chain(run.ending.iter().map(|state| format!(": {state}")));
                 self.say(format!(
-                    "{}; a run alone is no evidence",
-                    run.ending.as_deref().unwrap_or("exit 0")
+                    "in flight; {}{}",
+                    self.last_seen(run.host.as_deref()),
+                    job.collect::<String>()
                 ));
+            }
+            Record::Run(run) => {
+                let ending = run
+                    .ending
+                    .iter()
+                    .map(|ending| format!("{ending}; "))
+                    .collect::<Vec<_>>()
+                    .concat();
+                self.say(format!("{ending}a run alone is no evidence"));
+            }
+            Record::Artifact(artifact) if artifact.host.is_some() => {
+                let state = if artifact.files.is_empty() {
+                    "neither missing nor verified"
+                } else {
+                    "a copy here matched"
+                };
+                self.say(format!("{}; {state}", self.last_seen(artifact.host.as_deref())));
             }
             Record::CheckResult(result) if !result.ran => {
                 self.say("it is a report: Warrant did not run this check");
             }
-            Record::Note(_) | Record::Handoff(_) => self.say("it is orientation, and no evidence"),
+            Record::Note(_) | Record::Handoff(_) | Record::Background(_) => {
+                self.say("it is orientation, and no evidence")
+            }
             _ => {}
         }
         Ok(())
+    }
+
+    fn last_seen(&self, host: Option<&str>) -> String {
+        let host = host.map(|host| format!(" on {host}")).unwrap_or_default();
+        format!("last seen{host}, {}", text::minute(timestamp(self.node.facts.time)))
     }
 }

@@ -3,6 +3,7 @@
 mod claim;
 mod files;
 mod finding;
+mod signed;
 mod work;
 
 use serde::Serialize;
@@ -39,7 +40,7 @@ pub(super) fn headline(view: &View<'_, '_>, found: &Found) -> Result<String> {
         return Ok(String::new());
     };
     Ok(match record {
-        Some(other) if other.kind.is_finding() => {
+        Some(other) if other.kind.is_finding() || other.kind.is_signed() => {
             let said = format!(
                 "{text} {} {}: {}",
                 other.name(),
@@ -61,6 +62,7 @@ fn tell(view: &View<'_, '_>, found: &Found, wanted: usize) -> Result<Vec<Reason>
         Kind::Claim => telling.claim()?,
         Kind::Intent => telling.intent()?,
         Kind::Job => telling.job()?,
+        Kind::Request | Kind::Memory if !found.node.facts.retracted => telling.asked()?,
         _ => telling.finding()?,
     }
     telling.marks()?;

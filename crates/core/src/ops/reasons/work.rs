@@ -42,6 +42,7 @@ impl Telling<'_, '_> {
 
     pub(super) fn intent(&mut self) -> Result<()> {
         let Record::Intent(intent) = &self.found.record else { return Ok(()) };
+        self.decisions()?;
         self.state(intent.outcome.as_deref())?;
         self.say(progress_of(self.node, &self.below));
         self.filed("needs", |slot| slot.is_criterion() && slot.standing().has_fallen())?;

@@ -39,12 +39,25 @@ pub(super) fn apply(
             let mut from_runs = Vec::new();
             for id in &evidence.runs {
                 let Some(Record::Run(run)) = plan.record(id)? else { continue };
-                if run.retracted.is_some() || run.outcome == Some(Outcome::Void) {
-                    let why = run.ending.as_deref().unwrap_or("retracted");
+                let speaks =
+                    matches!(evidence.stance, Some(Stance::Supports | Stance::Contradicts));
+                if speaks
+                    && (run.retracted.is_some()
+                        || matches!(run.outcome, None | Some(Outcome::Void)))
+                {
+                    let why = run.ending.as_deref().unwrap_or("it is retracted, or has not ended");
                     let message = format!("runs: {id} says nothing about the claim ({why})");
-                    return Err(Error::refused(message, "run it again, or record it as a note"));
+                    return Err(Error::refused(
+                        message,
+                        "run it again, or give the stance `untested`",
+                    ));
                 }
                 from_runs.extend(run.inputs.into_iter().chain(run.outputs));
+            }
+            for id in &evidence.artifacts {
+                if let Some(Record::Artifact(artifact)) = plan.record(id)? {
+                    from_runs.extend(artifact.files);
+                }
             }
             add_pins(&mut evidence.files, from_runs);
             if let (Some(Record::Claim(claim)), Some(Stance::Supports)) =

@@ -1,0 +1,152 @@
+//! What a human's signature covers, and checking it. Signatures are SSHSIG, as `ssh-keygen -Y`
+//! makes and verifies them.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use ssh_key::{HashAlg, PublicKey, SshSig};
+use warrant_ledger::{Version, digest, random_name};
+
+use super::field::{Part, is_default};
+use super::{Fields, Id, Record};
+use crate::ops::FORGOTTEN;
+
+/// Keeps a signature made for Warrant from serving anything else, and the reverse.
+pub const NAMESPACE: &str = "warrant";
+
+/// Fields that say how work is going, or how it is filed, and not what is asked or claimed.
+const UNSIGNED: [&str; 10] = [
+    "status",
+    "outcome",
+    "late",
+    "met",
+    "priority",
+    "related",
+    "timeout",
+    "confidence",
+    "proposal",
+    "origin",
+];
+
+/// The signature on a record, with what ties it to a workspace and to the record's text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Seal {
+    /// The fingerprint of the workspace's root key.
+    pub root: String,
+    /// The hash of the salt and the text. It is signed in their place, so that both can be forgotten.
+    pub note: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub salt: String,
+    pub signature: String,
+}
+
+impl Part for Seal {}
+
+impl Seal {
+    /// Returns a seal that lacks only its signature.
+    pub(crate) fn new(root: &str, text: &str) -> Self {
+        let salt = random_name() + &random_name();
+        Self { root: root.into(), note: digest(&(&salt, text)), salt, signature: String::new() }
+    }
+}
+
+/// What a verified signature says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Attested {
+    /// Keys are given by their fingerprints.
+    pub signer: String,
+    pub root: String,
+    pub enrols: Option<String>,
+    pub unprotected: bool,
+    pub revokes: Option<String>,
+    pub content: Option<String>,
+}
+
+impl Attested {
+    pub fn is_root(&self) -> bool {
+        self.signer == self.root && self.enrols.as_ref() == Some(&self.root)
+    }
+}
+
+/// Returns the fingerprint of a public key in OpenSSH's form, as `ssh-keygen -l` prints it.
+pub fn fingerprint(public: &str) -> Option<String> {
+    Some(PublicKey::from_openssh(public.trim()).ok()?.fingerprint(HashAlg::Sha256).to_string())
+}
+
+/// Returns the part of a record that a decision on it is about.
+pub(crate) fn content_of(record: &Record) -> Fields {
+    let mut fields = record.to_fields();
+    let kind = record.kind();
+    // A finding's outcome, and a review's status, are what it says.
+    fields.retain(|name, _| {
+        !UNSIGNED.contains(&name.as_str())
+            || (!kind.is_work() && matches!(name.as_str(), "status" | "outcome"))
+    });
+    fields
+}
+
+impl Record {
+    pub(crate) fn seal(&mut self) -> Option<&mut Seal> {
+        match self {
+            Self::Decision(decision) => Some(&mut decision.seal),
+            Self::Key(key) => Some(&mut key.seal),
+            Self::Revocation(revocation) => Some(&mut revocation.seal),
+            _ => None,
+        }
+    }
+
+    /// Returns the exact text that is signed: a line for each field, in order of name.
+    pub fn statement(&self) -> Option<String> {
+        let mut fields = self.to_fields();
+        let seal = fields.remove("seal")?;
+        fields.remove("text");
+        fields.extend(["root", "note"].map(|name| (name.to_owned(), seal[name].clone())));
+        fields.sort_keys();
+        let mut statement = format!("warrant {} 1\n", self.kind());
+        for (name, mut value) in fields {
+            value.sort_all_objects();
+            _ = writeln!(statement, "{name}: {value}");
+        }
+        Some(statement)
+    }
+
+    /// Verifies a signed record, and returns `None` for any other.
+    pub(crate) fn attested(&self, version: &Version) -> Result<Option<Attested>, String> {
+        if !self.kind().is_signed() {
+            return Ok(None);
+        }
+        let forged =
+            || format!("{} is forged or altered: its signature does not verify", version.record);
+        let (seal, statement) =
+            self.clone().seal().cloned().zip(self.statement()).ok_or_else(forged)?;
+        let signature = SshSig::from_pem(&seal.signature).map_err(|_| forged())?;
+        let key = PublicKey::new(signature.public_key().clone(), "");
+        let signer = key.fingerprint(HashAlg::Sha256).to_string();
+        let is_sound = key.verify(NAMESPACE, statement.as_bytes(), &signature).is_ok()
+            && (self.title() == FORGOTTEN || digest(&(&seal.salt, self.title())) == seal.note)
+            && version.revises.is_empty()
+            && Id::signed(self.kind(), &signer, &statement).as_str() == version.record;
+        let mut attested = Attested {
+            signer,
+            root: seal.root,
+            enrols: None,
+            unprotected: false,
+            revokes: None,
+            content: None,
+        };
+        match self {
+            Self::Key(key) => {
+                attested.enrols =
+                    Some(key.public.as_deref().and_then(fingerprint).ok_or_else(forged)?);
+                attested.unprotected = key.unprotected;
+            }
+            Self::Revocation(revocation) => attested.revokes.clone_from(&revocation.key),
+            Self::Decision(decision) if decision.basis.contains(&decision.subject) => {
+                attested.content = Some(decision.content.clone().ok_or_else(forged)?);
+            }
+            _ => return Err(forged()),
+        }
+        if is_sound { Ok(Some(attested)) } else { Err(forged()) }
+    }
+}

@@ -1,0 +1,242 @@
+//! The one gate: showing a human exactly what is to be signed, and recording the answer.
+
+use serde::Serialize;
+
+use super::{Signer, expect_authority, sign_and_write};
+use crate::error::choose_from;
+use crate::graph::{Mark, Slot, Watch, content_hash};
+use crate::model::{Decision, Fields, Id, Kind, Pin, Record, Role, Standing, Verdict, content_of};
+use crate::ops::commit::Receipt;
+use crate::ops::reasons::{Reason, reasons};
+use crate::ops::scope::Scope;
+use crate::ops::{Operation, input, write};
+use crate::view::{Found, Summary, View};
+use crate::{Error, Result, Workspace, text};
+
+const SUBJECTS: [Kind; 4] = [Kind::Claim, Kind::Intent, Kind::Request, Kind::Memory];
+
+/// List what waits for a human's decision, oldest first.
+#[derive(Clone, Copy, Debug)]
+pub struct Pending;
+
+impl Operation for Pending {
+    type Reply = Vec<Summary>;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Vec<Summary>> {
+        workspace.read(|view| {
+            let scope = Scope::refreshed(view, None)?;
+            let mut ids = scope.first(view, |slot| slot == Slot::mark(Mark::Awaits), usize::MAX)?;
+            ids.reverse();
+            view.summaries(&ids)
+        })
+    }
+}
+
+/// Gather what a human needs in order to decide on a record.
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Packet {
+    pub subject: Summary,
+    /// Exactly what is signed of the subject, and then of each record that it rests on.
+    pub signed: Vec<(Summary, Fields)>,
+    /// The files that are signed.
+    pub files: Vec<Pin>,
+    /// The hash of the records.
+    pub content: String,
+    /// How the subject stands, and for a request or memory how its claim does.
+    pub reasons: Vec<Reason>,
+    /// What humans have rejected before on the same claim or intent.
+    pub rejections: Vec<Summary>,
+    pub options: Vec<String>,
+    /// The answer that an agent proposed.
+    pub proposal: Option<String>,
+    /// The decisions on the subject that a new one would overrule.
+    supersedes: Vec<Id>,
+}
+
+impl Operation for Review {
+    type Reply = Packet;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Packet> {
+        workspace.read(|view| packet(view, &view.resolve_as(&self.id, &SUBJECTS)?))
+    }
+}
+
+fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
+    view.refresh_below(id)?;
+    let found = view.get(id)?;
+    let is_asked = matches!(found.node.kind(), Kind::Request | Kind::Memory);
+    let about = found.node.facts.parent().filter(|_| is_asked).filter(|id| view.node(id).is_ok());
+    about.map(|id| view.refresh_below(id)).transpose()?;
+    let about = about.map(|id| view.get(id)).transpose()?;
+    let mut basis = vec![id.clone()];
+    let claim = match (&found.record, &about) {
+        (Record::Claim(_), _) => Some(&found),
+        (Record::Memory(_), claim) => {
+            basis.extend(found.node.facts.targets(Role::Related).cloned());
+            claim.as_ref()
+        }
+        _ => None,
+    };
+    basis.extend(about.iter().map(|about| about.id.clone()));
+    if let Some(claim) = claim {
+        basis.extend(claim.node.facts.targets(Role::Premise).cloned());
+        basis.extend(view.graph.filed(&claim.id, |slot| {
+            matches!(slot.standing(), Standing::Supports | Standing::Reported)
+        })?);
+    }
+    basis.sort_unstable();
+    basis.dedup();
+    let nodes = basis.iter().map(|id| view.graph.node(id)).collect::<Result<Vec<_>, _>>()?;
+    let Some(content) =
+        content_hash(view.graph, basis.iter().zip(nodes.iter().map(Option::as_ref)))?
+    else {
+        let message =
+            format!("{id}, or a record that it rests on, is absent or has conflicting revisions");
+        return Err(Error::refused(message, "settle that first; `warrant check` names it"));
+    };
+    basis.sort_by_key(|other| other != id);
+    let signed = basis
+        .iter()
+        .map(|id| view.get(id).map(|found| (view.sum_up(&found), content_of(&found.record))));
+    let mut all_reasons = reasons(view, &found)?;
+    all_reasons.extend(
+        about.as_ref().map(|about| reasons(view, about)).transpose()?.into_iter().flatten(),
+    );
+    let (options, proposal) = match &found.record {
+        Record::Request(request) => (request.options.clone(), request.proposal.clone()),
+        _ => Default::default(),
+    };
+    let mut supersedes = view.graph.filed(id, |s| {
+        s.holds(Kind::Decision) && !matches!(s.standing(), Standing::Void | Standing::Superseded)
+    })?;
+    supersedes
+        .retain(|decision| view.node(decision).is_ok_and(|node| node.facts.parent() == Some(id)));
+    supersedes.sort_unstable();
+    Ok(Packet {
+        subject: view.sum_up(&found),
+        signed: signed.collect::<Result<_>>()?,
+        files: claim.map(|claim| files(view, claim)).transpose()?.unwrap_or_default(),
+        content,
+        reasons: all_reasons,
+        rejections: rejections(view, about.as_ref().unwrap_or(&found))?,
+        options,
+        proposal,
+        supersedes,
+    })
+}
+
+/// Pins, as they are now, the files that a claim rests on.
+fn files(view: &View<'_, '_>, claim: &Found) -> Result<Vec<Pin>> {
+    let Record::Claim(own) = &claim.record else { return Ok(Vec::new()) };
+    let mut pins = Vec::new();
+    write::add_pins(
+        &mut pins,
+        input::pins(view, &claim.record.check().map_or(own.inputs.clone(), |c| c.paths()))?,
+    );
+    let mut watches: Vec<Watch> = Vec::new();
+    for id in view.graph.supporters(&claim.id)? {
+        watches.extend(view.node(&id)?.facts.pins.iter().map(|pin| pin.0.clone()));
+    }
+    watches.sort_unstable();
+    watches.dedup();
+    let mut survey = view.survey.borrow_mut();
+    let pin = |watch: &Watch| {
+        let sha256 =
+            survey.look(view.graph.0, watch).as_ref().ok().and_then(|seen| seen.sha256.clone());
+        Pin { path: watch.path().into(), sha256, ignored: watch.is_ignored() }
+    };
+    write::add_pins(&mut pins, watches.iter().map(pin).collect());
+    Ok(pins)
+}
+
+/// Returns what was rejected of a record, or of the requests and memories under it.
+fn rejections(view: &View<'_, '_>, about: &Found) -> Result<Vec<Summary>> {
+    let mut found = Vec::new();
+    for id in Scope::under(view, &about.id)?.first(
+        view,
+        |slot| slot.standing() == Standing::Rejected,
+        20,
+    )? {
+        found.push(view.summary(&id)?);
+        let is_asked = view.node(&id)?.kind() != Kind::Decision;
+        found.extend(view.summaries(
+            &view.graph.filed(&id, |slot| is_asked && slot.standing() == Standing::Rejected)?,
+        )?);
+    }
+    Ok(found)
+}
+
+/// Sign an answer to a packet that a human has seen.
+pub struct Decide<'a> {
+    pub packet: &'a Packet,
+    pub verdict: Verdict,
+    pub option: Option<String>,
+    pub why: Option<String>,
+    pub signer: &'a dyn Signer,
+}
+
+impl Packet {
+    /// Returns the option that an answer means. Plain yes and no need none.
+    pub fn choose(&self, verdict: Verdict, option: Option<&str>) -> Result<Option<String>> {
+        let real: Vec<_> =
+            self.options.iter().map(String::as_str).filter(|option| *option != "reject").collect();
+        match (verdict, option) {
+            (Verdict::Reject, None) => Ok(None),
+            (Verdict::Approve, None) if matches!(real[..], [] | ["approve"]) => Ok(None),
+            (_, Some(option)) if real.contains(&option) => Ok(Some(option.into())),
+            _ if real.is_empty() => Err(Error::refused(
+                format!("{} offers no options", self.subject.name()),
+                "leave out --option",
+            )),
+            (_, given) => {
+                let message = format!(
+                    "{} needs one of its options, given with --option",
+                    self.subject.name()
+                );
+                Err(Error::refused(
+                    message,
+                    text::line(&choose_from(given.unwrap_or(""), real), 600),
+                ))
+            }
+        }
+    }
+}
+
+impl Operation for Decide<'_> {
+    type Reply = Receipt;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
+        let seen = self.packet;
+        let root =
+            workspace.read(|view| expect_authority(&view.graph.authority()?, self.signer))?;
+        let mut basis: Vec<_> = seen.signed.iter().map(|(record, _)| record.id.clone()).collect();
+        basis.sort_unstable();
+        let decision = Decision {
+            text: self.why.as_deref().map(input::prose).transpose()?.unwrap_or_default(),
+            subject: seen.subject.id.clone(),
+            purpose: Some(seen.subject.kind.to_string()),
+            verdict: Some(self.verdict),
+            option: seen.choose(self.verdict, self.option.as_deref())?,
+            basis,
+            files: seen.files.clone(),
+            content: Some(seen.content.clone()),
+            supersedes: seen.supersedes.clone(),
+            ..Decision::default()
+        };
+        sign_and_write(workspace, self.signer, &root, decision.into(), |view| {
+            let now = packet(view, &seen.subject.id)?;
+            let is_same = (&now.content, &now.files, now.subject.standing)
+                == (&seen.content, &seen.files, seen.subject.standing);
+            if is_same || self.verdict == Verdict::Reject {
+                return Ok(());
+            }
+            let message = format!("{} changed while you were reviewing it", seen.subject.name());
+            Err(Error::refused(message, "nothing was recorded; review it again"))
+        })
+    }
+}

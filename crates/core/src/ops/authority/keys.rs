@@ -1,0 +1,209 @@
+//! Enrolling, listing and revoking keys.
+
+use serde::Serialize;
+
+use super::{Signer, expect_authority, fingerprint_of, sign_and_write};
+use crate::model::{Id, Key, Kind, Revocation, Standing, fingerprint};
+use crate::ops::commit::{Receipt, receipts};
+use crate::ops::{Operation, input};
+use crate::view::{Summary, View};
+use crate::{Error, Result, Workspace, text};
+
+/// List the keys.
+#[derive(Clone, Copy, Debug)]
+pub struct Keys;
+
+/// As JSON it is the array of keys.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Keyring {
+    pub keys: Vec<KeyState>,
+    /// The fingerprint of the root that counts, if there is one.
+    #[serde(skip)]
+    pub root: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct KeyState {
+    #[serde(flatten)]
+    pub record: Summary,
+    pub fingerprint: String,
+    pub root: bool,
+}
+
+impl Operation for Keys {
+    type Reply = Keyring;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Keyring> {
+        workspace.read(|view| {
+            let (root, mut keys) = (view.graph.authority()?.root, Vec::new());
+            for id in view.graph.filed(&Id::ALL, |slot| slot.holds(Kind::Key))? {
+                let facts = view.node(&id)?.facts;
+                let fingerprint =
+                    facts.attested.as_ref().and_then(|a| a.enrols.clone()).unwrap_or_default();
+                let root = root.as_ref() == Some(&fingerprint);
+                keys.push((
+                    facts.created,
+                    KeyState { record: view.summary(&id)?, fingerprint, root },
+                ));
+            }
+            keys.sort_by_key(|key| key.0);
+            Ok(Keyring { keys: keys.into_iter().map(|key| key.1).collect(), root })
+        })
+    }
+}
+
+/// Enrol a key. The first signs itself and is the root; any other needs an enrolled signer.
+pub struct Enrol<'a> {
+    /// As OpenSSH writes it. Its comment is not kept.
+    pub public: String,
+    pub name: Option<String>,
+    pub unprotected: bool,
+    pub signer: &'a dyn Signer,
+}
+
+impl Operation for Enrol<'_> {
+    type Reply = Receipt;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
+        let Some(new) = fingerprint(&self.public) else {
+            return Err(Error::refused(
+                "this is not an OpenSSH public key",
+                "name a file such as id_ed25519.pub",
+            ));
+        };
+        let is_own = new == fingerprint_of(self.signer);
+        let (root, enrolled) = workspace.read(|view| {
+            let authority = view.graph.authority()?;
+            if authority.is_revoked(&new) {
+                return Err(Error::refused(format!("the key {new} was revoked"), "make a new key"));
+            }
+            let enrolled = enrolments(view, &new)?
+                .pop()
+                .map(|id| receipts(view, &[id], |_| false))
+                .transpose()?;
+            let root = match &authority.root {
+                _ if enrolled.is_some() => String::new(),
+                Some(root) if !(is_own && *root == new) => {
+                    expect_authority(&authority, self.signer)?
+                }
+                _ if is_own => new.clone(),
+                _ => {
+                    return Err(Error::refused(
+                        "the first key must sign for itself",
+                        "give its private key with --key",
+                    ));
+                }
+            };
+            Ok((root, enrolled))
+        })?;
+        if let Some(mut receipts) = enrolled {
+            return Ok(receipts.remove(0));
+        }
+        if is_own && !self.signer.is_protected() && !self.unprotected {
+            return Err(Self::needs_flag());
+        }
+        let text =
+            self.name.as_deref().map_or_else(|| Ok(text::clip(&new, 22).into()), input::prose)?;
+        let public = self.public.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
+        let key =
+            Key { text, public: Some(public), unprotected: self.unprotected, ..Key::default() };
+        sign_and_write(workspace, self.signer, &root, key.into(), |view| {
+            match view.graph.authority()?.root {
+                Some(other) if other != root => Err(Error::refused(
+                    "another key became the root meanwhile",
+                    "see `warrant key list`",
+                )),
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+impl Enrol<'_> {
+    /// Returns the refusal of a key with no passphrase.
+    pub fn needs_flag() -> Error {
+        let message = "this key has no passphrase, so any agent with your shell could sign with it";
+        Error::refused(message, "give it one with `ssh-keygen -p`, or enrol it with --unprotected")
+    }
+}
+
+/// Returns the enrolments of a key that count.
+fn enrolments(view: &View<'_, '_>, key: &str) -> Result<Vec<Id>> {
+    let mut ids = view.exactly(key)?;
+    ids.retain(|id| {
+        view.node(id)
+            .is_ok_and(|node| matches!(node.standing(), Standing::Enrolled | Standing::Revoked))
+    });
+    Ok(ids)
+}
+
+/// End a key's authority. What it signed stops counting, unless it is kept.
+pub struct Revoke<'a> {
+    /// Its id or fingerprint.
+    pub key: String,
+    pub why: String,
+    /// Decisions and enrolments to keep.
+    pub keep: Vec<String>,
+    pub keep_all: bool,
+    pub signer: &'a dyn Signer,
+}
+
+impl Operation for Revoke<'_> {
+    type Reply = Receipt;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
+        let text = input::prose(&self.why).map_err(|error| error.within("why"))?;
+        let (root, key, keeps, dropped) = workspace.read(|view| {
+            let authority = view.graph.authority()?;
+            let root = expect_authority(&authority, self.signer)?;
+            let enrolment = view.node(&view.resolve_as(&self.key, &[Kind::Key])?)?;
+            let key =
+                enrolment.facts.attested.as_ref().and_then(|attested| attested.enrols.clone());
+            let named =
+                self.keep.iter().map(|name| view.resolve(name)).collect::<Result<Vec<_>>>()?;
+            let own_line = lineage(view, fingerprint_of(self.signer))?;
+            let (mut keeps, mut dropped) = (Vec::new(), 0);
+            for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
+                let facts = view.node(&id)?.facts;
+                if facts.attested.as_ref().map(|a| &a.signer) != key.as_ref()
+                    || !authority.honours(&id, &facts)
+                {
+                    continue;
+                }
+                // Dropping a rejection or a revocation would give authority, not take it.
+                let restricts = facts.kind == Kind::Revocation || facts.bearing == Some(false);
+                if self.keep_all || restricts || named.contains(&id) || own_line.contains(&id) {
+                    keeps.push(id);
+                } else {
+                    dropped += 1;
+                }
+            }
+            keeps.sort_unstable();
+            Ok((root, key, keeps, dropped))
+        })?;
+        let note = format!(
+            "of what that key signed, {} kept and {dropped} no longer counting",
+            keeps.len()
+        );
+        let revocation = Revocation { text, key, keeps, ..Revocation::default() };
+        let receipt = sign_and_write(workspace, self.signer, &root, revocation.into(), |_| Ok(()))?;
+        Ok(Receipt { note: Some(note), ..receipt })
+    }
+}
+
+/// Returns the enrolments through which a key has its authority.
+fn lineage(view: &View<'_, '_>, key: String) -> Result<Vec<Id>> {
+    let (mut line, mut keys) = (Vec::new(), vec![key]);
+    while let Some(key) = keys.pop() {
+        for id in enrolments(view, &key)? {
+            if !line.contains(&id) {
+                keys.extend(
+                    view.node(&id)?.facts.attested.as_ref().map(|attested| attested.signer.clone()),
+                );
+                line.push(id);
+            }
+        }
+    }
+    Ok(line)
+}

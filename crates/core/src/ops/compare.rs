@@ -1,0 +1,98 @@
+//! Checking a local copy of a remote artifact against its checksums.
+
+use super::commit::{Receipt, change, commit};
+use super::merge::Base;
+use super::{Operation, input, write};
+use crate::graph::Watch;
+use crate::model::{Kind, Pin, Record};
+use crate::view::View;
+use crate::{Error, Result, Workspace, text};
+
+/// Compare a file or folder with an artifact's checksums, and on a match pin it as the artifact.
+#[derive(Clone, Debug)]
+pub struct Compare {
+    pub artifact: String,
+    pub path: String,
+}
+
+/// Reads a line of `sha256sum`: the hash, and the name if there is one.
+pub(super) fn checksum(line: &str) -> Option<(String, &str)> {
+    let line = line.trim().trim_start_matches("sha256:");
+    let (hash, name) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_hash = hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then(|| (hash.to_ascii_lowercase(), name.trim_start().trim_start_matches('*')))
+}
+
+impl Compare {
+    fn pins(&self, view: &View<'_, '_>, checksums: &[String]) -> Result<Vec<Pin>> {
+        let path = input::path(view.root, view.caller, &self.path)?;
+        input::expect_present(view.root, &path)?;
+        let (is_folder, mut pins, mut faults) =
+            (view.root.join(&path).is_dir(), Vec::new(), Vec::new());
+        for (expected, name) in checksums.iter().filter_map(|line| checksum(line)) {
+            let base = name.rsplit('/').next().unwrap_or(name);
+            // A copy may have kept the folders of the original, or only its files.
+            let places =
+                [name.trim_start_matches("./"), base].map(|below| format!("{path}/{below}"));
+            let file = match places.iter().find(|place| view.root.join(place).is_file()) {
+                _ if !is_folder && checksums.len() > 1 && !path.ends_with(base) => continue,
+                _ if !is_folder => path.clone(),
+                found => crate::files::relative(view.root, view.root, found.unwrap_or(&places[1]))?,
+            };
+            // The bytes must match exactly, and another clone may never have the copy.
+            let found =
+                view.survey.borrow_mut().look(view.graph.0, &Watch::new(&file, true)).clone();
+            match found.ok().and_then(|seen| seen.sha256) {
+                Some(sha256) if sha256 == expected => {
+                    pins.push(Pin { path: file, sha256: Some(sha256), ignored: true })
+                }
+                found => faults.push(format!(
+                    "{file} {}",
+                    if found.is_some() { "differs" } else { "is missing" }
+                )),
+            }
+        }
+        match (faults.is_empty(), pins.is_empty()) {
+            (true, false) => Ok(pins),
+            (true, true) => Err(Error::refused(
+                format!("{} has no checksum for {path}", self.artifact),
+                "see `warrant show`",
+            )),
+            _ => Err(Error::refused(
+                format!("the copy does not match: {}", text::some(&faults, 5)),
+                "fetch it again",
+            )),
+        }
+    }
+}
+
+impl Operation for Compare {
+    type Reply = Receipt;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
+        let (id, pins) = workspace.read(|view| {
+            let found = view.get(&view.resolve_as(&self.artifact, &[Kind::Artifact])?)?;
+            let Record::Artifact(artifact) = &found.record else {
+                unreachable!("its kind was checked")
+            };
+            Ok((found.id.clone(), self.pins(view, &artifact.checksums)?))
+        })?;
+        let mut receipts = commit(&mut workspace.visit(), |view| {
+            let base = Base::of(view, &id, None)?;
+            base.expect_settled(&id, |_| false)?;
+            let old = write::read(base.kind, base.fields)?;
+            let mut new = old.clone();
+            if let Record::Artifact(artifact) = &mut new {
+                write::add_pins(&mut artifact.files, pins.clone());
+            }
+            Ok((
+                Vec::from_iter((new != old).then(|| change(&id, &new, base.revises))),
+                vec![id.clone()],
+            ))
+        })?;
+        Ok(Receipt {
+            note: Some(format!("the copy matches, in {}", text::count(pins.len(), "file"))),
+            ..receipts.remove(0)
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! The rules that tie research records to each other and to computed standing.
+
+use super::Plan;
+use crate::model::{
+    Artifact, CheckResult, Claim, Id, Inquiry, Memory, Outcome, Record, Stance, Standing,
+};
+use crate::ops::compare::checksum;
+use crate::ops::research::lacks;
+use crate::{Error, Result, text};
+
+pub(super) fn apply(
+    plan: &Plan<'_, '_>,
+    record: &mut Record,
+    old: Option<(&Id, &Record)>,
+) -> Result<()> {
+    match (record, old) {
+        (Record::Claim(new), Some((id, Record::Claim(old))))
+            if new.confidence != old.confidence =>
+        {
+            let is_only_change =
+                Claim { confidence: old.confidence, origin: old.origin.clone(), ..new.clone() }
+                    == *old;
+            confidence(plan, new, Some(id).filter(|_| is_only_change))
+        }
+        (Record::Claim(claim), None) => confidence(plan, claim, None),
+        (Record::CheckResult(result), None) => contracted(plan, result),
+        (Record::Memory(memory), _) if !memory.history => promotable(plan, memory),
+        (Record::Inquiry(inquiry), _) => answered(plan, inquiry),
+        (Record::Artifact(artifact), _) => located(artifact),
+        _ => Ok(()),
+    }
+}
+
+/// Holds a claim's label to its standing. A claim that is new, or being changed, has none to show.
+fn confidence(plan: &Plan<'_, '_>, claim: &Claim, stored: Option<&Id>) -> Result<()> {
+    let Some((state, needed)) = claim.confidence.and_then(|state| Some((state, state.needs()?)))
+    else {
+        return Ok(());
+    };
+    let lacking = match stored {
+        Some(id) => lacks(plan.view, id, needed)?,
+        None => vec!["write the claim first, and set its confidence in a later call".into()],
+    };
+    match lacking.is_empty() {
+        true => Ok(()),
+        false => Err(Error::refused(
+            format!("confidence: `{state}` needs a claim that is {needed} or better"),
+            lacking.join("; "),
+        )),
+    }
+}
+
+/// Returns the claim that a record is filed under, as this call leaves it.
+fn owner(plan: &Plan<'_, '_>, id: &Id) -> Result<Option<Id>> {
+    let links = plan.record(id)?.map(|record| record.links()).unwrap_or_default();
+    Ok(links.into_iter().find(|link| link.0 == crate::model::Role::Parent).map(|link| link.1))
+}
+
+fn expect_owned<'a>(
+    plan: &Plan<'_, '_>,
+    ids: impl IntoIterator<Item = &'a Id>,
+    claim: &Id,
+) -> Result<()> {
+    for id in ids {
+        if owner(plan, id)?.as_ref() != Some(claim) {
+            let message = format!("{} belongs to another claim", plan.view.name(id)?);
+            return Err(Error::refused(
+                message,
+                format!("name one that `warrant show {claim}` lists"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
+    expect_owned(plan, result.contract.iter().chain(&result.run), &result.subject)?;
+    let refuse = |message: String, hint: &str| Err(Error::refused(text::line(&message, 600), hint));
+    let passed = result.outcome == Some(Outcome::Passed);
+    if let Some(Record::Contract(contract)) =
+        result.contract.as_ref().map(|id| plan.record(id)).transpose()?.flatten()
+    {
+        result.missing = contract
+            .outputs
+            .into_iter()
+            .filter(|output| !result.checked.contains(output))
+            .collect();
+        if let Some(mode) =
+            result.covered.iter().find(|mode| !contract.failure_modes.contains(mode))
+        {
+            return refuse(
+                format!("covered: `{mode}` is no failure mode of the contract"),
+                "give it as the contract words it",
+            );
+        }
+    }
+    if passed && !result.missing.is_empty() {
+        let message = format!(
+            "a pass must check all of the contract's outputs, and lacks: {}",
+            result.missing.join(", ")
+        );
+        return refuse(message, "check those too, or record the outcome as `partial`");
+    }
+    if passed && !result.observed.is_empty() {
+        return refuse(
+            "a pass cannot have observed a failure mode".into(),
+            "record the outcome as `failed`",
+        );
+    }
+    match result.run.as_ref().map(|id| plan.record(id)).transpose()?.flatten() {
+        Some(Record::Run(run))
+            if matches!(run.outcome, None | Some(Outcome::Void))
+                && result.outcome != Some(Outcome::Void) =>
+        {
+            refuse("run: it has not ended, or says nothing".into(), "record the outcome as `void`")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A memory needs supporting evidence, and a pass for each run behind that.
+fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
+    let Some(claim) = &memory.claim else { return Ok(()) };
+    expect_owned(plan, memory.evidence.iter().chain(&memory.results).chain(&memory.review), claim)?;
+    let mut checked = Vec::new();
+    for id in &memory.results {
+        match plan.record(id)? {
+            Some(Record::CheckResult(CheckResult {
+                outcome: Some(Outcome::Passed),
+                retracted: None,
+                run,
+                ran,
+                ..
+            })) => checked.push((run, ran)),
+            _ => {
+                return Err(Error::refused(
+                    format!("results: {id} is no standing pass"),
+                    "name only passed results",
+                ));
+            }
+        }
+    }
+    for id in &memory.evidence {
+        let evidence = match plan.record(id)? {
+            Some(Record::Evidence(e))
+                if e.stance == Some(Stance::Supports) && e.retracted.is_none() =>
+            {
+                e
+            }
+            _ => {
+                return Err(Error::refused(
+                    format!("evidence: {id} does not support the claim"),
+                    "name only supporting evidence",
+                ));
+            }
+        };
+        if let Some(run) = evidence
+            .runs
+            .iter()
+            .find(|&run| !checked.iter().any(|(of, ran)| *ran || of.as_ref() == Some(run)))
+        {
+            let message =
+                format!("results: none is a pass for the run {run}, which {id} comes from");
+            return Err(Error::refused(
+                message,
+                "add a passed result for that run, or one from `warrant verify`",
+            ));
+        }
+    }
+    if let Some(Record::Review(review)) =
+        memory.review.as_ref().map(|id| plan.record(id)).transpose()?.flatten()
+        && review.status.as_deref() != Some("passed")
+    {
+        return Err(Error::refused("review: it has not passed", "name a passed review, or none"));
+    }
+    plan.view.refresh(std::slice::from_ref(claim))?;
+    match plan
+        .view
+        .graph
+        .node(claim)?
+        .map(|node| node.standing())
+        .filter(|standing| standing.has_fallen())
+    {
+        Some(standing) => Err(Error::refused(
+            format!("the claim is {standing}"),
+            format!("see `warrant why {claim}`"),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn answered(plan: &Plan<'_, '_>, inquiry: &Inquiry) -> Result<()> {
+    if inquiry.answer.as_deref() != Some("answered_with_validated_support") {
+        return Ok(());
+    }
+    let mut claims = vec![inquiry.about.clone()];
+    for id in &inquiry.evidence {
+        claims.extend(owner(plan, id)?);
+    }
+    plan.view.refresh(&claims)?;
+    for id in &claims {
+        if plan.view.graph.node(id)?.is_some_and(|node| node.standing().reaches(Standing::Reported))
+        {
+            return Ok(());
+        }
+    }
+    let message = "answer: validated support needs a claim that is reported or better";
+    Err(Error::refused(message, "check the claim first, or answer with conditional support"))
+}
+
+fn located(artifact: &Artifact) -> Result<()> {
+    if let Some(line) = artifact.checksums.iter().find(|line| checksum(line).is_none()) {
+        let message = format!("checksums: `{}` is no SHA-256", text::line(line, 80));
+        return Err(Error::refused(message, "give each as `sha256sum` prints it"));
+    }
+    match artifact.files.is_empty() && artifact.uri.is_none() {
+        true => Err(Error::refused(
+            "an artifact must be somewhere",
+            "give `files`, or `uri` with `host`",
+        )),
+        false => Ok(()),
+    }
+}
