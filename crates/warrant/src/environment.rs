@@ -1,10 +1,12 @@
 //! All that Warrant reads from its environment, other than the variables that options name.
 
 use std::env;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use warrant_core::{Error, Result};
 
 /// Variables that agent hosts set in their shells, with the actor that each stands for.
 const HOSTS: [(&str, &str); 3] = [
@@ -37,6 +39,14 @@ pub fn private() -> Vec<(String, String)> {
     );
     secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     secrets
+}
+
+/// Returns the folder of the user's own keys and settings.
+pub fn config() -> Result<PathBuf> {
+    let named = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = named.or_else(|| Some(env::home_dir()?.join(".config")));
+    let missing = || Error::refused("there is no home folder", "set HOME or XDG_CONFIG_HOME");
+    Ok(folder.ok_or_else(missing)?.join("warrant"))
 }
 
 /// Has Ctrl-C and its kin set a flag. A command runs in a process group of its own, which the

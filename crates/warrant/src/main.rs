@@ -2,6 +2,7 @@
 
 mod cli;
 mod environment;
+mod keys;
 mod mcp;
 mod render;
 mod terminal;

@@ -1,4 +1,4 @@
-//! Printing: data to stdout, all else to stderr, and no failure when either is closed.
+//! Printing and asking: data to stdout, all else to stderr, and no failure when either is closed.
 
 use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
@@ -56,6 +56,35 @@ pub fn report(error: &Error, json: bool) {
         true => text.line(serde_json::json!({"error": error.to_string(), "hint": error.hint()})),
         false => error.render(text),
     });
+}
+
+/// Asks a question on stderr, and returns the next line of stdin.
+pub fn ask(prompt: &str) -> Result<String> {
+    line_after(prompt).map(|line| line.trim().to_owned())
+}
+
+/// Asks without showing what is typed.
+pub fn ask_secret(prompt: &str) -> Result<String> {
+    match io::stdin().is_terminal() {
+        true => rpassword::prompt_password(prompt).map_err(|_| unanswered()),
+        false => line_after(prompt),
+    }
+}
+
+fn line_after(prompt: &str) -> Result<String> {
+    _ = io::stderr().write_all(prompt.as_bytes());
+    let line = io::stdin().lines().next().and_then(io::Result::ok);
+    if line.is_none() || !io::stdin().is_terminal() {
+        say(|text| text.line(""));
+    }
+    line.ok_or_else(unanswered)
+}
+
+fn unanswered() -> Error {
+    Error::refused(
+        "no answer came",
+        "nothing was signed; a human must run this in their own terminal",
+    )
 }
 
 /// Shows progress, and passes a command's output on.

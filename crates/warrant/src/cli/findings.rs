@@ -59,6 +59,9 @@ pub struct ClaimFields {
     /// A file or URL that it mentions, and that may change freely
     #[arg(long = "cite", value_name = "PATH")]
     cites: Vec<String>,
+    /// A way in which it could be wrong
+    #[arg(long = "failure-mode", value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
+    failure_modes: Vec<String>,
     #[command(flatten)]
     #[serde(flatten)]
     check: CheckFields,
@@ -102,16 +105,24 @@ pub enum EvidenceCommand {
         /// A run that it comes from
         #[arg(long = "run", value_name = "ID")]
         runs: Vec<String>,
+        /// An artifact that it comes from
+        #[arg(long = "artifact", value_name = "ID")]
+        artifacts: Vec<String>,
+        /// A failure or obligation that it ends
+        #[arg(long, value_name = "ID")]
+        resolves: Vec<String>,
     },
 }
 
 impl EvidenceCommand {
     pub fn run(self, global: &Global) -> Result<()> {
-        let Self::Add { claim, supports, contradicts, files, cites, runs } = self;
+        let Self::Add { claim, supports, contradicts, files, cites, runs, artifacts, resolves } =
+            self;
         let stance = if supports.is_some() { "supports" } else { "contradicts" };
         global.write_one(&[json!({
             "kind": "evidence", "claim": claim, "stance": stance, "text": supports.or(contradicts),
             "files": files, "cites": cites, "runs": runs,
+            "artifacts": artifacts, "resolves": resolves,
         })])
     }
 }
@@ -138,17 +149,23 @@ pub enum ResultCommand {
         /// A file or folder that it rests on
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
+        /// A failure or obligation that it ends
+        #[arg(long, value_name = "ID")]
+        resolves: Vec<String>,
     },
 }
 
 impl ResultCommand {
     pub fn run(self, global: &Global) -> Result<()> {
-        let Self::Add { subject, passed, failed, void, files } = self;
+        let Self::Add { subject, passed, failed, void, files, resolves } = self;
         let given = [("passed", passed), ("failed", failed), ("void", void)]
             .into_iter()
             .find(|one| one.1.is_some());
         let (outcome, text) = given.unwrap_or_default();
-        global.write_one(&[json!({"kind": "result", "subject": subject, "outcome": outcome, "text": text, "files": files})])
+        global.write_one(&[json!({
+            "kind": "result", "subject": subject, "outcome": outcome, "text": text,
+            "files": files, "resolves": resolves,
+        })])
     }
 }
 
@@ -165,7 +182,7 @@ pub enum NoteCommand {
         /// The intent, job or claim that it is about
         #[arg(long, value_name = "ID")]
         about: Option<String>,
-        /// It tells of an attempt that failed; briefs show it until it is retracted
+        /// It tells of an attempt that failed; briefs show it until it is resolved
         #[arg(long)]
         failure: bool,
         /// A file or URL that it mentions

@@ -1,21 +1,26 @@
 //! The commands. Each one's arguments are beside the code that runs it.
 
 mod amend;
+mod any_kind;
+mod decisions;
 mod findings;
+mod keys;
 mod reads;
+mod research;
 mod runs;
 mod transfer;
 mod work;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 use serde_json::Value;
-use warrant_core::model::Fields;
+use warrant_core::model::{Fields, Verdict};
 use warrant_core::ops::{Act, Action, Operation, Write};
 use warrant_core::{Caller, Error, Result, Workspace};
 
+use crate::keys::Memory;
 use crate::render::Render;
 use crate::{environment, mcp, terminal};
 
@@ -85,12 +90,29 @@ pub enum Command {
     /// Say where the work was left
     #[command(subcommand)]
     Handoff(findings::HandoffCommand),
+    /// Add a record of any kind: an obligation, a source, a cluster run, a request...
+    #[command(subcommand, subcommand_value_name = "KIND", subcommand_help_heading = "Kinds", after_help = any_kind::ADD_EXAMPLES)]
+    Add(any_kind::Entry<false>),
+    /// Change a record of any kind, saying why; a list that you give replaces the old one
+    #[command(subcommand, subcommand_value_name = "KIND", subcommand_help_heading = "Kinds")]
+    Revise(any_kind::Entry<true>),
     /// Add or revise many records at once, from JSON
     Record(transfer::RecordArgs),
     /// Run a command and record it, with the code state and its files
     Exec(runs::ExecArgs),
     /// Run checks and record the results
     Verify(runs::VerifyArgs),
+    /// Check a copy of a remote artifact against its checksums
+    Compare(research::CompareArgs),
+    /// List what waits for a human's decision
+    Pending,
+    /// Review records, and sign that you approve
+    Approve(decisions::DecideArgs),
+    /// Review records, and sign that you reject them
+    Reject(decisions::DecideArgs),
+    /// Make, enrol, list and revoke the keys that may decide
+    #[command(subcommand)]
+    Key(keys::KeyCommand),
     /// Correct the text of a record; the original stays in its history
     Correct(amend::CorrectArgs),
     /// Withdraw a claim as false, or take back evidence, a run or a note
@@ -103,6 +125,8 @@ pub enum Command {
     Show(reads::ShowArgs),
     /// Explain how a record stands, down to the cause
     Why(reads::WhyArgs),
+    /// Map or audit a claim's research records
+    View(research::ViewArgs),
     /// List the records of one kind
     List(reads::ListArgs),
     /// Find records by their words
@@ -142,15 +166,23 @@ impl Command {
             Self::Result(command) => command.run(global),
             Self::Note(command) => command.run(global),
             Self::Handoff(command) => command.run(global),
+            Self::Add(entry) => entry.run(global),
+            Self::Revise(entry) => entry.run(global),
             Self::Record(args) => args.run(global),
             Self::Exec(args) => return args.run(global),
             Self::Verify(args) => return args.run(global),
+            Self::Compare(args) => args.run(global),
+            Self::Pending => decisions::pending(global),
+            Self::Approve(args) => args.run(Verdict::Approve, global),
+            Self::Reject(args) => args.run(Verdict::Reject, global),
+            Self::Key(command) => command.run(global),
             Self::Correct(args) => args.run(global),
             Self::Retract(args) => args.run(global),
             Self::Resolve(args) => args.run(global),
             Self::Forget(args) => args.run(global),
             Self::Show(args) => args.run(global),
             Self::Why(args) => args.run(global),
+            Self::View(args) => args.run(global),
             Self::List(args) => args.run(global),
             Self::Search(args) => args.run(global),
             Self::Log(args) => args.run(global),
@@ -212,7 +244,17 @@ impl Global {
         let mut caller = Caller::named(self.name.as_deref().unwrap_or(environment::actor()));
         (caller.holder, caller.folder) = (self.name.clone(), Some(start.clone()));
         caller.observer = Box::new(terminal::Watcher::new(self.json));
-        Workspace::find(&start, caller)
+        let mut workspace = Workspace::find(&start, caller)?;
+        Memory::apply(&mut workspace)?;
+        Ok(workspace)
+    }
+
+    /// Returns a path as `-C` places it. `-` is standard input.
+    fn located(&self, path: &Path) -> PathBuf {
+        match &self.folder {
+            Some(folder) if path != Path::new("-") => folder.join(path),
+            _ => path.to_owned(),
+        }
     }
 
     /// Runs an operation and prints its reply.

@@ -149,11 +149,17 @@ pub struct CheckArgs {
     /// Give every finding, and group none
     #[arg(long)]
     all: bool,
+    /// The fingerprint that the root key must have [default: the one remembered for you]
+    #[arg(long, value_name = "SHA256:...")]
+    root: Option<String>,
 }
 
 impl CheckArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
-        let health = global.workspace()?.run(CheckHealth { all: self.all, root: None })?;
+        let mut workspace = global.workspace()?;
+        let root = self.root.or(workspace.caller.root.take());
+        workspace.caller.root.clone_from(&root);
+        let health = workspace.run(CheckHealth { all: self.all, root })?;
         terminal::print(&health, global.json).map(|()| health.ok)
     }
 }

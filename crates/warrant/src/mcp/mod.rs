@@ -14,6 +14,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use warrant_core::{Caller, Error, Result, Workspace, text};
 
+use crate::keys::Memory;
 use crate::render::{Render, Text};
 
 const INSTRUCTIONS: &str = "Warrant is this project's ledger of goals, work and checked claims. \
@@ -71,6 +72,7 @@ impl Server {
         };
         let client = client.map_or("mcp".into(), |name| format!("mcp:{}", text::line(&name, 60)));
         workspace.caller.actor = self.name.clone().unwrap_or(client);
+        Memory::apply(workspace)?;
         (tool.call)(workspace, arguments)
     }
 }

@@ -5,8 +5,9 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use strum::VariantNames;
 use warrant_core::ops::{
-    Act, Brief, Describe, Drift, List, Log, Next, Search, Show, Verify, Why, Write,
+    Act, Brief, Describe, Drift, Inspect, Lens, List, Log, Next, Search, Show, Verify, Why, Write,
 };
 use warrant_core::{Error, Result, Workspace};
 
@@ -59,38 +60,45 @@ pub const ALL: &[Entry] = &[
     },
 ];
 
-/// One record in full, the reasons for its standing, or its history.
+/// One record in full, the reasons for its standing, its history, or a map or audit of a claim.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Look {
-    /// The record. For log and drift it may be left out.
+    /// The record. For log, drift, recording and recovery it may be left out.
     id: Option<String>,
-    /// Default: record.
-    view: Option<LookAt>,
+    /// Default: record. preflight says what a claim lacks, and contract drafts one.
+    #[schemars(extend("enum" = views()))]
+    view: Option<String>,
+    /// For preflight: the standing or confidence to aim for.
+    state: Option<String>,
     /// Where to go on from, if a reply was cut.
     offset: Option<usize>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum LookAt {
-    Record,
-    Why,
-    Log,
-    Drift,
+fn views() -> Vec<&'static str> {
+    [&["record", "why", "log", "drift"], Lens::VARIANTS].concat()
 }
 
 fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
-    let Look { id, view, offset } = parse(arguments)?;
+    let Look { id, view, state, offset } = parse(arguments)?;
     let named =
         || id.clone().ok_or_else(|| Error::refused("`id` is missing", "name the record to show"));
-    let whole = match view.unwrap_or(LookAt::Record) {
-        LookAt::Record => plain(&workspace.run(Show { id: named()? })?),
-        LookAt::Why => plain(&workspace.run(Why { id: named()? })?),
-        LookAt::Log => {
+    let whole = match view.as_deref().unwrap_or("record") {
+        "record" => plain(&workspace.run(Show { id: named()? })?),
+        "why" => plain(&workspace.run(Why { id: named()? })?),
+        "log" => {
             plain(&workspace.run(Log { limit: Some(if id.is_some() { 200 } else { 20 }), id })?)
         }
-        LookAt::Drift => plain(&workspace.run(Drift { under: id })?),
+        "drift" => plain(&workspace.run(Drift { under: id })?),
+        other => {
+            let unknown = |_| {
+                Error::refused(
+                    "there is no such view",
+                    format!("use one of: {}", views().join(", ")),
+                )
+            };
+            plain(&workspace.run(Inspect { lens: other.parse().map_err(unknown)?, id, state })?)
+        }
     };
     let from = whole.floor_char_boundary(offset.unwrap_or(0));
     // A part may start inside quoted text, which must not look like the start of a line.

@@ -3,10 +3,12 @@
 //! Users' text enters only through [`text::line`] or [`Text::quote`], so it can neither act on a
 //! terminal nor start a line of its own.
 
+mod authority;
 mod brief;
 mod lists;
 mod outcomes;
 mod record;
+mod research;
 
 use std::fmt::{Display, Write};
 
@@ -15,6 +17,7 @@ use warrant_core::model::{Priority, Standing};
 use warrant_core::{Error, Summary, text};
 
 pub const NOTHING_READY: &str = "No job is ready. `warrant brief` says what else needs doing.";
+const UNPROTECTED: &str = "unprotected key";
 /// How much of a title a list shows.
 const TITLE_BYTES: usize = 140;
 
@@ -102,6 +105,7 @@ impl Text {
         notes.extend(
             record.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))),
         );
+        notes.extend(record.unprotected.then(|| UNPROTECTED.to_owned()));
         notes.extend(record.conflict.then(|| "revisions conflict".to_owned()));
         let notes = if notes.is_empty() {
             String::new()

@@ -5,7 +5,7 @@ use warrant_core::model::{Form, Kind};
 use warrant_core::ops::{Explanation, Reason, Shown};
 use warrant_core::{Summary, text};
 
-use super::{Render, Text, style};
+use super::{Render, Text, UNPROTECTED, style};
 
 impl Render for Explanation {
     fn render(&self, out: &mut Text) {
@@ -31,7 +31,7 @@ impl Render for Explanation {
     }
 }
 
-fn said(out: &Text, reason: &Reason) -> String {
+pub(super) fn said(out: &Text, reason: &Reason) -> String {
     match &reason.record {
         Some(record) => format!("{} {}", reason.text, out.summary(record)).trim_start().to_owned(),
         None => reason.text.clone(),
@@ -55,6 +55,12 @@ impl Render for Shown {
             out.paint(style::DIM, by)
         ));
         out.quote("", &record.title);
+        if record.unprotected {
+            out.line(out.paint(
+                style::WARY,
+                format_args!("{UNPROTECTED}: any agent with its holder's shell could sign with it"),
+            ));
+        }
         if let Some(why) = &self.why {
             field(
                 out,
@@ -66,7 +72,7 @@ impl Render for Shown {
         for (name, value) in &self.fields {
             match (name.as_str(), record.kind.field(name).map(|field| field.form)) {
                 (name, _) if name == record.kind.title_field().name => {}
-                ("log" | "retracted", _)
+                ("log" | "retracted" | "seal", _)
                 | ("check", Some(Form::Data))
                 | (_, Some(Form::Link(..) | Form::Pins)) => {}
                 ("origin", _) => origin(out, value),
@@ -122,7 +128,7 @@ impl Render for Shown {
     }
 }
 
-fn records<'a>(out: &mut Text, title: &str, records: impl Iterator<Item = &'a Summary>) {
+pub(super) fn records<'a>(out: &mut Text, title: &str, records: impl Iterator<Item = &'a Summary>) {
     for (at, record) in records.enumerate() {
         if at == 0 {
             out.heading(title);
@@ -132,7 +138,7 @@ fn records<'a>(out: &mut Text, title: &str, records: impl Iterator<Item = &'a Su
 }
 
 /// Writes a field whole: on its line if it is short, and quoted below it if not.
-fn field(out: &mut Text, name: &str, value: &Value) {
+pub(super) fn field(out: &mut Text, name: &str, value: &Value) {
     let plain =
         |value: &Value| match (value.as_str(), value["text"].as_str(), value["author"].as_str()) {
             (Some(text), ..) => text.to_owned(),
