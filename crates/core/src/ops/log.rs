@@ -9,6 +9,7 @@ use super::merge::fields_of;
 use super::scope::Scope;
 use super::{Operation, timestamp};
 use crate::graph::read_record;
+use crate::model::Record;
 use crate::view::View;
 use crate::{Result, Workspace};
 
@@ -113,11 +114,17 @@ fn logged(view: &View<'_, '_>, version: &Version) -> Result<LoggedChange> {
             }
         }
     }
+    let title = match (read_record(version), version.record.parse()) {
+        (Ok(Record::Decision(decision)), Ok(id)) => {
+            format!("{} {}", view.name(&decision.subject)?, view.summary(&id)?.title)
+        }
+        (record, _) => record.map(|record| record.title().to_owned()).unwrap_or_default(),
+    };
     Ok(LoggedChange {
         id: version.record.clone(),
         name: version.record.parse().map_or(Ok(version.record.clone()), |id| view.name(&id))?,
         kind: version.kind.clone(),
-        title: read_record(version).map(|record| record.title().to_owned()).unwrap_or_default(),
+        title,
         revision: !version.revises.is_empty(),
         why: version.why.clone(),
         differences,

@@ -72,9 +72,5 @@ impl Render for Packet {
                 out.quote(&format!("  {number}"), option);
             }
         }
-        if let Some(proposal) = &self.proposal {
-            out.heading("An agent proposes, which decides nothing");
-            out.quote("  ", proposal);
-        }
     }
 }

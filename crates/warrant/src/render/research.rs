@@ -16,6 +16,9 @@ impl Render for Report {
             for entry in entries {
                 let said = entry.text.as_deref().map(|said| text::line(said, 1000));
                 match (&entry.record, said) {
+                    (Some(record), Some(said)) if *name == "edges" => {
+                        out.line(format!("  {} {said}", record.name()))
+                    }
                     (Some(record), Some(said)) => {
                         out.line(format!("  {}\n    └ {said}", out.summary(record)))
                     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Signer, expect_authority, sign_and_write};
+use super::{Signer, expect_authority, gate_line, sign_and_write};
 use crate::error::choose_from;
 use crate::graph::{Mark, Slot, Watch, content_hash};
 use crate::model::{Decision, Fields, Id, Kind, Pin, Record, Role, Standing, Verdict, content_of};
@@ -52,8 +52,7 @@ pub struct Packet {
     /// What humans have rejected before on the same claim or intent.
     pub rejections: Vec<Summary>,
     pub options: Vec<String>,
-    /// The answer that an agent proposed.
-    pub proposal: Option<String>,
+
     /// The decisions on the subject that a new one would overrule.
     supersedes: Vec<Id>,
 }
@@ -107,9 +106,13 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
     all_reasons.extend(
         about.as_ref().map(|about| reasons(view, about)).transpose()?.into_iter().flatten(),
     );
-    let (options, proposal) = match &found.record {
-        Record::Request(request) => (request.options.clone(), request.proposal.clone()),
-        _ => Default::default(),
+    let gate = gate_line(&view.name(id)?);
+    all_reasons.retain(|reason| {
+        reason.text != gate && reason.record.as_ref().is_none_or(|other| other.id != *id)
+    });
+    let options = match &found.record {
+        Record::Request(request) => request.options.clone(),
+        _ => Vec::new(),
     };
     let mut supersedes = view.graph.filed(id, |s| {
         s.holds(Kind::Decision) && !matches!(s.standing(), Standing::Void | Standing::Superseded)
@@ -125,7 +128,6 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         reasons: all_reasons,
         rejections: rejections(view, about.as_ref().unwrap_or(&found))?,
         options,
-        proposal,
         supersedes,
     })
 }

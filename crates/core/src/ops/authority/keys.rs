@@ -103,8 +103,10 @@ impl Operation for Enrol<'_> {
         if is_own && !self.signer.is_protected() && !self.unprotected {
             return Err(Self::needs_flag());
         }
-        let text =
-            self.name.as_deref().map_or_else(|| Ok(text::clip(&new, 22).into()), input::prose)?;
+        let text = self.name.as_deref().map_or_else(
+            || Ok(format!("key {}", text::clip(&new["SHA256:".len()..], 11))),
+            input::prose,
+        )?;
         let public = self.public.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
         let key =
             Key { text, public: Some(public), unprotected: self.unprotected, ..Key::default() };

@@ -73,15 +73,17 @@ pub(super) fn failure_modes(dossier: &Dossier<'_, '_>) -> Findings {
         (Record::Review(review), _) if review.status.as_deref() == Some("passed") => {
             Some(review.covered.clone())
         }
-        (Record::Memory(memory), _) => Some(memory.failure_modes.clone()),
+        (Record::Memory(memory), Promoted) => Some(memory.failure_modes.clone()),
         _ => None,
     });
     let (covered, open): (Vec<_>, Vec<_>) =
         dossier.failure_modes().into_iter().partition(|mode| covered.contains(mode));
-    (
-        if open.is_empty() { "covered" } else { "gap" }.into(),
-        vec![("uncovered", texts(open)), ("covered", texts(covered))],
-    )
+    let verdict = match (open.is_empty(), covered.is_empty()) {
+        (false, _) => "gap",
+        (true, false) => "covered",
+        (true, true) => "none_declared",
+    };
+    (verdict.into(), vec![("uncovered", texts(open)), ("covered", texts(covered))])
 }
 
 pub(super) fn reconstruction(dossier: &Dossier<'_, '_>) -> Findings {

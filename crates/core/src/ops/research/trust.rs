@@ -6,7 +6,7 @@ use super::dossier::Dossier;
 use super::{Findings, texts};
 use crate::Result;
 use crate::model::Standing::{
-    self, Accepted, Approved, Open, Pending, Promoted, Reported, Supported, Supports, Validated,
+    self, Accepted, Open, Pending, Promoted, Reported, Supported, Supports, Validated,
 };
 use crate::model::{Id, Kind, Record};
 use crate::ops::authority::gate_line;
@@ -88,7 +88,7 @@ impl Risk {
             |r| matches!(r, Record::Assessment(a) if matches!(a.maturity.as_deref(), Some("publishable" | "theorem-candidate"))),
         );
         let points = [
-            ("literature_conflict", 4, standing.has_fallen()),
+            ("has_fallen", 4, standing.has_fallen()),
             ("claim_importance", 3, is_weighty || claim.criterion),
             ("formula_to_code_risk", 3, is_code),
             (
@@ -120,13 +120,14 @@ impl Risk {
             }
             _ => None,
         });
-        let stands =
-            |standing| dossier.records.iter().any(|found| found.node.standing() == standing);
+
         let (satisfied, missing) = required.iter().partition(|&&output| match output {
-            // No evidence can stand in for a human.
-            "human_checkpoint_decision" => stands(Approved),
+            // No evidence can stand in for a human, nor can their answer to another question.
+            "human_checkpoint_decision" => standing == Accepted,
             _ if given.iter().any(|covered| covered == output) => true,
-            "evidence_or_provenance" => stands(Supports),
+            "evidence_or_provenance" => {
+                dossier.records.iter().any(|found| found.node.standing() == Supports)
+            }
             "minimal_check" => standing.reaches(Reported),
             _ => false,
         });
