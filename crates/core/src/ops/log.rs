@@ -116,7 +116,9 @@ fn logged(view: &View<'_, '_>, version: &Version) -> Result<LoggedChange> {
     }
     let title = match (read_record(version), version.record.parse()) {
         (Ok(Record::Decision(decision)), Ok(id)) => {
-            format!("{} {}", view.name(&decision.subject)?, view.summary(&id)?.title)
+            let own = view.summary(&id)?;
+            let mark = if own.unprotected { " (unprotected key)" } else { "" };
+            format!("{}{mark} {}", view.name(&decision.subject)?, own.title)
         }
         (record, _) => record.map(|record| record.title().to_owned()).unwrap_or_default(),
     };

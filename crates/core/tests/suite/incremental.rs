@@ -4,12 +4,29 @@ use fastrand::Rng;
 use rusqlite::types::Value as Cell;
 use serde_json::{Value, json};
 use warrant_core::Error;
+use warrant_core::model::Verdict;
 use warrant_core::ops::{Action, Exec, List, Search, Verify};
 
+use crate::human::Human;
 use crate::world::World;
 
 const FILES: [&str; 3] = ["a", "b", "dir/c"];
-const KINDS: [&str; 8] = ["intent", "job", "claim", "evidence", "run", "result", "note", "handoff"];
+const KINDS: [&str; 14] = [
+    "intent",
+    "job",
+    "claim",
+    "evidence",
+    "run",
+    "result",
+    "note",
+    "handoff",
+    "obligation",
+    "route",
+    "request",
+    "memory",
+    "decision",
+    "key",
+];
 
 /// Ids that any of the clones has made, so that some lead nowhere in a given one.
 #[derive(Default)]
@@ -34,7 +51,16 @@ fn entry(random: &mut Rng, ids: &Ids) -> Value {
     let text = format!("word{}", random.u16(..));
     let check =
         random.choice([None, Some("grep -q 0 a"), Some("grep -q 0 .warrant/weather")]).flatten();
-    match random.u8(..14) {
+    match random.u8(..19) {
+        14 => json!({"kind": "request", "text": text, "about": ids.one(random, "ic")}),
+        15 => json!({"kind": "obligation", "text": text, "claim": ids.one(random, "c")}),
+        16 => {
+            json!({"kind": "run", "command": text, "subject": ids.one(random, "c"), "outcome": random.choice([None, Some("failed")])})
+        }
+        17 => json!({"id": ids.one(random, "ev"), "why": "w", "resolves": ids.some(random, "or")}),
+        18 => {
+            json!({"id": ids.one(random, "i"), "why": "w", "risk": random.choice(["low", "high"])})
+        }
         0 => {
             json!({"kind": "intent", "title": text, "parent": ids.some(random, "i").pop(), "after": ids.some(random, "ij")})
         }
@@ -67,8 +93,33 @@ fn entry(random: &mut Rng, ids: &Ids) -> Value {
     }
 }
 
+/// Has one of three humans decide, or enrol or revoke another.
+fn sign(random: &mut Rng, ids: &mut Ids, world: &mut World) -> Result<(), Error> {
+    let [human, other] = [0, 0].map(|_| Human::new(random.u8(..5).saturating_sub(2)));
+    match random.u8(..16) {
+        0 | 1 => human.enrol(world, &other).map(drop),
+        2 if other.fingerprint() != Human::new(0).fingerprint() => {
+            human.revoke(world, &other, &[]).map(drop)
+        }
+        3 | 4 => {
+            let claim = ids.one(random, "c");
+            let written = world.try_write(json!([
+                {"kind": "evidence", "claim": claim, "stance": "supports", "text": "t", "files": paths(random), "as": "e"},
+                {"kind": "memory", "claim": claim, "scope": "s", "evidence": ["@e"], "failure_modes": ["f"]},
+            ]))?;
+            ids.0.extend(written.iter().map(|receipt| receipt.id.to_string()));
+            human.decide(world, written[1].id.as_str(), Verdict::Approve).map(drop)
+        }
+        roll => {
+            let verdict = if roll < 8 { Verdict::Reject } else { Verdict::Approve };
+            human.decide(world, &ids.one(random, "icqm").unwrap_or_default(), verdict).map(drop)
+        }
+    }
+}
+
 fn step(random: &mut Rng, ids: &mut Ids, world: &mut World, other: &World) {
-    let outcome = match random.u8(..24) {
+    let outcome = match random.u8(..29) {
+        24..=28 => sign(random, ids, world),
         0..=10 => {
             world.try_write(entry(random, ids)).map(|written| ids.0.push(written[0].id.to_string()))
         }
@@ -81,7 +132,9 @@ fn step(random: &mut Rng, ids: &mut Ids, world: &mut World, other: &World) {
                 Action::Drop,
                 Action::Retract,
             ]);
-            world.try_act(&ids.one(random, "ijcer").unwrap_or_default(), action.unwrap()).map(drop)
+            world
+                .try_act(&ids.one(random, "ijcervqm").unwrap_or_default(), action.unwrap())
+                .map(drop)
         }
         14..=16 => {
             world.put(".warrant/weather", random.u8(..2).to_string());
@@ -215,6 +268,7 @@ fn the_incremental_index_equals_a_rebuilt_one() {
         ]));
         ids.0.extend(start.unwrap().iter().map(|receipt| receipt.id.to_string()));
         ours.run(Verify::default());
+        Human::root_of(&mut ours);
         theirs.pull(&ours);
         // Random steps seldom close a cycle, so each clone starts with half of one.
         ours.write(json!({"id": ids.0[3], "depends_on": [ids.0[4]], "why": "w"}));
@@ -239,6 +293,16 @@ fn the_incremental_index_equals_a_rebuilt_one() {
         "intent achieved",
         "job blocked",
         "result superseded",
+        "claim accepted",
+        "intent needs_approval",
+        "memory promoted",
+        "memory suspect",
+        "decision lapsed",
+        "decision stale",
+        "decision void",
+        "decision superseded",
+        "key revoked",
+        "obligation resolved",
     ] {
         assert!(met.contains(expected), "the steps never led to: {expected}; only to {met:?}");
     }

@@ -3,10 +3,14 @@
 
 mod brief;
 mod checks;
+mod decisions;
 mod forget;
+mod human;
 mod incremental;
 mod input;
+mod keys;
 mod pins;
+mod research;
 mod search;
 mod trust;
 mod work;

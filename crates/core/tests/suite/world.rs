@@ -166,6 +166,13 @@ impl World {
         self.run(Brief { id: id.map(Into::into) })
     }
 
+    /// Returns a section of a brief as JSON.
+    #[track_caller]
+    pub fn section(&mut self, id: Option<&str>, title: &str) -> String {
+        json!(self.brief(id).sections.iter().find(|section| section.title == title).unwrap())
+            .to_string()
+    }
+
     /// Returns the transaction files, from the root, sorted.
     pub fn transactions(&self) -> Vec<PathBuf> {
         self.files(".warrant/ledger")

@@ -56,7 +56,7 @@ pub struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// Write and hold jobs under this name
-    #[arg(long = "as", global = true, value_name = "NAME", env = "WARRANT_AS", hide_env_values = true, value_parser = actor)]
+    #[arg(id = "as", long = "as", global = true, value_name = "NAME", env = "WARRANT_AS", hide_env_values = true, value_parser = actor)]
     pub name: Option<String>,
 }
 

@@ -1,6 +1,7 @@
 //! What only the binary can show: processes, git, files on disk, wiring and wording.
 
 mod beads;
+mod decisions;
 mod docs;
 mod ledger;
 mod mcp;

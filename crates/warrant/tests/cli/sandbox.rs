@@ -78,6 +78,15 @@ impl Sandbox {
         said
     }
 
+    /// Runs a command with some input, and returns its stderr: as an error if it failed.
+    pub fn typing(&self, input: &str, arguments: &[&str]) -> Result<String, String> {
+        self.put("../typed", input);
+        let typed = fs::File::open(self.root.join("../typed")).unwrap();
+        let output = self.command(arguments).stdin(typed).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        if output.status.success() { Ok(said) } else { Err(said) }
+    }
+
     /// Returns one field of each record in a list.
     #[track_caller]
     pub fn column(&self, arguments: &[&str], field: &str) -> Vec<String> {

@@ -7,6 +7,7 @@ mod sandbox;
 mod clients;
 mod mounts;
 mod projects;
+mod signatures;
 
 use std::path::PathBuf;
 

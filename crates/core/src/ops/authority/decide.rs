@@ -156,19 +156,27 @@ fn files(view: &View<'_, '_>, claim: &Found) -> Result<Vec<Pin>> {
     Ok(pins)
 }
 
-/// Returns what was rejected of a record, or of the requests and memories under it.
+/// Returns what was rejected of a record and of the requests and memories under it, even if they
+/// were retracted since. A request about nothing is compared with all others.
 fn rejections(view: &View<'_, '_>, about: &Found) -> Result<Vec<Summary>> {
-    let mut found = Vec::new();
-    for id in Scope::under(view, &about.id)?.first(
+    let is_alone = about.node.kind() == Kind::Request;
+    let scope = if is_alone { Scope::of(view, None)? } else { Scope::under(view, &about.id)? };
+    let asked = scope.first(
         view,
-        |slot| slot.standing() == Standing::Rejected,
-        20,
-    )? {
-        found.push(view.summary(&id)?);
-        let is_asked = view.node(&id)?.kind() != Kind::Decision;
-        found.extend(view.summaries(
-            &view.graph.filed(&id, |slot| is_asked && slot.standing() == Standing::Rejected)?,
-        )?);
+        |slot| slot.holds(Kind::Request) || slot.holds(Kind::Memory),
+        usize::MAX,
+    )?;
+    let mut found = Vec::new();
+    for id in [&about.id].into_iter().filter(|_| !is_alone).chain(&asked) {
+        let mut decisions =
+            view.graph.filed(id, |slot| slot.is(Kind::Decision, Standing::Rejected))?;
+        decisions.retain(|decision| {
+            view.node(decision).is_ok_and(|node| node.facts.parent() == Some(id))
+        });
+        if *id != about.id && !decisions.is_empty() {
+            decisions.insert(0, id.clone());
+        }
+        found.extend(view.summaries(&decisions)?);
     }
     Ok(found)
 }

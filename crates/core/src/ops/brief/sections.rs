@@ -329,7 +329,7 @@ impl Gathering<'_, '_> {
         let proven = claims(|s| s.standing().is_proven());
         let said = claims(|s| matches!(s.standing(), Supported | Reported) && !s.is_criterion());
         self.list("Stands", &[(&proven, 6), (&said, 6)], "list claim", limits)?;
-        self.outside_premises()?;
+
         self.list("Memory", &[(&|slot| slot.is(Kind::Memory, Promoted), 3)], "list memory", about)?;
         let gaps = |slot: Slot| slot.is(Kind::Obligation, Open) && !slot.has(Flag::Retired);
         self.list("Open obligations", &[(&gaps, 4)], "list obligation --standing open", about)?;
@@ -339,7 +339,8 @@ impl Gathering<'_, '_> {
         };
         self.list("Failed attempts", &[(&failed, 4)], "list note --standing failed", about)?;
         let open = claims(|slot| slot.standing() == Open && !slot.is_criterion());
-        self.list("Open claims", &[(&open, 3)], "list claim --standing open", |_, _| Ok(None))
+        self.list("Open claims", &[(&open, 3)], "list claim --standing open", |_, _| Ok(None))?;
+        self.outside_premises()
     }
 
     /// Adds the claims outside the scope that those named so far depend on.

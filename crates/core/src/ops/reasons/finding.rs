@@ -14,7 +14,9 @@ impl Telling<'_, '_> {
         }
         self.signature();
         let changed = changed_under(self.view, self.node)?;
-        if !changed.is_empty() {
+        // The files of a decision that has ended otherwise are no longer looked at.
+        let has_ended = self.node.kind().is_signed() && !self.node.has(Flag::Pinned);
+        if !changed.is_empty() && !has_ended {
             self.say(format!("{} since it was recorded", describe_changes(self.view, &changed)?));
         }
         if self.node.has(Flag::Unseen) {
