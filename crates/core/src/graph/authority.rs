@@ -15,6 +15,8 @@ use crate::model::{Attested, Id, Role, content_of};
 pub(crate) struct Authority {
     /// The root's fingerprint: the pinned one, or else that of the first key to enrol itself.
     pub root: Option<String>,
+    /// Whether the ledger holds another root, or lacks the pinned one.
+    pub is_disputed: bool,
     /// Each key whose enrolment counts, with its distance from the root.
     enrolled: BTreeMap<String, usize>,
     unprotected: BTreeSet<String>,
@@ -32,6 +34,9 @@ impl Authority {
         let first =
             all.iter().find(|record| record.2.is_root()).map(|record| record.2.signer.clone());
         let mut authority = Self { root: pinned.or(first), ..Self::default() };
+        let roots: BTreeSet<_> =
+            all.iter().filter(|record| record.2.is_root()).map(|record| &record.2.signer).collect();
+        authority.is_disputed = !roots.into_iter().eq(&authority.root);
         authority.enrol(&all);
         let mut revocations: Vec<_> =
             all.iter().filter(|record| record.2.revokes.is_some()).collect();
@@ -84,6 +89,14 @@ impl Authority {
     /// Returns whether a key can sign anything new.
     pub fn may_sign(&self, key: &str) -> bool {
         self.enrolled.contains_key(key) && !self.is_revoked(key)
+    }
+
+    /// Returns whether one key is nearer the root than another, and so can revoke it even if revoked.
+    pub fn outranks(&self, key: &str, other: &str) -> bool {
+        self.enrolled
+            .get(key)
+            .zip(self.enrolled.get(other))
+            .is_some_and(|(own, theirs)| own < theirs)
     }
 
     pub fn is_revoked(&self, key: &str) -> bool {

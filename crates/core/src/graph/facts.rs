@@ -146,7 +146,7 @@ impl Facts {
                     (intent.status, intent.priority, intent.met.len());
             }
             Record::Job(job) => {
-                (self.status, self.priority, self.late) = (job.status, job.priority, job.late)
+                (self.status, self.priority, self.late) = (job.status, job.priority, job.late);
             }
             Record::Claim(claim) => {
                 self.criterion = claim.criterion;
@@ -166,10 +166,10 @@ impl Facts {
             }
             Record::Note(note) if note.failure => self.said = Standing::Failed,
             Record::Route(route) if is(&route.status, &["blocked", "abandoned"]) => {
-                self.said = Standing::Failed
+                self.said = Standing::Failed;
             }
             Record::Obligation(gap) if is(&gap.status, &["resolved"]) => {
-                self.said = Standing::Resolved
+                self.said = Standing::Resolved;
             }
             Record::Obligation(_) => self.said = Standing::Open,
             Record::Request(request) if !request.history => self.said = Standing::Pending,
@@ -178,9 +178,18 @@ impl Facts {
                 self.links.extend(memory.claim.clone().map(|claim| (Role::Premise, claim)));
             }
             Record::Decision(decision) => {
-                self.bearing = decision.verdict.map(|v| v == Verdict::Approve)
+                self.bearing = decision.verdict.map(|v| v == Verdict::Approve);
             }
             _ => {}
+        }
+        let is_mixed = match record {
+            Record::Evidence(evidence) => evidence.stance == Some(Stance::Mixed),
+            Record::Run(run) => run.outcome == Some(Outcome::Partial),
+            Record::CheckResult(result) => result.outcome == Some(Outcome::Partial),
+            _ => false,
+        };
+        if is_mixed {
+            self.said = Standing::Mixed;
         }
         if matches!(self.kind, Kind::Claim | Kind::Job) {
             self.checks.push(record.check().map(|check| check.digest()));

@@ -101,6 +101,8 @@ pub(crate) enum Mark {
     Awaits = 32,
     /// A human has rejected it, and not approved it since.
     Rejected = 64,
+    /// An intent whose work no human has let start, even if it was abandoned since.
+    Gated = 128,
 }
 
 impl Verdict {
@@ -168,6 +170,7 @@ impl Node {
                 Role::After => self.is_finished() == other.is_finished(),
                 Role::Premise => {
                     a.standing.has_fallen() == b.standing.has_fallen()
+                        && self.is_marked(Mark::Rejected) == other.is_marked(Mark::Rejected)
                         && (a.standing == Standing::Open) == (b.standing == Standing::Open)
                         && [Flag::Undermined, Flag::Pinned]
                             .iter()

@@ -1,7 +1,7 @@
 //! What is true of kinds and records beyond their fields.
 
 use super::Form::{Command, Text};
-use super::{Check, CheckResult, Claim, Field, Fields, Job, Kind, Mode, Record, Run};
+use super::{Check, CheckResult, Claim, Field, Fields, Job, Kind, Mode, Record, Review, Run};
 
 impl Kind {
     pub fn field(self, name: &str) -> Option<&'static Field> {
@@ -49,6 +49,13 @@ impl Kind {
     /// Returns whether users write records of this kind, as opposed to Warrant alone.
     pub fn is_writable(self) -> bool {
         self.fields().iter().any(|field| field.mode != Mode::Kept)
+    }
+}
+
+impl Review {
+    pub(crate) fn clears_failure_modes(&self) -> bool {
+        (self.aspect.as_deref(), self.status.as_deref()) == (Some("failure_modes"), Some("passed"))
+            && self.retracted.is_none()
     }
 }
 

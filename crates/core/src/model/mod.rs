@@ -12,7 +12,7 @@ pub use field::{Field, Form, Mode, Role};
 pub use id::Id;
 pub(crate) use id::hash64;
 pub use records::*;
-pub(crate) use signed::{Attested, content_of};
+pub(crate) use signed::{Attested, can_sign, content_of};
 pub use signed::{NAMESPACE, Seal, fingerprint};
 pub use standing::Standing;
 pub(crate) use values::choices;

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
-use ssh_key::{HashAlg, PublicKey, SshSig};
+use ssh_key::{Algorithm, EcdsaCurve, HashAlg, PublicKey, SshSig};
 use warrant_ledger::{Version, digest, random_name};
 
 use super::field::{Part, is_default};
@@ -72,6 +72,15 @@ impl Attested {
 /// Returns the fingerprint of a public key in OpenSSH's form, as `ssh-keygen -l` prints it.
 pub fn fingerprint(public: &str) -> Option<String> {
     Some(PublicKey::from_openssh(public.trim()).ok()?.fingerprint(HashAlg::Sha256).to_string())
+}
+
+/// Returns whether the signatures of a public key can be verified here.
+pub(crate) fn can_sign(public: &str) -> bool {
+    PublicKey::from_openssh(public.trim()).is_ok_and(|key| match key.algorithm() {
+        Algorithm::Ed25519 | Algorithm::SkEd25519 | Algorithm::SkEcdsaSha2NistP256 => true,
+        Algorithm::Ecdsa { curve } => curve != EcdsaCurve::NistP521,
+        _ => key.key_data().rsa().is_some_and(|rsa| rsa.key_size() >= 2048),
+    })
 }
 
 /// Returns the part of a record that a decision on it is about.

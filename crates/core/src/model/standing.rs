@@ -11,7 +11,7 @@ choices! {
         // Intents and jobs.
         NeedsApproval, Active, Ready, Taken, Blocked, Paused, Done, Achieved, Failed, Abandoned, Dropped,
         // Evidence, runs and results.
-        Supports, Contradicts, Succeeded, Passed, Stale, Outdated, Superseded, Void,
+        Supports, Contradicts, Succeeded, Passed, Stale, Outdated, Superseded, Mixed, Void,
         Running,
         // Decisions, what awaits one, and keys.
         Pending, Approved, Rejected, Lapsed, Promoted, Enrolled, Revoked,
@@ -30,6 +30,11 @@ impl Standing {
     /// Returns whether a claim of this standing stands at least as well as one of another.
     pub fn reaches(self, other: Self) -> bool {
         (other..=Self::Accepted).contains(&self)
+    }
+
+    /// Returns whether evidence or a result of this standing speaks for its claim now.
+    pub fn speaks_for(self) -> bool {
+        matches!(self, Self::Supports | Self::Passed | Self::Reported)
     }
 
     /// Returns whether a criterion of this standing is met.

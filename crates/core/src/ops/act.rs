@@ -97,14 +97,14 @@ fn held(job: &str, lease: &Lease) -> Error {
 }
 
 /// Returns what a human must do before work can go on, if that is what it waits for.
-fn gate(view: &View<'_, '_>, work: &Id) -> Result<Option<String>> {
+pub(super) fn gate(view: &View<'_, '_>, work: &Id) -> Result<Option<String>> {
     let mut next = Some(work.clone());
     while let Some(id) = next.take() {
-        let Some(node) = view.graph.node(&id)?.filter(|node| node.verdict.gate == Gate::Approval)
+        let Some(node) = view.graph.node(&id)?.filter(|node| node.verdict.gate >= Gate::Approval)
         else {
             break;
         };
-        if node.is_marked(Mark::Awaits) || node.is_marked(Mark::Rejected) {
+        if node.is_marked(Mark::Gated) {
             return Ok(Some(super::authority::gate_line(&view.name(&id)?)));
         }
         next = node.facts.parent().filter(|_| !node.is_on_cycle(Role::Parent)).cloned();
@@ -250,7 +250,11 @@ fn expect_finished(view: &View<'_, '_>, id: &Id) -> Result<Vec<Id>> {
         || (kind, standing) == (Kind::Job, Standing::Blocked)
     {
         return refuse(
-            format!("is {standing}: {}", headline(view, &found)?),
+            if standing == Standing::NeedsApproval {
+                "needs a human's approval".into()
+            } else {
+                format!("is {standing}: {}", headline(view, &found)?)
+            },
             gate(view, id)?.unwrap_or(format!("see `warrant why {name}`")),
         );
     }

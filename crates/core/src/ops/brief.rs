@@ -115,6 +115,12 @@ fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
             "The ledger is damaged in {count}, such as {file}. What follows may be wrong."
         ));
     }
+    if view.graph.authority()?.is_disputed {
+        alerts.push(
+            "The ledger has a second root key, or lacks yours. Its approvals may be no human's."
+                .into(),
+        );
+    }
     let absent = view.graph.tally(&Id::ALL)?.count(|slot| slot == Slot::mark(Mark::Absent));
     if absent > 0 {
         alerts.push(format!(

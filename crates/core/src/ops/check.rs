@@ -153,6 +153,13 @@ fn roots(view: &View<'_, '_>, expected: Option<&str>) -> Result<Vec<Finding>> {
             findings.push(Finding::new(Level::Warning, "unauthorised", id.as_str(), message));
         }
     }
+    for id in view.graph.filed(&Id::ALL, |slot| slot.holds(Kind::Tombstone) && root.is_some())? {
+        if matches!(view.get(&id)?.record, crate::model::Record::Tombstone(stone) if stone.records.is_empty())
+        {
+            let message = "a lost transaction was given up; it may have held a rejection, which git would show";
+            findings.push(Finding::new(Level::Warning, "given_up", id.as_str(), message));
+        }
+    }
     if let Some(expected) =
         expected.filter(|expected| !has_root || root.as_deref() != Some(expected))
     {

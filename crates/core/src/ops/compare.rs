@@ -29,27 +29,35 @@ impl Compare {
         input::expect_present(view.root, &path)?;
         let (is_folder, mut pins, mut faults) =
             (view.root.join(&path).is_dir(), Vec::new(), Vec::new());
-        for (expected, name) in checksums.iter().filter_map(|line| checksum(line)) {
-            let base = name.rsplit('/').next().unwrap_or(name);
-            // A copy may have kept the folders of the original, or only its files.
-            let places =
-                [name.trim_start_matches("./"), base].map(|below| format!("{path}/{below}"));
+        let mut sums: Vec<_> = checksums.iter().filter_map(|line| checksum(line)).collect();
+        if !is_folder && sums.len() > 1 {
+            let shared = |name: &str| {
+                name.rsplit('/').zip(path.rsplit('/')).take_while(|(a, b)| a == b).count()
+            };
+            let most = sums.iter().map(|sum| shared(sum.1)).max().unwrap_or(0).max(1);
+            sums.retain(|sum| shared(sum.1) == most);
+        }
+        for (expected, name) in sums {
+            // A copy may have kept any number of the original's folders.
+            let tails =
+                [name].into_iter().chain(name.match_indices('/').map(|(at, _)| &name[at + 1..]));
+            let places: Vec<_> = tails.map(|tail| format!("{path}/{tail}")).collect();
             let file = match places.iter().find(|place| view.root.join(place).is_file()) {
-                _ if !is_folder && checksums.len() > 1 && !path.ends_with(base) => continue,
                 _ if !is_folder => path.clone(),
-                found => crate::files::relative(view.root, view.root, found.unwrap_or(&places[1]))?,
+                Some(place) => crate::files::relative(view.root, view.root, place)?,
+                None => {
+                    faults.push(format!("{} is missing", text::line(name, 200)));
+                    continue;
+                }
             };
             // The bytes must match exactly, and another clone may never have the copy.
             let found =
                 view.survey.borrow_mut().look(view.graph.0, &Watch::new(&file, true)).clone();
             match found.ok().and_then(|seen| seen.sha256) {
                 Some(sha256) if sha256 == expected => {
-                    pins.push(Pin { path: file, sha256: Some(sha256), ignored: true })
+                    pins.push(Pin { path: file, sha256: Some(sha256), ignored: true });
                 }
-                found => faults.push(format!(
-                    "{file} {}",
-                    if found.is_some() { "differs" } else { "is missing" }
-                )),
+                _ => faults.push(format!("{file} differs")),
             }
         }
         match (faults.is_empty(), pins.is_empty()) {

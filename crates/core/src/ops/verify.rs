@@ -115,6 +115,12 @@ impl Verify {
                     format!("give it one: `warrant {kind} revise {id} --check COMMAND --why TEXT`");
                 return Err(Error::refused(format!("{id} has no check"), hint));
             }
+            if let (Kind::Job, Some(hint)) = (view.node(id)?.kind(), super::act::gate(view, id)?) {
+                return Err(Error::refused(
+                    format!("{id} is work that no human has approved"),
+                    hint,
+                ));
+            }
             return Ok((named.clone(), vec![id.clone()], Vec::new()));
         }
         let everything = self.all || named.is_some();

@@ -40,6 +40,9 @@ pub struct Summary {
     /// Whether it is, or owes its standing to, a key with no passphrase.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unprotected: bool,
+    /// Whether a human has rejected it, where its standing does not say so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rejected: bool,
 }
 
 impl Summary {
@@ -164,6 +167,7 @@ impl<'a, 'w> View<'a, 'w> {
             corrected: version.why.clone().filter(|_| node.kind().is_corrected()),
             conflict: node.is_marked(Mark::Conflict),
             unprotected: node.has(Flag::Unprotected),
+            rejected: node.is_marked(Mark::Rejected) && node.standing() != Standing::Rejected,
         }
     }
 

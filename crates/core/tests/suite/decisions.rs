@@ -224,3 +224,59 @@ fn forgetting_a_reason_keeps_its_decision() {
     assert!(!world.text_below(".warrant/ledger").contains("my reas"));
     assert_eq!(world.fork().standing(&claim), Accepted);
 }
+
+#[test]
+fn work_under_an_unapproved_intent_is_neither_moved_out_nor_checked() {
+    let mut world = World::new();
+    let (human, safe) = (Human::root_of(&mut world), world.intent("safe"));
+    let risky = world.write(json!({"kind": "intent", "title": "Wipe", "risk": "high"}));
+    let part = world.write(json!({"kind": "intent", "title": "Part", "parent": risky}));
+    let job =
+        world.write(json!({"kind": "job", "title": "rm", "intent": part, "check": "touch ran"}));
+    let moves = [
+        json!({"id": job, "intent": safe, "why": "w"}),
+        json!({"id": part, "parent": null, "why": "w"}),
+    ];
+    human.reject(&mut world, &risky);
+    assert!(world.workspace.run(ops::Verify { id: Some(job.clone()), all: false }).is_err());
+    assert!(!world.root().join("ran").exists());
+    world.act(&risky, Action::Drop);
+    for entry in &moves {
+        assert_has(world.refusal(entry.clone()), format!("warrant approve {risky}"));
+    }
+    let again = world.write(json!({"kind": "intent", "title": "Wipe", "risk": "high"}));
+    assert_eq!(world.run(Review { id: again }).rejections[0].id.as_str(), risky);
+    assert_has(world.section(None, "Rejected by a human"), &risky);
+}
+
+#[test]
+fn the_runs_behind_evidence_are_signed_and_doubts_are_shown() {
+    let mut world = World::new();
+    let (human, claim) = (Human::root_of(&mut world), world.claim("x", json!({})));
+    let run = world.write(json!([
+        {"kind": "run", "subject": claim, "command": "scan 64", "outcome": "passed", "as": "run"},
+        {"kind": "evidence", "claim": claim, "stance": "supports", "text": "t", "runs": ["@run"]},
+        {"kind": "run", "subject": claim, "command": "scan 128", "outcome": "failed"},
+        {"kind": "review", "claim": claim, "text": "Thin", "aspect": "sources", "status": "needs_revision"},
+        {"kind": "assessment", "claim": claim, "text": "Nearly", "gaps": ["the limit"]},
+    ]));
+    let packet = json!(world.run(Review { id: claim.clone() })).to_string();
+    for part in ["scan 64", "scan 128", "needs_revision: Thin", "gaps: the limit"] {
+        assert_has(&packet, part);
+    }
+    human.approve(&mut world, &claim);
+    world.write(json!({"id": run, "command": "scan 4", "why": "w"}));
+    assert_eq!(world.standing(&claim), Supported);
+}
+
+#[test]
+fn a_rejected_claim_is_marked_and_takes_its_memory_down() {
+    let mut world = World::new();
+    let (human, claim) = (Human::root_of(&mut world), world.claim("x", json!({})));
+    let evidence = world.support(&claim, "shown", &[]);
+    let kept = memory(&mut world, &claim, &evidence);
+    human.approve(&mut world, &kept);
+    human.reject(&mut world, &claim);
+    assert!(world.show(&claim).record.rejected);
+    assert_eq!([world.standing(&claim), world.standing(&kept)], [Supported, Suspect]);
+}

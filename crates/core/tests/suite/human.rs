@@ -48,7 +48,14 @@ impl Human {
 
     pub fn revoke(&self, world: &mut World, other: &Self, keep: &[&String]) -> Result<String> {
         let (key, keep) = (other.fingerprint(), keep.iter().map(ToString::to_string).collect());
-        let revoke = Revoke { key, why: "lost".into(), keep, keep_all: false, signer: self };
+        let revoke = Revoke {
+            key,
+            why: "lost".into(),
+            keep,
+            keep_all: false,
+            preview: &|_| (),
+            signer: self,
+        };
         Ok(world.workspace.run(revoke)?.id.to_string())
     }
 

@@ -268,7 +268,7 @@ fn the_incremental_index_equals_a_rebuilt_one() {
         ]));
         ids.0.extend(start.unwrap().iter().map(|receipt| receipt.id.to_string()));
         ours.run(Verify::default());
-        Human::root_of(&mut ours);
+        Human::root_of(&mut ours).enrol(&mut ours, &Human::new(1)).unwrap();
         theirs.pull(&ours);
         // Random steps seldom close a cycle, so each clone starts with half of one.
         ours.write(json!({"id": ids.0[3], "depends_on": [ids.0[4]], "why": "w"}));

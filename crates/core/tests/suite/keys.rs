@@ -73,6 +73,7 @@ fn a_second_root_has_no_authority_even_if_it_is_dated_first() {
 
     ours.pull(&theirs);
     assert_has(faults(&mut ours, None), "second_root");
+    assert_has(ours.brief(None).alerts.concat(), "second root");
     ours.workspace.caller.root = Some(human.fingerprint());
     assert_eq!(ours.standing(&claim), Open);
     human.approve(&mut ours, &claim);
@@ -124,4 +125,22 @@ fn a_root_can_hand_over_to_a_key_that_it_enrolled() {
     assert!(old.decide(&mut world, &claim, Verdict::Approve).is_err());
     new.approve(&mut world, &claim);
     assert_eq!(world.fork().standing(&claim), Accepted);
+}
+
+#[test]
+fn a_junior_key_cannot_lock_out_the_root() {
+    let mut world = World::new();
+    let (root, junior, claim) =
+        (Human::root_of(&mut world), Human::new(1), world.claim("x", json!({})));
+    root.enrol(&mut world, &junior).unwrap();
+    junior.revoke(&mut world, &root, &[]).unwrap();
+    assert_has(
+        root.revoke(&mut world, &junior, &[&claim]).unwrap_err().to_string(),
+        "signed nothing for",
+    );
+    junior.approve(&mut world, &claim);
+    root.revoke(&mut world, &junior, &[&claim]).unwrap();
+    assert_eq!(world.standing(&claim), Accepted);
+    assert!(junior.revoke(&mut world, &root, &[]).is_err());
+    root.reject(&mut world, &claim);
 }

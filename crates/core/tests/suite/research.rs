@@ -69,7 +69,7 @@ fn t10_a_remote_output_is_last_seen_on_its_host_and_checks_a_copy() {
     world.put("copy/a.dat", "abd");
     assert_has(
         compare(&mut world).unwrap_err().to_string(),
-        "copy/a.dat differs, copy/b.dat is missing",
+        "copy/a.dat differs, out/b.dat is missing",
     );
     ["copy/a.dat", "copy/b.dat"].iter().for_each(|file| world.put(file, "abc"));
     compare(&mut world).unwrap();
@@ -292,4 +292,67 @@ fn reconstruction_and_recovery_follow_what_is_recorded() {
     let missing = part(&view(&mut world, Lens::Reconstruction, &session), "missing_components");
     assert_eq!(missing, ["source_locations", "reconstruction_path"]);
     assert_eq!(view(&mut world, Lens::Graph, &claim).part("edges").len(), 3);
+}
+
+#[test]
+fn only_a_success_on_its_own_claim_closes_an_obligation() {
+    let mut world = World::new();
+    let [claim, other] = ["x", "y"].map(|text| world.claim(text, json!({})));
+    let gap = world.write(json!({"kind": "obligation", "claim": claim, "text": "The limit"}));
+    let result = |subject: &str, outcome| json!({"kind": "result", "subject": subject, "outcome": outcome, "text": "t", "resolves": [gap]});
+    assert_has(world.refusal(result(&claim, "failed")), "only a pass");
+    assert_has(world.refusal(result(&other, "passed")), "another claim");
+    let mut of_failed_run = result(&claim, "passed");
+    of_failed_run["run"] = world
+        .write(json!({"kind": "run", "subject": claim, "command": "ed", "outcome": "failed"}))
+        .into();
+    assert_has(world.refusal(of_failed_run), "no pass");
+    world.write(result(&claim, "passed"));
+    assert_eq!(world.standing(&gap), Resolved);
+}
+
+#[test]
+fn a_risky_claim_needs_more_for_a_label_or_a_memory() {
+    let mut world = World::new();
+    let claim = world.claim("x", json!({"profile": "code_method"}));
+    let evidence = world.support(&claim, "t", &[]);
+    world.write(json!({"kind": "result", "subject": claim, "outcome": "passed", "text": "t"}));
+    let label = json!({"id": claim, "confidence": "stress_tested", "why": "w"});
+    let mut memory = json!({"kind": "memory", "claim": claim, "scope": "s", "failure_modes": ["f"], "evidence": [evidence]});
+    assert_has(world.refusal(label.clone()), "no code state");
+    world.write(json!({"kind": "code", "repository": "solver", "commit": "abc", "about": claim, "dirty": true}));
+    assert_has(world.refusal(label.clone()), "answers no contract");
+    world.write(json!([
+        {"kind": "contract", "claim": claim, "text": "c", "checks": ["c"], "failure_modes": ["f"], "outputs": ["o"], "as": "c"},
+        {"kind": "result", "subject": claim, "outcome": "passed", "text": "t", "contract": "@c", "checked": ["o"]},
+    ]));
+    world.write(label);
+
+    assert_has(world.refusal(memory.clone()), "its risk is rigorous");
+    let review = |aspect| json!({"kind": "review", "claim": claim, "text": "t", "aspect": aspect, "status": "passed"});
+    memory["review"] = world.write(review("sources")).into();
+    assert_has(world.refusal(memory.clone()), "no passed review of failure modes");
+    memory["review"] = world.write(review("failure_modes")).into();
+    world.write(memory);
+}
+
+#[test]
+fn a_copy_is_matched_by_the_end_of_its_path() {
+    let empty = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+    for copy in ["scan", ".", "scan/L8/out.dat", "scan/L16/out.dat"] {
+        let mut world = World::new();
+        let about = world.claim("x", json!({}));
+        let checksums = [
+            format!("{ABC}  /scratch/scan/L8/out.dat"),
+            format!("{empty}  /scratch/scan/L16/out.dat"),
+        ];
+        let artifact = world.write(json!({"kind": "artifact", "text": "t", "about": about, "host": "h", "uri": "u", "checksums": checksums}));
+        world.put("scan/L8/out.dat", "abc");
+        world.put("scan/L16/out.dat", "");
+        world.run(Compare { artifact: artifact.clone(), path: copy.into() });
+        assert_has(
+            world.why(&artifact),
+            if copy.contains("out") { "1 file here, for 2" } else { "2 files here" },
+        );
+    }
 }

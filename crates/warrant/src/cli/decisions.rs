@@ -40,7 +40,7 @@ pub struct DecideArgs {
     #[arg(long, value_name = "TEXT", requires = "ids", allow_hyphen_values = true)]
     option: Option<String>,
     /// The reason
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
+    #[arg(long, value_name = "TEXT", requires = "ids", allow_hyphen_values = true, value_parser = prose)]
     why: Option<String>,
     /// The key to sign with [default: the one that you last used here]
     #[arg(long, value_name = "PRIVATE_KEY")]
@@ -150,16 +150,25 @@ fn sitting(desk: &mut Desk<'_>) -> Result<Vec<Answer>> {
         let yes = if packet.choose(Verdict::Approve, None).is_ok() {
             "[a]pprove"
         } else {
-            "An option's number"
+            "Type an option or its start"
         };
         let answer = loop {
-            let typed = terminal::ask(&format!("{yes}, [r]eject or [s]kip? "))?.to_lowercase();
-            let numbered =
-                typed.parse().ok().and_then(|n: usize| packet.options.get(n.checked_sub(1)?));
-            let (verdict, option) = match (typed.as_str(), numbered.map(String::as_str)) {
-                ("s" | "skip", _) => break None,
-                ("r" | "reject", _) | (_, Some("reject")) => (Verdict::Reject, None),
-                ("a" | "approve", option) | (_, option @ Some(_)) => (Verdict::Approve, option),
+            let typed = terminal::ask(&format!("{yes}, [r]eject or [s]kip? "))?;
+            let whole = packet.options.iter().find(|option| **option == typed);
+            let begun: Vec<_> =
+                packet.options.iter().filter(|option| option.starts_with(&typed)).collect();
+            let (verdict, option) = match (
+                whole.map_or(typed.to_lowercase(), String::clone).as_str(),
+                whole,
+                &begun[..],
+            ) {
+                ("reject", ..) | ("r", None, _) => (Verdict::Reject, None),
+                (_, Some(option), _) => (Verdict::Approve, Some(option.as_str())),
+                ("s" | "skip", ..) => break None,
+                ("a" | "approve", ..) => (Verdict::Approve, None),
+                (_, _, [option]) if !typed.is_empty() && *option != "reject" => {
+                    (Verdict::Approve, Some(option.as_str()))
+                }
                 _ => continue,
             };
             if let Ok(option) = packet.choose(verdict, option) {

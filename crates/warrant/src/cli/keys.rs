@@ -54,7 +54,7 @@ pub enum KeyCommand {
         /// The reason
         #[arg(long, value_name = "TEXT", default_value = "No reason was given", allow_hyphen_values = true, value_parser = prose)]
         why: String,
-        /// A decision or enrolment by that key that still counts
+        /// A record whose approval by that key still counts, or a key that it enrolled
         #[arg(long, value_name = "ID")]
         keep: Vec<String>,
         /// Keep all that it has signed so far, as when it is only retired
@@ -81,8 +81,13 @@ impl KeyCommand {
             }
             Self::Revoke { id, why, keep, keep_all, key } => {
                 let signer = &desk.signer(key.as_deref())?;
+                let preview = &|effect: &str| {
+                    terminal::say(|text| {
+                        text.line(format_args!("You are about to revoke it: {effect}."));
+                    });
+                };
                 let receipt =
-                    desk.workspace.run(Revoke { key: id, why, keep, keep_all, signer })?;
+                    desk.workspace.run(Revoke { key: id, why, keep, keep_all, preview, signer })?;
                 desk.remember(signer)?;
                 receipt
             }
@@ -114,15 +119,18 @@ impl<'a> Desk<'a> {
         };
         let receipt = self.enrol(&own, None, None, false)?;
         terminal::say(|text| {
-            text.line(format_args!("Enrolled your key as the root: {}.", receipt.id))
+            text.line(format_args!("Enrolled your key as the root: {}.", receipt.id));
         });
         Ok(own)
     }
 
     /// Remembers the root outside the workspace, with the key to use next time.
     pub fn remember(&mut self, signer: &KeyFile) -> Result<()> {
-        let root = self.workspace.run(Keys)?.root;
-        root.map_or(Ok(()), |root| Memory { root, key: signer.path.clone() }.save(&self.workspace))
+        let Some(root) = self.workspace.run(Keys)?.root else { return Ok(()) };
+        // One use of an unprotected key does not make it the default.
+        let earlier = Memory::of(&self.workspace)?.filter(|_| !signer.is_protected());
+        let key = earlier.map_or(signer.path.clone(), |earlier| earlier.key);
+        Memory { root, key }.save(&self.workspace)
     }
 
     fn has_root(&mut self) -> Result<bool> {
@@ -157,9 +165,9 @@ impl<'a> Desk<'a> {
         let made = KeyFile::create(&file, protected)?;
         terminal::say(|text| {
             text.line(format_args!(
-                "Made {}. Back it up: nothing can replace a lost root key.",
+                "Made {}. Back it up: without an enrolled key, nobody can sign.",
                 file.display()
-            ))
+            ));
         });
         Ok(made)
     }
@@ -190,6 +198,21 @@ impl<'a> Desk<'a> {
                     file.display()
                 );
                 return Err(Error::refused(message, hint));
+            }
+            Err(error)
+                if has_root
+                    && signer.public() == new.public()
+                    && error.to_string().ends_with("not enrolled") =>
+            {
+                let public = new.path.with_extension("pub");
+                let hint = format!(
+                    "send {} to someone whose key is; they run `warrant key add` on it",
+                    public.display()
+                );
+                return Err(Error::refused(
+                    "your key is ready, and only an enrolled key can enrol it",
+                    hint,
+                ));
             }
             enrolled => enrolled?,
         };

@@ -33,7 +33,12 @@ impl KeyFile {
                 "name a key in OpenSSH's format; `ssh-keygen -p -f FILE` converts an older one";
             Error::refused(format!("cannot read the key {}: {cause}", path.display()), hint)
         };
-        let text = fs::read_to_string(path).map_err(|error| unreadable(&error))?;
+        let text = fs::read_to_string(path).map_err(|error| {
+            Error::refused(
+                format!("cannot read {}: {error}", path.display()),
+                "name the file of an SSH key",
+            )
+        })?;
         let text = text.trim_start_matches('\u{feff}').trim();
         let path = std::path::absolute(path).map_err(|error| unreadable(&error))?;
         if text.starts_with("-----") {

@@ -65,12 +65,11 @@ impl Render for Packet {
             out.heading("How it stands");
             self.reasons.iter().for_each(|reason| out.line(format!("  {}", said(out, reason))));
         }
+        records(out, "Also on file", self.doubts.iter());
         records(out, "Rejected before", self.rejections.iter());
         if !self.options.is_empty() {
             out.heading("Options");
-            for (number, option) in (1..).zip(&self.options) {
-                out.quote(&format!("  {number}"), option);
-            }
+            self.options.iter().for_each(|option| out.quote("  -", option));
         }
     }
 }

@@ -105,6 +105,7 @@ impl Text {
         notes.extend(
             record.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))),
         );
+        notes.extend(record.rejected.then(|| "rejected by a human".to_owned()));
         notes.extend(record.unprotected.then(|| UNPROTECTED.to_owned()));
         notes.extend(record.conflict.then(|| "revisions conflict".to_owned()));
         let notes = if notes.is_empty() {

@@ -17,10 +17,10 @@ impl Render for Report {
                 let said = entry.text.as_deref().map(|said| text::line(said, 1000));
                 match (&entry.record, said) {
                     (Some(record), Some(said)) if *name == "edges" => {
-                        out.line(format!("  {} {said}", record.name()))
+                        out.line(format!("  {} {said}", record.name()));
                     }
                     (Some(record), Some(said)) => {
-                        out.line(format!("  {}\n    └ {said}", out.summary(record)))
+                        out.line(format!("  {}\n    └ {said}", out.summary(record)));
                     }
                     (Some(record), None) => out.line(format!("  {}", out.summary(record))),
                     (None, said) => out.line(format!("  - {}", said.unwrap_or_default())),

@@ -33,7 +33,7 @@ fn the_first_approval_makes_a_key_and_one_passphrase_signs_a_sitting() {
         sandbox.id(&["add", "request", text, "--options", "log", "--options", "linear"])
     });
     assert_has(sandbox.typing("wrong\n", &["approve", &risky]).unwrap_err(), "passphrase is wrong");
-    let said = sandbox.typing("a\na\n2\nr\ns\nsecret\n", &["approve"]).unwrap();
+    let said = sandbox.typing("a\na\nlin\nr\ns\nsecret\n", &["approve"]).unwrap();
     assert_eq!(said.matches("Passphrase").count(), 1);
     assert_eq!(
         [&risky, &asked[0], &asked[1]].map(|id| sandbox.standing(id)),

@@ -96,7 +96,9 @@ impl Case<'_> {
             changed |= now.breaks(*pinned);
             unseen |= now == Sight::Unseen;
         }
-        let Some(pro) = self.facts.bearing else { return Ok(Void) };
+        let Some(pro) = self.facts.bearing else {
+            return Ok(if self.facts.said == Standing::Mixed { Standing::Mixed } else { Void });
+        };
         let lost_run = self.linked(Role::Uses).flatten().any(|run| run.facts.retracted);
         let of_old_check = self.linked(Role::Parent).flatten().any(|subject| {
             let (own, present) = (self.facts.checks.first(), &subject.facts.checks);

@@ -24,10 +24,7 @@ impl Case<'_> {
             (below.any(|s| own(s, Approved)), below.any(|s| own(s, Rejected)));
         let protected = below.any(|s| own(s, Approved) && !s.has(Flag::Unprotected));
         self.v.flag(Flag::Unprotected, approved && !rejected && !protected);
-        self.v.mark(
-            Mark::Rejected,
-            rejected && !self.facts.retracted && !self.facts.status.has_ended(),
-        );
+        self.v.mark(Mark::Rejected, rejected);
         (approved || rejected).then_some(!rejected)
     }
 
@@ -37,7 +34,11 @@ impl Case<'_> {
         let on_cycle = self.node.is_on_cycle(Role::Premise);
         let claim = || self.linked(Role::Premise).filter(|_| !on_cycle);
         let has_fallen = on_cycle
-            || claim().any(|c| c.is_none_or(|c| c.standing().has_fallen() || c.standing() == Open));
+            || claim().any(|c| {
+                c.is_none_or(|c| {
+                    c.standing().has_fallen() || c.standing() == Open || c.is_marked(Mark::Rejected)
+                })
+            });
         let pinned =
             below.any(|s| s.has(Flag::Pinned)) || claim().flatten().any(|c| c.has(Flag::Pinned));
         let was_approved =

@@ -32,8 +32,9 @@ pub(super) fn judge(graph: &mut Update<'_>, id: &Id, node: &Node) -> Result<Verd
         }
         _ => node.facts.said,
     };
-    let can_end = matches!(standing, Standing::Failed | Standing::Open | Standing::Void)
-        && matches!(node.kind(), Kind::Note | Kind::Run | Kind::Route | Kind::Obligation);
+    let can_end =
+        matches!(standing, Standing::Failed | Standing::Open | Standing::Mixed | Standing::Void)
+            && matches!(node.kind(), Kind::Note | Kind::Run | Kind::Route | Kind::Obligation);
     let is_resolved = can_end && tally.any(|slot| slot == Slot::link(Role::Resolves));
     case.v.standing = if is_resolved { Standing::Resolved } else { standing };
     let absent = case.linked.iter().any(|(_, target)| target.is_none());
@@ -87,6 +88,7 @@ impl Case<'_> {
         let needs_approval =
             self.facts.kind == Kind::Intent && approval.map_or(self.facts.risky, |yes| !yes);
         self.v.gate = own.max(above).max(if needs_approval { Gate::Approval } else { Gate::Open });
+        self.v.mark(Mark::Gated, needs_approval);
         let awaits = needs_approval && approval.is_none() && !self.facts.status.has_ended();
         self.v.mark(Mark::Awaits, awaits && self.v.gate != Gate::Abandoned);
         let priority = priority.filter(|_| self.facts.kind.is_work());

@@ -49,7 +49,9 @@ pub struct Packet {
     pub content: String,
     /// How the subject stands, and for a request or memory how its claim does.
     pub reasons: Vec<Reason>,
-    /// What humans have rejected before on the same claim or intent.
+    /// What else is on file that may give pause.
+    pub doubts: Vec<Summary>,
+    /// What humans have rejected before.
     pub rejections: Vec<Summary>,
     pub options: Vec<String>,
 
@@ -84,9 +86,20 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
     basis.extend(about.iter().map(|about| about.id.clone()));
     if let Some(claim) = claim {
         basis.extend(claim.node.facts.targets(Role::Premise).cloned());
-        basis.extend(view.graph.filed(&claim.id, |slot| {
-            matches!(slot.standing(), Standing::Supports | Standing::Reported)
-        })?);
+        let is_said =
+            |slot: Slot| matches!(slot.standing(), Standing::Supports | Standing::Reported);
+        for id in view.graph.filed(&claim.id, is_said)? {
+            match view.get(&id)?.record {
+                Record::Evidence(evidence) => {
+                    basis.extend(evidence.runs.into_iter().chain(evidence.artifacts));
+                }
+                Record::CheckResult(result) => {
+                    basis.extend(result.run.into_iter().chain(result.contract));
+                }
+                _ => {}
+            }
+            basis.push(id);
+        }
     }
     basis.sort_unstable();
     basis.dedup();
@@ -126,7 +139,8 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         files: claim.map(|claim| files(view, claim)).transpose()?.unwrap_or_default(),
         content,
         reasons: all_reasons,
-        rejections: rejections(view, about.as_ref().unwrap_or(&found))?,
+        doubts: claim.map(|claim| doubts(view, &claim.id)).transpose()?.unwrap_or_default(),
+        rejections: rejections(view, &about.as_ref().unwrap_or(&found).id)?,
         options,
         supersedes,
     })
@@ -156,29 +170,51 @@ fn files(view: &View<'_, '_>, claim: &Found) -> Result<Vec<Pin>> {
     Ok(pins)
 }
 
-/// Returns what was rejected of a record and of the requests and memories under it, even if they
-/// were retracted since. A request about nothing is compared with all others.
-fn rejections(view: &View<'_, '_>, about: &Found) -> Result<Vec<Summary>> {
-    let is_alone = about.node.kind() == Kind::Request;
-    let scope = if is_alone { Scope::of(view, None)? } else { Scope::under(view, &about.id)? };
-    let asked = scope.first(
+/// Returns each rejection of a record or of what is filed under it, and the latest few of anything
+/// else, since a question can be asked again in a new record. Each follows its subject.
+fn rejections(view: &View<'_, '_>, about: &Id) -> Result<Vec<Summary>> {
+    let (mut found, mut others) = (Vec::new(), 0..3);
+    for id in Scope::of(view, None)?.first(
         view,
-        |slot| slot.holds(Kind::Request) || slot.holds(Kind::Memory),
+        |slot| slot.is(Kind::Decision, Standing::Rejected),
         usize::MAX,
-    )?;
-    let mut found = Vec::new();
-    for id in [&about.id].into_iter().filter(|_| !is_alone).chain(&asked) {
-        let mut decisions =
-            view.graph.filed(id, |slot| slot.is(Kind::Decision, Standing::Rejected))?;
-        decisions.retain(|decision| {
-            view.node(decision).is_ok_and(|node| node.facts.parent() == Some(id))
-        });
-        if *id != about.id && !decisions.is_empty() {
-            decisions.insert(0, id.clone());
+    )? {
+        let decision = view.summary(&id)?;
+        let subject = decision.parent.as_ref().and_then(|subject| view.summary(subject).ok());
+        let is_near = subject
+            .iter()
+            .any(|subject| subject.id == *about || subject.parent.as_ref() == Some(about));
+        if is_near || others.next().is_some() {
+            found.extend(subject.into_iter().chain([decision]));
         }
-        found.extend(view.summaries(&decisions)?);
     }
     Ok(found)
+}
+
+/// Returns the reviews, the latest assessment and the failed attempts under a claim.
+fn doubts(view: &View<'_, '_>, claim: &Id) -> Result<Vec<Summary>> {
+    let below = Scope::under(view, claim)?;
+    let is_doubt = |slot: Slot| {
+        slot.is(Kind::Review, Standing::Noted)
+            || (slot.standing() == Standing::Failed && !slot.holds(Kind::CheckResult))
+    };
+    let mut ids = below.first(view, |slot| slot.is(Kind::Assessment, Standing::Noted), 1)?;
+    ids.extend(below.first(view, is_doubt, 20)?);
+    let described = |id| {
+        let found = view.get(id)?;
+        let mut summary = view.sum_up(&found);
+        match found.record {
+            Record::Review(review) => {
+                summary.title = format!("{}: {}", review.status.unwrap_or_default(), review.text);
+            }
+            Record::Assessment(own) if !own.gaps.is_empty() => {
+                summary.title = format!("gaps: {}", own.gaps.join("; "));
+            }
+            _ => {}
+        }
+        Ok(summary)
+    };
+    ids.iter().map(described).collect()
 }
 
 /// Sign an answer to a packet that a human has seen.

@@ -72,6 +72,12 @@ impl Operation for Enrol<'_> {
                 "name a file such as id_ed25519.pub",
             ));
         };
+        if !crate::model::can_sign(&self.public) {
+            return Err(Error::refused(
+                "this kind of key cannot sign decisions",
+                "use Ed25519, ECDSA P-256 or P-384, or RSA of 2,048 bits or more",
+            ));
+        }
         let is_own = new == fingerprint_of(self.signer);
         let (root, enrolled) = workspace.read(|view| {
             let authority = view.graph.authority()?;
@@ -80,6 +86,7 @@ impl Operation for Enrol<'_> {
             }
             let enrolled = enrolments(view, &new)?
                 .pop()
+                .filter(|_| !self.unprotected || authority.is_unprotected(&new))
                 .map(|id| receipts(view, &[id], |_| false))
                 .transpose()?;
             let root = match &authority.root {
@@ -145,9 +152,11 @@ pub struct Revoke<'a> {
     /// Its id or fingerprint.
     pub key: String,
     pub why: String,
-    /// Decisions and enrolments to keep.
+    /// Decisions and enrolments to keep, or records whose approvals to keep.
     pub keep: Vec<String>,
     pub keep_all: bool,
+    /// Told what will be lost, before anything is signed.
+    pub preview: &'a dyn Fn(&str),
     pub signer: &'a dyn Signer,
 }
 
@@ -156,39 +165,46 @@ impl Operation for Revoke<'_> {
 
     fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
         let text = input::prose(&self.why).map_err(|error| error.within("why"))?;
-        let (root, key, keeps, dropped) = workspace.read(|view| {
-            let authority = view.graph.authority()?;
-            let root = expect_authority(&authority, self.signer)?;
-            let enrolment = view.node(&view.resolve_as(&self.key, &[Kind::Key])?)?;
-            let key =
-                enrolment.facts.attested.as_ref().and_then(|attested| attested.enrols.clone());
-            let named =
-                self.keep.iter().map(|name| view.resolve(name)).collect::<Result<Vec<_>>>()?;
-            let own_line = lineage(view, fingerprint_of(self.signer))?;
-            let (mut keeps, mut dropped) = (Vec::new(), 0);
-            for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
-                let facts = view.node(&id)?.facts;
-                if facts.attested.as_ref().map(|a| &a.signer) != key.as_ref()
-                    || !authority.honours(&id, &facts)
-                {
-                    continue;
-                }
-                // Dropping a rejection or a revocation would give authority, not take it.
-                let restricts = facts.kind == Kind::Revocation || facts.bearing == Some(false);
-                if self.keep_all || restricts || named.contains(&id) || own_line.contains(&id) {
-                    keeps.push(id);
-                } else {
-                    dropped += 1;
-                }
-            }
-            keeps.sort_unstable();
-            Ok((root, key, keeps, dropped))
-        })?;
-        let note = format!(
-            "of what that key signed, {} kept and {dropped} no longer counting",
-            keeps.len()
-        );
-        let revocation = Revocation { text, key, keeps, ..Revocation::default() };
+        let (root, key, keeps, note) = workspace.read(|view| {
+    let (authority, own) = (view.graph.authority()?, fingerprint_of(self.signer));
+    let enrolment = view.node(&view.resolve_as(&self.key, &[Kind::Key])?)?;
+    let key = enrolment.facts.attested.as_ref().and_then(|a| a.enrols.clone()).unwrap_or_default();
+    let root = match &authority.root {
+        Some(root) if authority.is_revoked(&own) && authority.outranks(&own, &key) => root.clone(),
+        _ => expect_authority(&authority, self.signer)?,
+    };
+    let named = self.keep.iter().map(|name| view.resolve(name)).collect::<Result<Vec<_>>>()?;
+    let (mut unmatched, own_line) = (named.clone(), lineage(view, own.clone())?);
+    let (mut keeps, mut dropped) = (Vec::new(), Vec::new());
+    for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
+        let facts = view.node(&id)?.facts;
+        let Some(attested) = facts.attested.as_ref().filter(|a| a.signer == key && !a.is_root() && authority.honours(&id, &facts)) else { continue };
+        let is_meant = |name: &Id| *name == id || facts.parent() == Some(name);
+        unmatched.retain(|name| !is_meant(name));
+        // Dropping a rejection or a revocation would give authority, not take it.
+        let restricts = facts.kind == Kind::Revocation || facts.bearing == Some(false);
+        let is_kept = self.keep_all || restricts || named.iter().any(is_meant) || own_line.contains(&id);
+        match is_kept && attested.revokes.as_ref() != Some(&own) {
+            true => keeps.push(id),
+            false => dropped.push(view.name(facts.parent().unwrap_or(&id))?),
+        }
+    }
+    if let Some(name) = unmatched.first() {
+        let message = format!("keep: that key signed nothing for {name}");
+        return Err(Error::refused(message, "name one of its decisions or enrolments, or a record that it approved"));
+    }
+    keeps.sort_unstable();
+    let mut note = format!("of what that key signed, {} kept", keeps.len());
+    if !dropped.is_empty() {
+        note = format!("{note}; no longer counting for {}", text::some(&dropped, 8));
+    }
+    if key == own {
+        note += "; it is the key that you sign with, and only another enrolled key can sign after this";
+    }
+    Ok((root, key, keeps, note))
+})?;
+        (self.preview)(&note);
+        let revocation = Revocation { text, key: Some(key), keeps, ..Revocation::default() };
         let receipt = sign_and_write(workspace, self.signer, &root, revocation.into(), |_| Ok(()))?;
         Ok(Receipt { note: Some(note), ..receipt })
     }

@@ -4,8 +4,8 @@ use super::items::{Annotate, LONG_BYTES, TITLE_BYTES, about, item, limits, linea
 use super::{Item, Section};
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::Standing::{
-    Blocked, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted, Rejected, Reported,
-    Resolved, Running, Superseded, Supported, Suspect,
+    Approved, Blocked, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted, Rejected,
+    Reported, Resolved, Running, Superseded, Supported, Suspect,
 };
 use crate::model::{Id, Kind, Priority, Record, Role};
 use crate::ops::reasons::{headline, progress_of};
@@ -330,6 +330,16 @@ impl Gathering<'_, '_> {
         let said = claims(|s| matches!(s.standing(), Supported | Reported) && !s.is_criterion());
         self.list("Stands", &[(&proven, 6), (&said, 6)], "list claim", limits)?;
 
+        self.list(
+            "Answered by a human",
+            &[(&|slot| slot.is(Kind::Request, Approved), 3)],
+            "list request",
+            |view, found| {
+                let answer =
+                    view.graph.filed(&found.id, |slot| slot.is(Kind::Decision, Approved))?.pop();
+                answer.map(|id| Ok(view.summary(&id)?.title)).transpose()
+            },
+        )?;
         self.list("Memory", &[(&|slot| slot.is(Kind::Memory, Promoted), 3)], "list memory", about)?;
         let gaps = |slot: Slot| slot.is(Kind::Obligation, Open) && !slot.has(Flag::Retired);
         self.list("Open obligations", &[(&gaps, 4)], "list obligation --standing open", about)?;

@@ -43,7 +43,8 @@ impl Telling<'_, '_> {
             slot.kind().is_some_and(|kind| !kind.is_signed())
                 && slot.standing() == Standing::Rejected
         })?;
-        self.filed("limited by", |slot| slot.is(Evidence, Void))?;
+        self.filed("limited by", |slot| slot.standing() == crate::model::Standing::Mixed)?;
+        self.filed("not tested by", |slot| slot.is(Evidence, Void))?;
         self.past_doubts()
     }
 
@@ -66,7 +67,7 @@ impl Telling<'_, '_> {
             Cause::Circular => self.say("it depends on itself, through its premises"),
             Cause::Inputs => self.say(format!("{} since its check passed", changes()?)),
             Cause::Basis => {
-                self.say(format!("{} since what speaks for it was recorded", changes()?))
+                self.say(format!("{} since what speaks for it was recorded", changes()?));
             }
             Cause::LostRun => {
                 self.filed("a retracted run was under", |slot| slot.has(Flag::Undermined))?;

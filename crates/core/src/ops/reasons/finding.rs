@@ -29,6 +29,7 @@ impl Telling<'_, '_> {
             self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Supersedes))?;
         self.point_all("overruled by", &reruns, reruns.len())?;
         let ends = self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Resolves))?;
+        self.view.refresh(&ends)?;
         self.point_all("resolved by", &ends, ends.len())?;
         self.linked("comes from", Role::Uses, |_| true)?;
         match &self.found.record {
@@ -54,10 +55,13 @@ impl Telling<'_, '_> {
                 self.say(format!("{ending}a run alone is no evidence"));
             }
             Record::Artifact(artifact) if artifact.host.is_some() => {
-                let state = if artifact.files.is_empty() {
-                    "neither missing nor verified"
-                } else {
-                    "a copy here matched"
+                let state = match (artifact.files.len(), artifact.checksums.len()) {
+                    (0, _) => "neither missing nor verified".into(),
+                    (here, all) => format!(
+                        "{} here, for {}",
+                        text::count(here, "file"),
+                        text::count(all, "checksum")
+                    ),
                 };
                 self.say(format!("{}; {state}", self.last_seen(artifact.host.as_deref())));
             }
@@ -65,7 +69,7 @@ impl Telling<'_, '_> {
                 self.say("it is a report: Warrant did not run this check");
             }
             Record::Note(_) | Record::Handoff(_) | Record::Background(_) => {
-                self.say("it is orientation, and no evidence")
+                self.say("it is orientation, and no evidence");
             }
             _ => {}
         }

@@ -24,7 +24,9 @@ impl Telling<'_, '_> {
 
     /// Explains a request or a memory.
     pub(super) fn asked(&mut self) -> Result<()> {
-        let stands = |claim: &crate::graph::Node| claim.standing().reaches(Standing::Supported);
+        let stands = |claim: &crate::graph::Node| {
+            claim.standing().reaches(Standing::Supported) && !claim.is_marked(Mark::Rejected)
+        };
         self.linked("rests on", Role::Premise, |claim| !claim.is_some_and(stands))?;
         self.decisions()?;
         self.linked("rests on", Role::Premise, |claim| claim.is_some_and(stands))?;
@@ -43,7 +45,7 @@ impl Telling<'_, '_> {
     /// Explains a decision, a key or a revocation.
     pub(super) fn signature(&mut self) {
         match self.node.standing() {
-            Standing::Void => self.say(
+            Standing::Void if self.node.kind().is_signed() => self.say(
                 "it counts for nothing: its signer is not enrolled under this root, or was revoked",
             ),
             Standing::Lapsed => self.say("what it signed has been revised or retracted since"),

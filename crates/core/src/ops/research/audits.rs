@@ -3,8 +3,8 @@
 use super::dossier::Dossier;
 use super::{Entry, Findings, Lens, texts};
 use crate::Result;
-use crate::model::Standing::{Contradicts, Failed, Passed, Promoted, Reported, Supports};
-use crate::model::{Id, Kind, Outcome, Record};
+use crate::model::Standing::{Contradicts, Failed, Mixed, Passed, Promoted, Reported, Supports};
+use crate::model::{Id, Kind, Record};
 use crate::ops::reasons::headline;
 use crate::ops::scope::Scope;
 use crate::view::{Found, View};
@@ -38,7 +38,6 @@ pub(super) fn trust(dossier: &Dossier<'_, '_>) -> Findings {
         (false, _, false) => "evidence_only",
         (false, _, true) => "unsupported",
     };
-    let is_short = |found: &Found| matches!(&found.record, Record::CheckResult(r) if r.outcome == Some(Outcome::Partial));
     let is_update = |found: &Found| matches!(&found.record, Record::Event(e) if e.category.as_deref() == Some("trust_update"));
     let label = dossier
         .claim()
@@ -48,12 +47,7 @@ pub(super) fn trust(dossier: &Dossier<'_, '_>) -> Findings {
         ("supporting_evidence", supporting),
         ("challenging_evidence", dossier.those(is(Kind::Evidence, &[Contradicts]))),
         ("passed_results", dossier.those(is(Kind::CheckResult, &[Passed, Reported]))),
-        (
-            "failed_results",
-            dossier.those(|found| {
-                is(Kind::CheckResult, &[Failed, Contradicts])(found) || is_short(found)
-            }),
-        ),
+        ("failed_results", dossier.those(is(Kind::CheckResult, &[Failed, Contradicts, Mixed]))),
         ("memory", memory),
         ("code_states", dossier.those(|found| found.node.kind() == Kind::Code)),
         ("trust_updates", dossier.those(is_update)),
@@ -70,7 +64,7 @@ pub(super) fn trust(dossier: &Dossier<'_, '_>) -> Findings {
 pub(super) fn failure_modes(dossier: &Dossier<'_, '_>) -> Findings {
     let covered = dossier.gather(|found| match (&found.record, found.node.standing()) {
         (Record::CheckResult(result), Passed | Reported) => Some(result.covered.clone()),
-        (Record::Review(review), _) if review.status.as_deref() == Some("passed") => {
+        (Record::Review(review), _) if review.clears_failure_modes() => {
             Some(review.covered.clone())
         }
         (Record::Memory(memory), Promoted) => Some(memory.failure_modes.clone()),

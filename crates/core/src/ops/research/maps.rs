@@ -2,7 +2,7 @@
 
 use super::dossier::Dossier;
 use super::{Findings, texts};
-use crate::model::Standing::{Contradicts, Failed, Open, Passed, Pending, Reported, Supports};
+use crate::model::Standing::{Contradicts, Failed, Open, Pending};
 use crate::model::{Kind, Outcome, Record, Role, Stance};
 use crate::view::Found;
 
@@ -10,11 +10,7 @@ use crate::view::Found;
 fn stance(found: &Found, latest: Option<&Found>) -> Option<Stance> {
     let standing = found.node.standing();
     Some(match &found.record {
-        Record::Evidence(_) | Record::CheckResult(_)
-            if matches!(standing, Supports | Passed | Reported) =>
-        {
-            Stance::Supports
-        }
+        Record::Evidence(_) | Record::CheckResult(_) if standing.speaks_for() => Stance::Supports,
         Record::Evidence(_) | Record::CheckResult(_)
             if matches!(standing, Contradicts | Failed) =>
         {
@@ -22,7 +18,9 @@ fn stance(found: &Found, latest: Option<&Found>) -> Option<Stance> {
         }
         Record::Evidence(evidence) if evidence.stance == Some(Stance::Untested) => Stance::Untested,
         Record::CheckResult(result) if result.outcome == Some(Outcome::Void) => Stance::Untested,
-        Record::Run(run) if run.outcome != Some(Outcome::Passed) => Stance::Untested,
+        Record::Run(run) if !matches!(run.outcome, Some(Outcome::Passed | Outcome::Partial)) => {
+            Stance::Untested
+        }
         Record::Run(run) => run.stance.unwrap_or(Stance::Mixed),
         Record::Evidence(_) | Record::CheckResult(_) => Stance::Mixed,
         Record::Obligation(_) if standing == Open => Stance::Mixed,
@@ -53,10 +51,10 @@ pub(super) fn relations(dossier: &Dossier<'_, '_>) -> Findings {
             }
             (Record::Relation(relation), _) => blockers.extend(relation.failure_modes.clone()),
             (Record::Route(route), standing) if standing != Failed => {
-                actions.extend(route.next_action.clone())
+                actions.extend(route.next_action.clone());
             }
             (Record::Request(request), Pending) => {
-                blockers.push(format!("a human has yet to decide: {}", request.text))
+                blockers.push(format!("a human has yet to decide: {}", request.text));
             }
             _ => {}
         }

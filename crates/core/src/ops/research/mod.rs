@@ -4,13 +4,14 @@
 mod audits;
 mod dossier;
 mod maps;
+mod risk;
 mod trust;
 
 use serde::Serialize;
 use strum::VariantNames;
 
 use self::dossier::Dossier;
-pub(super) use self::trust::lacks;
+pub(super) use self::trust::{lacks_for_label, lacks_for_memory};
 use super::Operation;
 use crate::error::choose_from;
 use crate::model::{Confidence, Standing, choices};
@@ -136,11 +137,18 @@ impl Operation for Inspect {
     }
 }
 
-/// Returns the standing that a word asks for, if it asks for any.
-fn wanted(word: &str) -> Result<Option<Standing>> {
+/// What a preflight aims for.
+#[derive(Clone, Copy, Debug)]
+enum Wanted {
+    Standing(Standing),
+    Label(Confidence),
+}
+
+/// Reads a standing or a label. `validated` is both, and means the standing.
+fn wanted(word: &str) -> Result<Wanted> {
     let standing =
         word.parse::<Standing>().ok().filter(|standing| standing.reaches(Standing::Supported));
-    standing.map(Some).or(word.parse().ok().map(Confidence::needs)).ok_or_else(|| {
+    standing.map(Wanted::Standing).or(word.parse().ok().map(Wanted::Label)).ok_or_else(|| {
         let known = ["supported", "reported", "accepted"]
             .into_iter()
             .chain(Confidence::VARIANTS.iter().copied());

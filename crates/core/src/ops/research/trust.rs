@@ -3,22 +3,22 @@
 use serde_json::json;
 
 use super::dossier::Dossier;
-use super::{Findings, texts};
+use super::risk::{ADVERSARIAL, RIGOROUS, Risk};
+use super::{Findings, Wanted, texts};
 use crate::Result;
 use crate::model::Standing::{
-    self, Accepted, Open, Pending, Promoted, Reported, Supported, Supports, Validated,
+    self, Accepted, Open, Pending, Promoted, Reported, Supported, Validated,
 };
 use crate::model::{Id, Kind, Record};
 use crate::ops::authority::gate_line;
 use crate::ops::reasons::headline;
 use crate::view::View;
 
+const NO_CODE: &str =
+    "it is about code, and no code state is recorded; use `warrant exec` or `add code`";
+
 /// Returns what keeps a claim from a standing, each with its remedy.
-pub(in crate::ops) fn lacks(
-    view: &View<'_, '_>,
-    claim: &Id,
-    wanted: Standing,
-) -> Result<Vec<String>> {
+fn lacks(view: &View<'_, '_>, claim: &Id, wanted: Standing) -> Result<Vec<String>> {
     view.refresh_below(claim)?;
     let found = view.get(claim)?;
     let standing = found.node.standing();
@@ -45,11 +45,72 @@ pub(in crate::ops) fn lacks(
     }])
 }
 
-pub(super) fn preflight(dossier: &Dossier<'_, '_>, wanted: Option<Standing>) -> Result<Findings> {
-    let lacking = wanted
-        .map(|wanted| lacks(dossier.view, &dossier.subject.id, wanted))
-        .transpose()?
-        .unwrap_or_default();
+/// Returns what keeps a claim from a label that needs a standing: that, and the care that its
+/// risk calls for. A human's signature outweighs the latter.
+pub(in crate::ops) fn lacks_for_label(
+    view: &View<'_, '_>,
+    claim: &Id,
+    needed: Standing,
+) -> Result<Vec<String>> {
+    let (mut lacking, dossier) = (lacks(view, claim, needed)?, Dossier::of(view, claim.as_str())?);
+    let (risk, standing) = (Risk::of(&dossier), dossier.subject.node.standing());
+    if lacking.is_empty() && standing != Accepted {
+        let answers_contract = dossier.records.iter().any(|found| {
+            found.node.standing().speaks_for()
+                && matches!(&found.record, Record::CheckResult(result) if result.contract.is_some())
+        });
+        let needs_contract =
+            standing == Reported && (risk.score >= RIGOROUS || dossier.has(Kind::Contract));
+        let rules = [
+            (risk.lacks_code, NO_CODE.to_owned()),
+            (
+                needs_contract && !answers_contract,
+                format!("its pass answers no contract; `warrant view contract {claim}` drafts one"),
+            ),
+            (
+                risk.score >= ADVERSARIAL,
+                format!("its risk is adversarial, so {}", gate_line(claim.as_str())),
+            ),
+        ];
+        lacking.extend(rules.into_iter().filter(|rule| rule.0).map(|rule| rule.1));
+    }
+    Ok(lacking)
+}
+
+/// Returns what keeps a claim from being offered for memory.
+pub(in crate::ops) fn lacks_for_memory(
+    view: &View<'_, '_>,
+    claim: &Id,
+    is_reviewed: bool,
+) -> Result<Vec<String>> {
+    let dossier = Dossier::of(view, claim.as_str())?;
+    if dossier.subject.node.standing().has_fallen() {
+        return lacks(view, claim, Supported);
+    }
+    let risk = Risk::of(&dossier);
+    let rules = [
+        (risk.lacks_code, NO_CODE.to_owned()),
+        (
+            risk.score >= RIGOROUS && !is_reviewed,
+            format!(
+                "its risk is {}, so give `review`: a passed review of its failure modes",
+                risk.level
+            ),
+        ),
+    ];
+    Ok(rules.into_iter().filter(|rule| rule.0).map(|rule| rule.1).collect())
+}
+
+pub(super) fn preflight(dossier: &Dossier<'_, '_>, wanted: Wanted) -> Result<Findings> {
+    let (view, claim) = (dossier.view, &dossier.subject.id);
+    let lacking = match wanted {
+        Wanted::Standing(standing) => lacks(view, claim, standing)?,
+        Wanted::Label(label) => label
+            .needs()
+            .map(|needed| lacks_for_label(view, claim, needed))
+            .transpose()?
+            .unwrap_or_default(),
+    };
     let open = dossier.those(|found| matches!(found.node.standing(), Open | Pending));
     let verdict = if lacking.is_empty() { "allowed" } else { "blocked" };
     Ok((
@@ -60,79 +121,6 @@ pub(super) fn preflight(dossier: &Dossier<'_, '_>, wanted: Option<Standing>) -> 
             ("missing_outputs", texts(Risk::of(dossier).missing)),
         ],
     ))
-}
-
-/// How much care a claim calls for, and which of the outputs for that it has.
-struct Risk {
-    score: u32,
-    signals: Vec<&'static str>,
-    level: &'static str,
-    satisfied: Vec<&'static str>,
-    missing: Vec<&'static str>,
-}
-
-impl Risk {
-    fn of(dossier: &Dossier<'_, '_>) -> Self {
-        let (claim, standing) = (dossier.claim(), dossier.subject.node.standing());
-        let any =
-            |test: fn(&Record) -> bool| dossier.records.iter().any(|found| test(&found.record));
-        let is_code = claim.profile.as_deref() == Some("code_method");
-        let has_code = dossier.has(Kind::Code)
-            || any(|record| matches!(record, Record::Run(run) if run.code.is_some()));
-        let is_dirty = any(|record| match record {
-            Record::Code(code) => code.dirty,
-            Record::Run(run) => run.code.as_ref().is_some_and(|code| code.diff.is_some()),
-            _ => false,
-        });
-        let is_weighty = any(
-            |r| matches!(r, Record::Assessment(a) if matches!(a.maturity.as_deref(), Some("publishable" | "theorem-candidate"))),
-        );
-        let points = [
-            ("has_fallen", 4, standing.has_fallen()),
-            ("claim_importance", 3, is_weighty || claim.criterion),
-            ("formula_to_code_risk", 3, is_code),
-            (
-                "reproducibility_risk",
-                if is_dirty { 3 } else { 2 },
-                is_dirty || (is_code && !has_code),
-            ),
-            ("numerical_sensitivity", 2, claim.profile.as_deref() == Some("toy_numeric")),
-            ("evidence_gap", 2, !standing.reaches(Reported)),
-        ];
-        let raised = || points.iter().filter(|point| point.2);
-        let score = raised().map(|point| point.1).sum();
-        let (level, required): (_, &[_]) = match score {
-            0..=1 => ("fluid", &[]),
-            2..=4 => ("guided", &["scoped_claim", "evidence_or_provenance"]),
-            5..=8 => ("rigorous", &["evidence_or_provenance", "failure_mode", "minimal_check"]),
-            _ => (
-                "adversarial",
-                &[
-                    "counterargument_or_falsification_path",
-                    "evidence_or_provenance",
-                    "human_checkpoint_decision",
-                ],
-            ),
-        };
-        let given = dossier.gather(|found| match &found.record {
-            Record::Evidence(evidence) if found.node.standing() != Standing::Stale => {
-                Some(evidence.covers.clone())
-            }
-            _ => None,
-        });
-
-        let (satisfied, missing) = required.iter().partition(|&&output| match output {
-            // No evidence can stand in for a human, nor can their answer to another question.
-            "human_checkpoint_decision" => standing == Accepted,
-            _ if given.iter().any(|covered| covered == output) => true,
-            "evidence_or_provenance" => {
-                dossier.records.iter().any(|found| found.node.standing() == Supports)
-            }
-            "minimal_check" => standing.reaches(Reported),
-            _ => false,
-        });
-        Self { score, signals: raised().map(|point| point.0).collect(), level, satisfied, missing }
-    }
 }
 
 pub(super) fn execution(dossier: &Dossier<'_, '_>) -> Findings {

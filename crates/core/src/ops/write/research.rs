@@ -5,7 +5,7 @@ use crate::model::{
     Artifact, CheckResult, Claim, Id, Inquiry, Memory, Outcome, Record, Stance, Standing,
 };
 use crate::ops::compare::checksum;
-use crate::ops::research::lacks;
+use crate::ops::research::{lacks_for_label, lacks_for_memory};
 use crate::{Error, Result, text};
 
 pub(super) fn apply(
@@ -13,6 +13,7 @@ pub(super) fn apply(
     record: &mut Record,
     old: Option<(&Id, &Record)>,
 ) -> Result<()> {
+    resolving(plan, record)?;
     match (record, old) {
         (Record::Claim(new), Some((id, Record::Claim(old))))
             if new.confidence != old.confidence =>
@@ -38,13 +39,15 @@ fn confidence(plan: &Plan<'_, '_>, claim: &Claim, stored: Option<&Id>) -> Result
         return Ok(());
     };
     let lacking = match stored {
-        Some(id) => lacks(plan.view, id, needed)?,
+        Some(id) => lacks_for_label(plan.view, id, needed)?,
         None => vec!["write the claim first, and set its confidence in a later call".into()],
     };
     match lacking.is_empty() {
         true => Ok(()),
         false => Err(Error::refused(
-            format!("confidence: `{state}` needs a claim that is {needed} or better"),
+            format!(
+                "confidence: `{state}` needs a claim that is {needed} or better, with the care that its risk calls for"
+            ),
             lacking.join("; "),
         )),
     }
@@ -71,6 +74,23 @@ fn expect_owned<'a>(
         }
     }
     Ok(())
+}
+
+/// Only what speaks for a claim ends a failure, and an obligation only if it is that claim's.
+fn resolving(plan: &Plan<'_, '_>, record: &Record) -> Result<()> {
+    let (ends, claim, is_success) = match record {
+        Record::Evidence(e) => (&e.resolves, &e.claim, e.stance == Some(Stance::Supports)),
+        Record::CheckResult(r) => (&r.resolves, &r.subject, r.outcome == Some(Outcome::Passed)),
+        _ => return Ok(()),
+    };
+    if !ends.is_empty() && !is_success {
+        return Err(Error::refused(
+            "resolves: only a pass or supporting evidence ends a failure",
+            "leave `resolves` out",
+        ));
+    }
+    let is_obligation = |id: &&Id| matches!(plan.record(id), Ok(Some(Record::Obligation(_))));
+    expect_owned(plan, ends.iter().filter(is_obligation), claim)
 }
 
 fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
@@ -113,6 +133,9 @@ fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
                 && result.outcome != Some(Outcome::Void) =>
         {
             refuse("run: it has not ended, or says nothing".into(), "record the outcome as `void`")
+        }
+        Some(Record::Run(run)) if passed && run.outcome == Some(Outcome::Failed) => {
+            refuse("run: it failed, so it is no pass".into(), "name the run that passed")
         }
         _ => Ok(()),
     }
@@ -167,25 +190,23 @@ fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
             ));
         }
     }
-    if let Some(Record::Review(review)) =
-        memory.review.as_ref().map(|id| plan.record(id)).transpose()?.flatten()
-        && review.status.as_deref() != Some("passed")
-    {
-        return Err(Error::refused("review: it has not passed", "name a passed review, or none"));
+    let review = memory.review.as_ref().map(|id| plan.record(id)).transpose()?.flatten();
+    if matches!(&review, Some(Record::Review(review)) if !review.clears_failure_modes()) {
+        return Err(Error::refused(
+            "review: it is no passed review of failure modes",
+            "name one that is, or none",
+        ));
     }
-    plan.view.refresh(std::slice::from_ref(claim))?;
-    match plan
-        .view
-        .graph
-        .node(claim)?
-        .map(|node| node.standing())
-        .filter(|standing| standing.has_fallen())
-    {
-        Some(standing) => Err(Error::refused(
-            format!("the claim is {standing}"),
-            format!("see `warrant why {claim}`"),
+    let lacking = match plan.view.graph.node(claim)? {
+        Some(_) => lacks_for_memory(plan.view, claim, review.is_some())?,
+        None => vec!["write the claim first, and offer it in a later call".into()],
+    };
+    match lacking.is_empty() {
+        true => Ok(()),
+        false => Err(Error::refused(
+            "the claim is not ready to be offered for memory",
+            lacking.join("; "),
         )),
-        None => Ok(()),
     }
 }
 

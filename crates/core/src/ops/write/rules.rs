@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status};
-use crate::ops::input;
+use crate::ops::{act, input};
 use crate::{Error, Result};
 
 pub(super) fn apply(
@@ -19,6 +19,13 @@ pub(super) fn apply(
     }
     if served(record) != old.and_then(|(_, old)| served(old)) {
         expect_open(plan, served(record))?;
+        let left = old.filter(|_| record.kind().is_work()).and_then(|(_, old)| served(old));
+        if let Some(hint) = left.map(|left| act::gate(plan.view, left)).transpose()?.flatten() {
+            return Err(Error::refused(
+                "work cannot be moved out from under an intent that needs approval",
+                hint,
+            ));
+        }
     }
     if let (Some((id, Record::Intent(old))), Record::Intent(new)) = (old, &*record)
         && old.status == Status::Done
