@@ -126,6 +126,9 @@ pub struct Origin {
     /// Its id there, which keeps naming it here.
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
+    /// Where its file was, if that does not follow from its id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub path: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub created: Option<jiff::Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
