@@ -1,6 +1,7 @@
 //! What importers and exporters need: taking in foreign records, and whole transactions.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,7 +13,9 @@ use super::input::{MAX_ITEMS, MAX_TEXT_BYTES};
 use super::merge::Base;
 use super::write::read;
 use super::{FORGOTTEN, timestamp};
-use crate::model::{Fields, Id, Kind, Priority, Record, Standing, hash64};
+use crate::files::relative;
+use crate::graph::read_record;
+use crate::model::{Fields, Id, Kind, Origin, Priority, Record, Standing, hash64};
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace};
 
@@ -59,6 +62,14 @@ pub struct Stored {
     pub changed: BTreeSet<String>,
 }
 
+impl Record {
+    /// Returns the record that another tool's fields and origin make.
+    pub fn imported(kind: Kind, mut fields: Fields, origin: &Origin) -> Result<Self> {
+        fields.insert("origin".into(), serde_json::json!(origin));
+        read(kind, fields)
+    }
+}
+
 impl Workspace {
     /// Returns the kind of each record that is here.
     pub fn kinds_of(&mut self, ids: &[Id]) -> Result<Vec<Option<Kind>>> {
@@ -72,21 +83,37 @@ impl Workspace {
         self.read(|view| {
             let id = view.resolve_as(name, kinds)?;
             view.refresh(std::slice::from_ref(&id))?;
-            stored(view, id)
+            Ok(view.get(&id)?.into())
         })
     }
 
-    /// Returns every record of some kinds, oldest first.
+    /// Returns every record of some kinds, or of any if none, oldest first.
     pub fn records(&mut self, kinds: &[Kind]) -> Result<Vec<Stored>> {
         let mut all = self.read(|view| {
             view.refresh_all()?;
-            let ids = view
-                .graph
-                .filed(&Id::ALL, |slot| slot.kind().is_some_and(|kind| kinds.contains(&kind)))?;
-            ids.into_iter().map(|id| stored(view, id)).collect::<Result<Vec<_>>>()
+            let is_wanted = |kind| kinds.is_empty() || kinds.contains(&kind);
+            let ids = view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(is_wanted))?;
+            ids.iter().map(|id| Ok(view.get(id)?.into())).collect::<Result<Vec<Stored>>>()
         })?;
         all.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
         Ok(all)
+    }
+
+    /// Returns each version that a record has had, with the standing that it has now.
+    pub fn versions(&mut self, id: &Id) -> Result<Vec<Stored>> {
+        self.read(|view| {
+            let node = view.node(id)?;
+            let read = |version| {
+                let record = read_record(&version).ok()?;
+                Some(Found { id: id.clone(), node: node.clone(), version, record }.into())
+            };
+            Ok(view.graph.history().of(id.as_str())?.into_iter().filter_map(read).collect())
+        })
+    }
+
+    /// Returns a path, taken from the folder `base`, as a pin holds it, if one can.
+    pub fn pinnable(&self, base: &Path, given: &str) -> Option<String> {
+        relative(self.root(), base, given).ok()
     }
 
     /// Takes in another tool's records, each with an origin. Of one that is here already, only
@@ -162,28 +189,29 @@ impl Workspace {
     }
 }
 
-fn stored(view: &View<'_, '_>, id: Id) -> Result<Stored> {
-    let Found { node, version, record, .. } = view.get(&id)?;
-    let fields = record.to_fields();
-    let is_changed = |name: &&String| {
-        let seen = record.origin().and_then(|origin| origin.seen.get(*name));
-        *name != "origin" && fields.get(*name).map(short_hash).as_ref() != seen
-    };
-    let names =
-        fields.keys().chain(record.origin().into_iter().flat_map(|origin| origin.seen.keys()));
-    let is_untouched =
-        record.origin().is_some_and(|origin| !origin.seen.is_empty()) && version.revises.is_empty();
-    let changed = names.filter(|name| !is_untouched && is_changed(name)).cloned().collect();
-    Ok(Stored {
-        id,
-        created: timestamp(node.facts.created),
-        updated: timestamp(node.facts.time),
-        standing: node.standing(),
-        priority: node.verdict.priority,
-        home: node.verdict.home.clone(),
-        changed,
-        record,
-    })
+impl From<Found> for Stored {
+    fn from(Found { id, node, version, record }: Found) -> Self {
+        let fields = record.to_fields();
+        let is_changed = |name: &&String| {
+            let seen = record.origin().and_then(|origin| origin.seen.get(*name));
+            *name != "origin" && fields.get(*name).map(short_hash).as_ref() != seen
+        };
+        let names =
+            fields.keys().chain(record.origin().into_iter().flat_map(|origin| origin.seen.keys()));
+        let is_untouched = record.origin().is_some_and(|origin| !origin.seen.is_empty())
+            && version.revises.is_empty();
+        let changed = names.filter(|name| !is_untouched && is_changed(name)).cloned().collect();
+        Self {
+            id,
+            created: timestamp(node.facts.created),
+            updated: timestamp(node.facts.time),
+            standing: node.standing(),
+            priority: node.verdict.priority,
+            home: node.verdict.home.clone(),
+            changed,
+            record,
+        }
+    }
 }
 
 /// Returns a record's size, unless it is past a limit.
@@ -254,7 +282,8 @@ fn take_in(
         seen.into_iter().filter(|(name, _)| !is_forgotten(fields.get(name))).collect();
     fields["origin"]["seen"] = kept.into();
     // A job that has gained children is now an intent, which lacks some of its fields.
-    fields.retain(|name, _| name == "origin" || record.kind().field(name).is_some());
+    let is_common = |name: &str| matches!(name, "origin" | "retracted");
+    fields.retain(|name, _| is_common(name) || record.kind().field(name).is_some());
     let merged = read(record.kind(), fields)?;
     *if merged == ours { &mut counts.unchanged } else { &mut counts.changed } += 1;
     Ok((merged != ours).then(|| change(id, &merged, revises)))
