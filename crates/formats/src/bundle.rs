@@ -30,7 +30,7 @@ pub(crate) fn export(workspace: &mut Workspace, out: &mut impl Write) -> Result<
         write_line(out, &transaction)
     })?;
     write_line(out, &Footer { transactions: count })?;
-    Ok(Export { count, damaged })
+    Ok(Export { count, damaged, ..Export::default() })
 }
 
 pub(crate) fn is_bundle(lines: &Lines) -> bool {

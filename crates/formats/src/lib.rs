@@ -1,23 +1,29 @@
 //! Other tools' files, and whole ledgers, to and from a workspace.
 
+mod aitp;
 mod beads;
 mod bundle;
 mod lines;
 mod replace;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use serde::Serialize;
+use warrant_core::model::Kind;
 use warrant_core::ops::Adopted;
 use warrant_core::{Error, Result, Workspace};
 
+pub use aitp::{AitpImport, Fate, FileAccount};
 pub use beads::BeadsImport;
 use lines::Lines;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    /// A store of AITP v5, which is a folder.
+    Aitp,
     /// The `issues.jsonl` of the beads tracker.
     Beads,
     /// Every transaction of a ledger, one to a line.
@@ -28,22 +34,42 @@ pub enum Format {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "format", rename_all = "snake_case")]
 pub enum Import {
+    Aitp(AitpImport),
     Beads(BeadsImport),
     Warrant(Adopted),
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Export {
-    /// How many issues or transactions were written.
+    /// How many issues, transactions or files were written.
     pub count: usize,
     /// How many damaged transactions could not be.
     pub damaged: usize,
+    /// The topics root that holds the files of a v5 store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// How many records of each kind have no place in a v5 store.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<Kind, usize>,
 }
 
-/// Imports a file, whose format its first line tells. Nothing is written unless all of it is sound.
+/// Imports an AITP folder, or a file whose format its first line tells. Of a file, nothing is
+/// written unless all of it is sound.
 pub fn import(workspace: &mut Workspace, path: &Path) -> Result<Import> {
+    if let Some(store) = aitp::Store::find(path) {
+        return aitp::import(workspace, &store).map(Import::Aitp);
+    }
     let inside = ["issues.jsonl", ".beads/issues.jsonl"].map(|name| path.join(name));
-    let lines = Lines::read(inside.iter().find(|file| file.is_file()).map_or(path, |file| file))?;
+    let file = inside.iter().find(|file| file.is_file()).map_or(path, |file| file);
+    if file.is_dir() {
+        let message =
+            format!("{} holds no AITP store, legacy topic or issues.jsonl", path.display());
+        return Err(Error::refused(
+            message,
+            "name the folder that holds .aitp or .beads, or a file",
+        ));
+    }
+    let lines = Lines::read(file)?;
     Ok(match bundle::is_bundle(&lines) {
         true => Import::Warrant(bundle::import(workspace, &lines)?),
         false => Import::Beads(beads::import(workspace, &lines)?),
@@ -58,10 +84,13 @@ pub fn entries(path: &Path) -> Result<Vec<warrant_core::model::Fields>> {
 pub fn export(workspace: &mut Workspace, format: Format, out: &mut dyn Write) -> Result<Export> {
     let mut out = BufWriter::new(out);
     let export = match format {
+        Format::Aitp => {
+            return Err(Error::refused("an AITP store is a folder", "name one in place of `-`"));
+        }
         Format::Beads => {
             let rows = beads::export(workspace)?;
             rows.iter().try_for_each(|row| write_line(&mut out, row))?;
-            Export { count: rows.len(), damaged: 0 }
+            Export { count: rows.len(), ..Export::default() }
         }
         Format::Warrant => bundle::export(workspace, &mut out)?,
     };
@@ -69,7 +98,7 @@ pub fn export(workspace: &mut Workspace, format: Format, out: &mut dyn Write) ->
     Ok(export)
 }
 
-/// Exports to a file. One that exists is replaced only once the export is whole, and unless
+/// Exports to a file or folder. A file that exists is replaced only once the export is whole, and unless
 /// `force` is set only if that loses nothing.
 pub fn export_to(
     workspace: &mut Workspace,
@@ -77,6 +106,9 @@ pub fn export_to(
     path: &Path,
     force: bool,
 ) -> Result<Export> {
+    if format == Format::Aitp {
+        return aitp::export(workspace, path, force);
+    }
     let failed = |error: std::io::Error| unwritable(&error).within(path.display());
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let existing = real.metadata().ok();

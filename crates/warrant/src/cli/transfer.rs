@@ -36,10 +36,10 @@ impl RecordArgs {
 
 #[derive(Args)]
 #[command(
-    after_help = "Importing again adds only what changed.\n\nExample:\n  warrant import .beads/issues.jsonl"
+    after_help = "Importing again adds only what changed.\n\nExamples:\n  warrant import research/aitp-topics\n  warrant import .beads/issues.jsonl"
 )]
 pub struct ImportArgs {
-    /// The file, or `-` for standard input; its format is detected
+    /// A file, an AITP folder, or `-` for standard input; its format is detected
     path: PathBuf,
 }
 
@@ -53,6 +53,8 @@ impl ImportArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ExportFormat {
+    /// The research graph, as an AITP v5 store in a folder
+    Aitp,
     /// Intents and jobs, as beads' issues.jsonl
     Beads,
     /// Every transaction, which `import` restores exactly
@@ -64,9 +66,9 @@ enum ExportFormat {
 pub struct ExportArgs {
     /// What to write
     format: ExportFormat,
-    /// The file, or `-` for standard output
+    /// The file or folder, or `-` for standard output
     path: PathBuf,
-    /// Replace the file even if it holds something that the ledger lacks
+    /// Replace a file even if it holds something that the ledger lacks
     #[arg(long)]
     force: bool,
 }
@@ -74,6 +76,7 @@ pub struct ExportArgs {
 impl ExportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let format = match self.format {
+            ExportFormat::Aitp => Format::Aitp,
             ExportFormat::Beads => Format::Beads,
             ExportFormat::Warrant => Format::Warrant,
         };

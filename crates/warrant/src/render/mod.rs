@@ -7,6 +7,7 @@ mod brief;
 mod lists;
 mod outcomes;
 mod record;
+mod transfer;
 
 use std::fmt::{Display, Write};
 

@@ -3,7 +3,6 @@
 use warrant_core::model::Outcome;
 use warrant_core::ops::{Executed, Forgotten, Receipt, Verified, Written};
 use warrant_core::text;
-use warrant_formats::{Export, Import};
 
 use super::{Render, Text, style};
 
@@ -92,67 +91,6 @@ impl Render for Forgotten {
             self.files.iter().for_each(|file| out.line(format_args!("  {file}")));
         } else {
             out.line("Git's index and history do not hold it.");
-        }
-    }
-}
-
-impl Render for Import {
-    fn render(&self, out: &mut Text) {
-        match self {
-            Self::Beads(account) => {
-                let (intents, jobs, records) = (
-                    text::count(account.intents, "intent"),
-                    text::count(account.jobs, "job"),
-                    &account.records,
-                );
-                out.line(format!(
-                    "Read {intents} and {jobs} from beads: {} added, {} changed, {} unchanged.",
-                    records.added, records.changed, records.unchanged
-                ));
-                let others = [
-                    (account.deleted, "Deleted rows, skipped"),
-                    (account.skipped, "Rows that are no issue or an older copy, skipped"),
-                    (records.left, "Left alone, as the ledger has a newer import or a conflict"),
-                ];
-                others
-                    .iter()
-                    .filter(|other| other.0 > 0)
-                    .for_each(|(count, what)| out.line(format_args!("{what}: {count}.")));
-                if !account.dangling.is_empty() {
-                    out.line(format!(
-                        "Links lead to issues that are not here: {}.",
-                        text::line(&text::some(&account.dangling, 10), 400)
-                    ));
-                }
-            }
-            Self::Warrant(account) => {
-                out.line(format!(
-                    "Added {}; {} were here already.",
-                    text::count(account.added, "transaction"),
-                    account.unchanged
-                ));
-                if !account.differing.is_empty() {
-                    out.line(format!(
-                        "Kept our own, different content of: {}.",
-                        text::some(&account.differing, 10)
-                    ));
-                }
-            }
-        }
-    }
-}
-
-impl Render for Export {
-    fn render(&self, out: &mut Text) {
-        out.line(format_args!("Exported {}.", self.count));
-        if self.damaged > 0 {
-            out.line(out.paint(
-                style::BAD,
-                format!(
-                    "Left out {}; see `warrant check`.",
-                    text::count(self.damaged, "damaged transaction")
-                ),
-            ));
         }
     }
 }

@@ -1,0 +1,86 @@
+//! A Markdown file with YAML frontmatter.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::Value;
+use warrant_core::model::Fields;
+
+use super::yaml;
+
+const MAX_BYTES: u64 = 2 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Document {
+    pub front: Fields,
+    pub body: String,
+}
+
+impl Document {
+    /// Reads a file, or says why it cannot be read.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let mut bytes = Vec::with_capacity(4096);
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| error.kind().to_string())?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            _ if bytes.len() as u64 > MAX_BYTES => Err("it is larger than 2 MiB".into()),
+            (text, _, false) => Self::parse(&text),
+            _ => Err("it is not UTF-8 text".into()),
+        }
+    }
+
+    /// Only an unindented `---` closes the frontmatter. A text with none is all body.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.contains('\r') {
+            return Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        }
+        let is_fence = |line: &str| line.trim_end() == "---";
+        let mut lines = text.split_inclusive('\n');
+        let Some(first) = lines.next().filter(|line| is_fence(line)) else {
+            return Ok(Self { front: Fields::new(), body: text.to_owned() });
+        };
+        let length = lines.take_while(|line| !is_fence(line)).map(str::len).sum();
+        let (front, rest) = text[first.len()..].split_at(length);
+        if rest.is_empty() {
+            return Err("no `---` line closes its frontmatter".into());
+        }
+        let front = match yaml::read(front) {
+            Ok(Value::Object(front)) => front,
+            Ok(Value::Null) => Fields::new(),
+            Ok(_) => return Err("its frontmatter is not a mapping".into()),
+            Err(fault) => return Err(format!("line {}: {}", fault.line + 1, fault.cause)),
+        };
+        Ok(Self { front, body: rest.split_once('\n').unwrap_or_default().1.to_owned() })
+    }
+
+    /// Returns whether this, once written to a file, reads as another document.
+    pub fn reads_as(&self, other: &Self) -> bool {
+        self == other || Self::parse(&self.to_string()).as_ref() == Ok(other)
+    }
+
+    /// Returns a key's value as text, unless it is unset.
+    pub fn text(&self, key: &str) -> Option<String> {
+        yaml::text(self.front.get(key)?)
+    }
+
+    /// Returns the items of a list that are set. Any other value is a list of one.
+    pub fn texts(&self, key: &str) -> Vec<String> {
+        self.front.get(key).into_iter().flat_map(items).filter_map(yaml::text).collect()
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.front.insert(key.to_owned(), value.into());
+    }
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "---\n{}---\n{}", yaml::write(&self.front), self.body)
+    }
+}
