@@ -57,7 +57,7 @@ pub(crate) fn export(workspace: &mut Workspace, path: &Path, force: bool) -> Res
             || (target.is_file() && disk::are_same(&target, &kept.place(at)?))
             || match (content, &old) {
                 (Content::Sheet(Sheet { id: Some(id), .. }), Some(old)) => {
-                    mirror.once_said(workspace, id, old)?
+                    !mirror.versions_saying(workspace, id, old)?.is_empty()
                 }
                 _ => false,
             };

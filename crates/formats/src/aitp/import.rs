@@ -172,7 +172,7 @@ impl Importer<'_> {
         }
     }
 
-    /// Returns the items that tell the ledger something. Others say just what an export would.
+    /// Returns the items that tell the ledger something. The others came from its own exports.
     fn news(
         &mut self,
         workspace: &mut Workspace,
@@ -182,14 +182,20 @@ impl Importer<'_> {
         for item in std::mem::take(&mut self.items) {
             *self.account.kinds.entry(item.family.kind).or_default() += 1;
             let before = self.mirror.get(&item.id);
-            let is_ours = before.is_some_and(|stored| origin(&stored.record).is_none());
-            let sheet = self.in_store(item.file).and_then(|path| exported.get(path));
-            // One that is as it was imported may yet have gained files from the records around it.
-            let is_echo = before.and_then(original).is_none_or(|old| old != item.document)
-                && sheet.is_some_and(|sheet| sheet.document == item.document);
-            if is_echo || (is_ours && self.mirror.once_said(workspace, &item.id, &item.document)?) {
+            let is_echo = match before {
+                None => (self.in_store(item.file).and_then(|path| exported.get(path)))
+                    .is_some_and(|sheet| sheet.document.reads_as(&item.document)),
+                // It may yet have gained files from the records around it.
+                Some(stored) if original(stored).as_ref() == Some(&item.document) => false,
+                Some(stored) => {
+                    (self.mirror.versions_saying(workspace, &item.id, &item.document)?)
+                        .iter()
+                        .any(|version| version.record.origin() == stored.record.origin())
+                }
+            };
+            if is_echo {
                 self.account.records.unchanged += 1;
-            } else if is_ours {
+            } else if before.is_some_and(|stored| origin(&stored.record).is_none()) {
                 let why = "it was made in Warrant and edited since; revise it here".to_owned();
                 self.refuse(item.file, why);
             } else {

@@ -11,7 +11,7 @@ use warrant_core::{Result, Workspace};
 use super::document::Document;
 use super::family::Family;
 use super::names::{Names, origin};
-use super::outward::has_original;
+use super::outward::{has_original, original};
 use super::table::{CONTEXT, ENTRY, TOPIC};
 
 /// The topic of records that are filed under none.
@@ -103,14 +103,22 @@ impl Mirror {
         sheets
     }
 
-    /// Returns whether a document says what some version of a record said.
-    pub fn once_said(&self, workspace: &mut Workspace, id: &Id, said: &Document) -> Result<bool> {
-        let Some(family) = self.names.of(id).map(|of| of.0) else { return Ok(false) };
-        Ok(workspace.versions(id)?.iter().any(|version| {
-            [version.standing, Standing::Noted]
-                .iter()
-                .any(|&standing| self.document(family, version, standing).reads_as(said))
-        }))
+    /// Returns the versions of a record that came with a document, or would go out as it.
+    pub fn versions_saying(
+        &self,
+        workspace: &mut Workspace,
+        id: &Id,
+        said: &Document,
+    ) -> Result<Vec<Stored>> {
+        let Some((family, _)) = self.names.of(id) else { return Ok(Vec::new()) };
+        let mut versions = workspace.versions(id)?;
+        versions.retain(|version| {
+            // It may have been exported before it was decided or resolved.
+            let exported = [version.standing, Standing::Noted]
+                .map(|standing| self.document(family, version, standing));
+            exported.into_iter().chain(original(version)).any(|document| document.reads_as(said))
+        });
+        Ok(versions)
     }
 
     /// Returns a record's document, with what follows from the records around it.

@@ -1,5 +1,6 @@
 //! What only the binary can show: processes, git, files on disk, wiring and wording.
 
+mod aitp;
 mod beads;
 mod docs;
 mod ledger;

@@ -4,6 +4,7 @@
 #[expect(dead_code, reason = "the other test set uses the rest")]
 mod sandbox;
 
+mod aitp;
 mod clients;
 mod mounts;
 mod projects;
