@@ -2,6 +2,7 @@
 
 mod aitp;
 mod beads;
+mod decisions;
 mod docs;
 mod ledger;
 mod mcp;
