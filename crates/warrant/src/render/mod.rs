@@ -9,6 +9,7 @@ mod lists;
 mod outcomes;
 mod record;
 mod research;
+mod transfer;
 
 use std::fmt::{Display, Write};
 
