@@ -16,7 +16,7 @@ use warrant_core::model::Kind;
 use warrant_core::ops::Adopted;
 use warrant_core::{Error, Result, Workspace};
 
-pub use aitp::{AitpImport, Fate, FileAccount};
+pub use aitp::{AitpImport, Bases, Fate, FileAccount, V5Tool};
 pub use beads::BeadsImport;
 use lines::Lines;
 

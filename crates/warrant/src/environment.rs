@@ -49,6 +49,11 @@ pub fn config() -> Result<PathBuf> {
     Ok(folder.ok_or_else(missing)?.join("warrant"))
 }
 
+/// Returns the folder of AITP's topics, if v5's variable names one.
+pub fn topics_root() -> Option<PathBuf> {
+    env::var_os("AITP_TOPICS_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from)
+}
+
 /// Has Ctrl-C and its kin set a flag. A command runs in a process group of its own, which the
 /// terminal's signal does not reach, so Warrant must stay to end it.
 pub fn catch_interrupts(flag: &Arc<AtomicBool>) {

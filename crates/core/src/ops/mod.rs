@@ -29,7 +29,7 @@ mod write;
 
 pub use act::{Act, Action};
 pub use authority::{
-    Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer,
+    Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer, gate_line,
 };
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use check::{CheckHealth, Finding, Group, Health, Level};

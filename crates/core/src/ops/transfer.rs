@@ -78,6 +78,16 @@ impl Workspace {
         })
     }
 
+    /// Returns those of some records that are here.
+    pub fn stored(&mut self, ids: &[Id]) -> Result<Vec<Stored>> {
+        self.read(|view| {
+            view.refresh(ids)?;
+            let present =
+                ids.iter().filter(|id| view.graph.node(id).is_ok_and(|node| node.is_some()));
+            present.map(|id| Ok(view.get(id)?.into())).collect()
+        })
+    }
+
     /// Returns one record.
     pub fn record(&mut self, name: &str, kinds: &[Kind]) -> Result<Stored> {
         self.read(|view| {

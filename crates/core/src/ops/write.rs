@@ -58,14 +58,14 @@ impl Operation for Write {
         if self.records.iter().any(|entry| entry.contains_key("origin")) {
             return Err(Error::refused("`origin` is set by imports alone", "leave it out"));
         }
-        workspace.write_for_another_tool(self.records)
+        workspace.write_for_another_tool(&self.records)
     }
 }
 
 impl Workspace {
     /// Like [`Write`], for entries that may have an `origin`. One whose origin has an id gets the
     /// id that an import would give it.
-    pub fn write_for_another_tool(&mut self, records: Vec<Fields>) -> Result<Written> {
+    pub fn write_for_another_tool(&mut self, records: &[Fields]) -> Result<Written> {
         let mut visit = self.visit();
         let may_pin = |entry: &Fields| {
             entry.contains_key("files")
@@ -74,9 +74,9 @@ impl Workspace {
         };
         if records.iter().any(may_pin) {
             // Hashing can take long, so a trial run does it before other writers are shut out.
-            visit.read(Depth::Folders, |view| Plan::of(view, &records).map(drop))?;
+            visit.read(Depth::Folders, |view| Plan::of(view, records).map(drop))?;
         }
-        let records = commit(&mut visit, |view| Plan::of(view, &records))?;
+        let records = commit(&mut visit, |view| Plan::of(view, records))?;
         Ok(Written { first: records[0].clone(), records })
     }
 }

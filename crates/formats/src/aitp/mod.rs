@@ -19,12 +19,14 @@ pub(crate) mod names;
 mod outward;
 mod store;
 pub(crate) mod table;
+mod tools;
 mod yaml;
 
 pub use account::{AitpImport, Fate, FileAccount};
 pub(crate) use export::export;
 pub(crate) use import::import;
 pub(crate) use store::Store;
+pub use tools::{Bases, V5Tool};
 
 const FORMAT: &str = "aitp";
 /// The folder of a topics root that holds v5's store.

@@ -144,7 +144,11 @@ pub enum Command {
     /// Export the work for beads, or the whole ledger
     Export(transfer::ExportArgs),
     /// Serve MCP on standard input and output
-    Mcp,
+    Mcp {
+        /// The tools to serve
+        #[arg(long, value_enum, default_value = "warrant")]
+        tools: mcp::ToolSet,
+    },
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -191,7 +195,7 @@ impl Command {
             Self::Describe(args) => args.run(global),
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
-            Self::Mcp => mcp::serve(global.start()?, global.name.clone()),
+            Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "warrant", &mut script);

@@ -137,8 +137,11 @@ impl Sandbox {
 
     /// Starts the MCP server and completes the handshake.
     pub fn mcp(&self) -> Client {
-        let mut child =
-            self.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::serve(&mut self.command(&["mcp"]))
+    }
+
+    pub fn serve(server: &mut Command) -> Client {
+        let mut child = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(child.stdout.take().unwrap());
         let mut client = Client { child, replies, sent: 0 };
         let info = json!({"name": "test", "version": "1"});
@@ -180,9 +183,24 @@ impl Client {
     }
 
     pub fn receive(&mut self) -> Value {
+        self.response()["result"].take()
+    }
+
+    /// Returns the reply of one of v5's tools, or its JSON-RPC error.
+    pub fn v5(&mut self, tool: &str, arguments: &Value) -> Result<Value, Value> {
+        self.send(
+            "tools/call",
+            &json!({"name": format!("aitp_v5_{tool}"), "arguments": arguments}),
+        );
+        let mut response = self.response();
+        let text = response["result"]["content"][0]["text"].as_str();
+        text.map(|text| serde_json::from_str(text).unwrap()).ok_or_else(|| response["error"].take())
+    }
+
+    fn response(&mut self) -> Value {
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+        serde_json::from_str(&line).unwrap()
     }
 
     /// Returns a tool's text, as an error if the tool refused.

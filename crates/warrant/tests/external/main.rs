@@ -8,6 +8,7 @@ mod aitp;
 mod clients;
 mod mounts;
 mod projects;
+mod replay;
 mod signatures;
 
 use std::path::PathBuf;

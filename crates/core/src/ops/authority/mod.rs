@@ -23,7 +23,7 @@ pub trait Signer {
 }
 
 /// Returns the line that the human is to run.
-pub(super) fn gate_line(name: &str) -> String {
+pub fn gate_line(name: &str) -> String {
     format!("a human must run `warrant approve {name}` in their own terminal")
 }
 

@@ -1,5 +1,7 @@
 //! The audits: what a claim's records cover, and what they leave open.
 
+use std::cmp::Reverse;
+
 use super::dossier::Dossier;
 use super::{Entry, Findings, Lens, texts};
 use crate::Result;
@@ -187,7 +189,13 @@ pub(super) fn topics(view: &View<'_, '_>, lens: Lens) -> Result<Findings> {
 
 /// Returns a topic's state, followed by its latest session with a claim, and that claim.
 fn resumption(view: &View<'_, '_>, topic: &Scope) -> Result<String> {
-    let sessions: Vec<Id> = topic.first(view, |slot| slot.holds(Kind::Session), 1000)?;
+    let mut sessions: Vec<Id> = topic.first(view, |slot| slot.holds(Kind::Session), 1000)?;
+    // An import gives all of them one time, and then the last by name is the latest.
+    sessions.sort_by_cached_key(|id| {
+        Reverse(
+            view.get(id).ok().map(|found| (found.node.facts.time, found.record.title().to_owned())),
+        )
+    });
     for session in &sessions {
         let focus = view.focus_of(session)?;
         if view.node(&focus)?.kind() == Kind::Claim {
