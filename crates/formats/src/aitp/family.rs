@@ -6,6 +6,9 @@ use warrant_core::model::{Fields, Kind, Record};
 use super::table::FAMILIES;
 use super::{FORMAT, yaml};
 
+/// What v5 is given where it needs a text that a record lacks. It reads back as unset.
+pub(crate) const UNSTATED: &str = "unstated";
+
 pub(crate) struct Family {
     /// The `kind` in its frontmatter, and the `family` in a record's origin.
     pub name: &'static str,
@@ -14,7 +17,8 @@ pub(crate) struct Family {
     pub path: &'static str,
     /// The folder of its topic that holds a second copy.
     pub copy: Option<&'static str>,
-    /// Its keys, the id first: `text`, `list[]`, `map{}` or `key=default`.
+    /// Its keys, the id first: `text`, `list[]`, `map{}` or `key=default`. One such as `text*`
+    /// may not be empty in v5 though its field may here, and is then [`UNSTATED`].
     pub keys: &'static str,
     /// Of several rules for one field, the first that gives a value holds. A rule may name a key
     /// that v5 lacks and ignores, which is written only where its field is set.
@@ -119,6 +123,7 @@ impl Family {
                 (Some((key, value)), ..) => (key.into(), yaml::plain(value)),
                 (_, Some(key), _) => (key.into(), json!([])),
                 (.., Some(key)) => (key.into(), json!({})),
+                _ if key.ends_with('*') => (key.trim_end_matches('*').into(), UNSTATED.into()),
                 _ => (key.into(), json!("")),
             }
         };

@@ -4,7 +4,7 @@ use serde_json::Value;
 use warrant_core::model::{Fields, Form, Origin, Record, Role};
 
 use super::document::{Document, items};
-use super::family::{Family, Rule};
+use super::family::{Family, Rule, UNSTATED};
 use super::names::{Names, new_origin};
 use super::table::CLAIM;
 use super::{BODY, RETRACTED, yaml};
@@ -24,7 +24,9 @@ impl Family {
             })
             .collect();
         match keys.last() {
-            Some(key) if keys.iter().all(|key| document.text(key).is_none()) => Err(lacks(key)),
+            Some(key) if keys.iter().all(|key| references(document, key, "").next().is_none()) => {
+                Err(lacks(key))
+            }
             _ => Ok(name),
         }
     }
@@ -55,7 +57,7 @@ impl Family {
                 }
                 Form::Flag => document.front.get(key).filter(|value| value.is_boolean()).cloned(),
                 Form::Values => document.front.get(key).filter(|value| value.is_object()).cloned(),
-                _ => document.text(key).map(Into::into),
+                _ => document.text(key).filter(|text| text != UNSTATED).map(Into::into),
             },
             Rule::Link(key, _, family) => {
                 let mut ids = references(document, key, family)
@@ -121,7 +123,7 @@ pub(super) fn references(
     key: &str,
     family: &'static str,
 ) -> impl Iterator<Item = String> + use<> {
-    document.texts(key).into_iter().map(move |given| {
+    document.texts(key).into_iter().filter(|given| given != UNSTATED).map(move |given| {
         let typed = given.strip_prefix("aitp:").unwrap_or(&given).strip_prefix(family);
         typed.and_then(|rest| rest.strip_prefix(':')).map(str::to_owned).unwrap_or(given)
     })

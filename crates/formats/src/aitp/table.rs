@@ -124,8 +124,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         kind: Kind::Claim,
         path: "registry/claims/*.md",
         copy: Some("claims/ledger"),
-        keys: "claim_id topic_id statement evidence_profile=unspecified confidence_state=hypothesis
-            active_uncertainty=unstated recipe_id scope non_claims strongest_failure_mode",
+        keys: "claim_id topic_id statement evidence_profile* confidence_state=hypothesis
+            active_uncertainty* recipe_id scope non_claims strongest_failure_mode",
         rules: &[
             Same("statement", "text"),
             Link("topic_id", "intent", TOPIC),
@@ -144,8 +144,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "claim_status",
         kind: Kind::Assessment,
         path: "registry/claim_statuses/*.md",
-        keys: "status_id topic_id claim_id maturity_level=exploratory claim_status scope risk
-            next_action assumptions[] open_gaps[] source_refs[] evidence_refs[] artifact_ids[]
+        keys: "status_id topic_id claim_id maturity_level=exploratory claim_status scope* risk*
+            next_action* assumptions[] open_gaps[] source_refs[] evidence_refs[] artifact_ids[]
             human_gate_required=true can_update_claim_trust=false",
         rules: &[
             Same("claim_status", "text"),
@@ -165,7 +165,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         kind: Kind::Obligation,
         path: "registry/proof_obligations/*.md",
         keys: "obligation_id topic_id claim_id statement obligation_type=proof_gap status=open
-            maturity_level=exploratory next_action required_evidence[] proof_strategy[]
+            maturity_level=exploratory next_action* required_evidence[] proof_strategy[]
             failure_modes[] source_refs[] evidence_refs[] artifact_ids[] human_gate_required=true
             can_update_claim_trust=false",
         rules: &[
@@ -187,7 +187,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: ASSET,
         kind: Kind::Source,
         path: "registry/source_assets/*.md",
-        keys: "asset_id topic_id asset_type=other uri title claim_id label content_hash
+        keys: "asset_id topic_id asset_type=other uri* title claim_id label content_hash
             hash_algorithm version_anchor{} acquired_at source_kind=manual summary source_refs[]
             artifact_ids[] code_state_ids[] reference_location_ids[] derived_from[] metadata{}
             linked_records{} orientation_only=true can_update_claim_trust=false",
@@ -208,7 +208,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "reference_location",
         kind: Kind::Source,
         path: "registry/reference_locations/*.md",
-        keys: "location_id topic_id connector_id=manual location_type=source uri label claim_id
+        keys: "location_id topic_id connector_id=manual location_type=source uri* label claim_id
             source_ref external_id status=located summary metadata{} linked_records{}
             orientation_only=true",
         rules: &[
@@ -226,7 +226,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: ARTIFACT,
         kind: Kind::Artifact,
         path: "registry/artifacts/*.md",
-        keys: "artifact_id topic_id claim_id artifact_type=file uri summary size_bytes=0 metadata{}",
+        keys: "artifact_id topic_id claim_id* artifact_type=file uri* summary size_bytes=0
+            metadata{}",
         rules: &[SUMMARY, ON_CLAIM, ON_TOPIC, URI, Same("host", "host"), Same("job", "job")],
         ..PLAIN
     },
@@ -234,7 +235,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: OBJECT,
         kind: Kind::Object,
         path: "registry/physics_objects/*.md",
-        keys: "object_id topic_id object_type name definition notation assumptions[] source_refs[]
+        keys:
+            "object_id topic_id object_type* name definition* notation assumptions[] source_refs[]
             metadata{} linked_records{} status=active",
         rules: &[
             Same("name", "name"),
@@ -252,7 +254,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "object_relation",
         kind: Kind::Relation,
         path: "registry/object_relations/*.md",
-        keys: "relation_id topic_id relation_type subject_id object_id statement claim_id
+        keys: "relation_id topic_id relation_type* subject_id object_id statement claim_id
             assumptions[] failure_modes[] source_refs[] evidence_refs[] metadata{}
             status=hypothesis",
         rules: &[
@@ -273,9 +275,9 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: CODE,
         kind: Kind::Code,
         path: "registry/code_states/*.md",
-        keys: "code_state_id repo_id upstream_remote upstream_branch upstream_commit local_branch
-            worktree_path dirty=false patch_id diff_hash build_config{} runtime_environment{}
-            linked_records{} known_divergence",
+        keys: "code_state_id repo_id upstream_remote* upstream_branch* upstream_commit*
+            local_branch* worktree_path* dirty=false patch_id diff_hash build_config{}
+            runtime_environment{} linked_records{} known_divergence",
         rules: &[
             Same("repo_id", "repository"),
             ON_LINKED,
@@ -292,7 +294,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: RECIPE,
         kind: Kind::Recipe,
         path: "registry/tool_recipes/*.md",
-        keys: "recipe_id tool_family=other tool_name purpose required_inputs[] expected_outputs[]
+        keys: "recipe_id tool_family=other tool_name* purpose required_inputs[] expected_outputs[]
             invariants[]",
         rules: &[
             Same("purpose", "purpose"),
@@ -307,7 +309,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: RUN,
         kind: Kind::Run,
         path: "registry/tool_runs/*.md",
-        keys: "run_id recipe_id tool_family=shell tool_name topic_id claim_id inputs{} outputs{}
+        keys: "run_id recipe_id* tool_family=shell tool_name topic_id claim_id* inputs{} outputs{}
             environment{} evidence_status=unreviewed code_state_ids[] artifact_ids[] source_refs[]",
         rules: &[
             Link("claim_id", "subject", CLAIM),
@@ -331,8 +333,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: EVIDENCE,
         kind: Kind::Evidence,
         path: "registry/evidence/*.md",
-        keys: "evidence_id topic_id claim_id evidence_type=unspecified status=mixed summary
-            supports_outputs[] source_refs[] tool_run_ids[] validation_result_ids[] artifact_ids[]",
+        keys: "evidence_id topic_id claim_id evidence_type* status=mixed summary supports_outputs[]
+            source_refs[] tool_run_ids[] validation_result_ids[] artifact_ids[]",
         rules: &[
             OF_CLAIM,
             Words("status", "stance", STANCES),
@@ -369,7 +371,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: RESULT,
         kind: Kind::CheckResult,
         path: "registry/validation_results/*.md",
-        keys: "result_id topic_id claim_id contract_id tool_run_id status=inconclusive
+        keys: "result_id topic_id claim_id contract_id* tool_run_id* status=inconclusive
             checked_outputs[] missing_outputs[] covered_failure_modes[] failure_modes_observed[]
             evidence_refs[] artifact_ids[] summary",
         rules: &[
@@ -393,11 +395,11 @@ pub(crate) static FAMILIES: &[Family] = &[
         kind: Kind::Route,
         path: "registry/routes/*.md",
         copy: Some("routes/decisions"),
-        keys: "route_id topic_id title route_type=other status=live rationale claim_id session_id
+        keys: "route_id topic_id title route_type=other status=live rationale* claim_id session_id
             current_question next_action failure_modes[] source_refs[] evidence_refs[]
-            artifact_ids[] parent_route_ids[] checkpoint_ids[] exploratory_record_ids[]
-            object_ids[] relation_ids[] decision_rationale pivot_reason metadata{}
-            orientation_only=true can_update_claim_trust=false",
+            artifact_ids[] parent_route_ids[] checkpoint_ids[] exploratory_record_ids[] object_ids[]
+            relation_ids[] decision_rationale pivot_reason metadata{} orientation_only=true
+            can_update_claim_trust=false",
         rules: &[
             TITLE,
             ON_CLAIM,
@@ -419,7 +421,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         kind: Kind::Exploration,
         path: "registry/exploratory_records/*.md",
         keys: "record_id topic_id claim_id session_id exploration_type=question_decomposition title
-            focal_question summary original_question local_question status=open object_ids[]
+            focal_question* summary* original_question local_question status=open object_ids[]
             relation_ids[] source_refs[] artifact_ids[] parent_record_ids[] derived_record_ids[]
             reasoning_moves[] backtrace_targets[] candidate_paths[] relation_path_questions[]
             definition_boundary_questions[] derivation_backtrace_questions[]
@@ -444,7 +446,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: REPORT,
         kind: Kind::Note,
         path: "registry/sensemaking_reports/*.md",
-        keys: "report_id topic_id claim_id title=Note summary object_ids[] relation_ids[]
+        keys: "report_id topic_id claim_id* title=Note summary object_ids[] relation_ids[]
             evidence_refs[] open_questions[] next_actions[] validation_status=not_validation",
         rules: &[SUMMARY, ON_CLAIM, ON_TOPIC, Same("failure", "failure")],
         shown: "open_questions next_actions",
@@ -455,7 +457,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         kind: Kind::Inquiry,
         path: "registry/research_runs/*.md",
         copy: Some("runtime/research_runs"),
-        keys: "run_id topic_id objective research_question operator=agent status=active
+        keys: "run_id topic_id objective research_question* operator=agent status=active
             phase=planning title claim_id session_id hypothesis terminal_answer_state stop_reason
             aitp_slice_refs[] action_refs[] evidence_refs[] validation_refs[] source_refs[]
             event_ids[] operator_trail[] answer_packet_ref metadata{} summary_inputs_trusted=false
@@ -477,8 +479,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "trust_update",
         kind: Kind::Event,
         path: "registry/trust_updates/*.md",
-        keys: "update_id request_id action=change_claim_confidence session_id topic_id claim_id
-            previous_state new_state applied=false preflight_allowed=false requested_state
+        keys: "update_id request_id* action=change_claim_confidence session_id* topic_id claim_id*
+            previous_state* new_state* applied=false preflight_allowed=false requested_state
             source_kind source_ref evidence_refs[] code_state_ids[] required_actions[]
             policy_reason_ids[] preflight_token status=blocked rationale",
         rules: &[
@@ -496,10 +498,10 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "research_run_event",
         kind: Kind::Event,
         path: "registry/research_run_events/*.md",
-        keys: "event_id run_id topic_id operator=agent event_type summary status=recorded phase
-            claim_id session_id action_id action_ref source_refs[] evidence_refs[]
-            validation_refs[] artifact_refs[] payload{} summary_inputs_trusted=false
-            orientation_only=true can_update_kernel_state=true can_update_claim_trust=false",
+        keys: "event_id run_id* topic_id operator=agent event_type summary status=recorded phase
+            claim_id session_id action_id action_ref source_refs[] evidence_refs[] validation_refs[]
+            artifact_refs[] payload{} summary_inputs_trusted=false orientation_only=true
+            can_update_kernel_state=true can_update_claim_trust=false",
         rules: &[
             SUMMARY,
             ON_CLAIM,
@@ -514,7 +516,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: CHECKPOINT,
         kind: Kind::Request,
         path: "registry/checkpoints/*.md",
-        keys: "checkpoint_id topic_id claim_id reason requested_by=agent options[] status=open
+        keys: "checkpoint_id topic_id claim_id* reason requested_by=agent options[] status=open
             decision rationale decided_by",
         rules: &[
             Same("reason", "text"),
@@ -554,7 +556,8 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: ENTRY,
         kind: Kind::Memory,
         path: "memory/l2/entries/*.md",
-        keys: "entry_id topic_id source_claim_id source_topic_id statement memory_kind=scoped_claim
+        keys:
+            "entry_id topic_id source_claim_id* source_topic_id statement memory_kind=scoped_claim
             scope evidence_refs[] validation_result_ids[] non_claims[] known_failure_modes[]
             source_packet_id human_checkpoint_id failure_mode_review_checkpoint_id
             failure_mode_review_result_id status=active",
@@ -577,7 +580,7 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: REVIEW,
         kind: Kind::Review,
         path: "registry/failure_mode_reviews/*.md",
-        keys: "result_id topic_id claim_id checkpoint_id status reviewed_failure_modes[]
+        keys: "result_id topic_id claim_id checkpoint_id* status reviewed_failure_modes[]
             basis_refs[] evidence_refs[] validation_result_ids[] tool_run_ids[]
             reference_location_ids[] artifact_ids[] reviewer_role=adversarial_reviewer summary
             summary_inputs_trusted=false can_update_claim_trust=false",
@@ -597,10 +600,11 @@ pub(crate) static FAMILIES: &[Family] = &[
         name: "source_reconstruction_review_result",
         kind: Kind::Review,
         path: "registry/source_reconstruction_reviews/*.md",
-        keys: "result_id topic_id claim_id status reviewed_components[] basis_refs[]
-            evidence_refs[] validation_result_ids[] reference_location_ids[] object_ids[]
-            relation_ids[] remaining_actions[] reviewer_role=human_or_adversarial_reviewer summary
-            created_at summary_inputs_trusted=false can_update_claim_trust=false",
+        keys:
+            "result_id topic_id claim_id status reviewed_components[] basis_refs[] evidence_refs[]
+            validation_result_ids[] reference_location_ids[] object_ids[] relation_ids[]
+            remaining_actions[] reviewer_role=human_or_adversarial_reviewer summary created_at
+            summary_inputs_trusted=false can_update_claim_trust=false",
         rules: &[
             Is("aspect", "sources"),
             SUMMARY,

@@ -318,6 +318,7 @@ fn records_made_here_go_out_and_only_change_here() {
     assert_has(sandbox.text(&["export", "aitp", "out"]), "no place for: job 1.");
     let path = format!("out/.aitp/registry/validation_results/{result}.md");
     assert_has(sandbox.get(&path), format!("topic_id: \"{goal}\"\nclaim_id: \"{claim}\""));
+    assert_has(sandbox.get(&path), "contract_id: \"unstated\"");
     assert_has(sandbox.get(format!("out/.aitp/registry/claims/{loose}.md")), "\"unfiled\"");
     assert_eq!(sandbox.json(&["import", "out"])["id"], Value::Null);
 
@@ -339,9 +340,9 @@ fn what_was_signed_or_resolved_here_goes_out_as_settled() {
     on_gap(&sandbox, "proof_obligations", "obligation_id", "owed", "status: open");
     sandbox.text(&["import", "."]);
     sandbox.text(&["revise", "evidence", "seen", "--resolves", "owed", "--why", "w"]);
-    sandbox.text(&["key", "create", "--unprotected"]);
-    sandbox.text(&["approve", "ask", "--option", "log"]);
-    sandbox.text(&["approve", "packet"]);
+    sandbox.text(&["key", "create", "--unprotected", "--file", "../key"]);
+    sandbox.text(&["approve", "ask", "--option", "log", "--key", "../key"]);
+    sandbox.text(&["approve", "packet", "--key", "../key"]);
     sandbox.text(&["export", "aitp", "."]);
     for (path, line) in [
         ("registry/checkpoints/ask", "status: \"decided\"\ndecision: \"log\""),
