@@ -172,6 +172,12 @@ impl<'a, 'w> View<'a, 'w> {
     }
 
     fn title(&self, node: &Node, record: &Record) -> String {
+        if let Record::Memory(memory) = record
+            && let Some(Ok(Found { record: Record::Claim(claim), .. })) =
+                memory.claim.as_ref().map(|id| self.get(id))
+        {
+            return format!("{} (within: {})", claim.text, memory.scope);
+        }
         let (Record::Decision(decision), Some(attested)) = (record, &node.facts.attested) else {
             return record.title().to_owned();
         };

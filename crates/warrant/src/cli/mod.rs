@@ -139,9 +139,9 @@ pub enum Command {
     Check(reads::CheckArgs),
     /// Show the kinds of record, or the fields of one
     Describe(reads::DescribeArgs),
-    /// Import a beads issues.jsonl or a Warrant export
+    /// Import an AITP store, a beads issues.jsonl or a Warrant export
     Import(transfer::ImportArgs),
-    /// Export the work for beads, or the whole ledger
+    /// Export for AITP v5 or beads, or the whole ledger
     Export(transfer::ExportArgs),
     /// Serve MCP on standard input and output
     Mcp {

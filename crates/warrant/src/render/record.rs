@@ -1,7 +1,7 @@
 //! One record: `show` and `why`.
 
 use serde_json::Value;
-use warrant_core::model::{Form, Kind};
+use warrant_core::model::{Form, Kind, Role};
 use warrant_core::ops::{Explanation, Reason, Shown};
 use warrant_core::{Summary, text};
 
@@ -61,6 +61,9 @@ impl Render for Shown {
                 format_args!("{UNPROTECTED}: any agent with its holder's shell could sign with it"),
             ));
         }
+        if let Some(alias) = record.alias.as_deref().filter(|alias| *alias != record.name()) {
+            out.line(format_args!("imported as: {}", text::line(alias, 300)));
+        }
         if let Some(why) = &self.why {
             field(
                 out,
@@ -74,11 +77,12 @@ impl Render for Shown {
                 (name, _) if name == record.kind.title_field().name => {}
                 ("log" | "retracted" | "seal", _)
                 | ("check", Some(Form::Data))
-                | (_, Some(Form::Link(..) | Form::Pins)) => {}
+                | (_, Some(Form::Link(Role::Parent, _) | Form::Pins)) => {}
                 ("origin", _) => origin(out, value),
-                (_, Some(Form::Links(..))) => {
+                (_, Some(Form::Link(..) | Form::Links(..))) => {
                     out.line(format_args!("{name}:"));
-                    for id in value.as_array().into_iter().flatten().filter_map(Value::as_str) {
+                    let ids = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                    for id in ids.iter().filter_map(Value::as_str) {
                         let link = self.links.iter().find(|link| link.id.as_str() == id);
                         out.line(format!(
                             "  {}",

@@ -1,6 +1,7 @@
 //! What only the binary can show: processes, git, files on disk, wiring and wording.
 
 mod aitp;
+mod aitp_tools;
 mod beads;
 mod decisions;
 mod docs;

@@ -87,24 +87,44 @@ fn differences(after: impl Fn(&Sandbox, &Value, &Value)) -> Vec<String> {
     differences
 }
 
-/// docs/aitp.md gives the rule behind each of these.
+/// docs/aitp-tools.md gives the rule behind each difference.
+const ALWAYS: [&str; 8] = [
+    "66 status",
+    "66 decision",
+    "73 status",
+    "73 decision",
+    "110 required_actions",
+    "110 policy_ids",
+    "111 required_actions",
+    "112 contradicted_by",
+];
+
+fn differences_beyond_the_usual(after: impl Fn(&Sandbox, &Value, &Value)) -> Vec<String> {
+    let (usual, others): (Vec<_>, _) =
+        differences(after).into_iter().partition(|found| ALWAYS.contains(&found.as_str()));
+    assert_eq!(usual, ALWAYS);
+    others
+}
+
 #[test]
 fn an_agent_alone_gets_v5s_replies_but_for_the_stricter_rules() {
-    assert_eq!(differences(|_, _, _| ()), [""]);
+    assert_eq!(
+        differences_beyond_the_usual(|_, _, _| ()),
+        ["74 answered", "75 refused", "114 support_state"]
+    );
 }
 
 #[test]
 fn once_a_human_signs_the_promotion_goes_through() {
     let sign = |sandbox: &Sandbox, number: &Value, reply: &Value| {
-        let (key, subject) = match number.as_u64().unwrap() {
-            1 => return drop(sandbox.id(&["key", "create", "--unprotected"])),
-            69 => ("../.config/warrant/key", &reply["packet_id"]),
-            73 => ("../.config/warrant/key", &reply["checkpoint_id"]),
-            _ => return,
-        };
-        sandbox.id(&["approve", subject.as_str().unwrap(), "--key", key]);
+        if *number == 73 {
+            sandbox.id(&["key", "create", "--unprotected"]);
+            let packet = sandbox.column(&["list", "memory"], "id").remove(0);
+            let checkpoint = reply["checkpoint_id"].as_str().unwrap();
+            sandbox.id(&["approve", checkpoint, &packet, "--key", "../.config/warrant/key"]);
+        }
     };
-    assert_eq!(differences(sign), [""]);
+    assert_eq!(differences_beyond_the_usual(sign), ["76 answered"]);
 }
 
 #[test]

@@ -164,6 +164,16 @@ impl Gathering<'_, '_> {
             "",
         );
         self.named.push(id.clone());
+        if found.node.kind() == Kind::Claim {
+            let is_current = |slot: Slot| {
+                slot.kind().is_some_and(Kind::is_finding)
+                    && !matches!(slot.standing(), Outdated | Superseded | Resolved)
+            };
+            let below = Scope::under(self.view, id)?;
+            let latest = below.first(self.view, is_current, 4)?;
+            let command = format!("show {}", self.view.name(id)?);
+            self.add("Latest on it", &latest, below.count(is_current), &command, |_, _| Ok(None))?;
+        }
         let waits: Vec<_> = found.node.facts.targets(Role::After).take(6).cloned().collect();
         let present = waits
             .into_iter()
@@ -340,14 +350,23 @@ impl Gathering<'_, '_> {
                 answer.map(|id| Ok(view.summary(&id)?.title)).transpose()
             },
         )?;
-        self.list("Memory", &[(&|slot| slot.is(Kind::Memory, Promoted), 3)], "list memory", about)?;
+        self.list(
+            "Memory",
+            &[(&|slot| slot.is(Kind::Memory, Promoted), 3)],
+            "list memory",
+            |_, _| Ok(None),
+        )?;
         let gaps = |slot: Slot| slot.is(Kind::Obligation, Open) && !slot.has(Flag::Retired);
         self.list("Open obligations", &[(&gaps, 4)], "list obligation --standing open", about)?;
         let failed = |slot: Slot| {
             slot.standing() == Failed
                 && matches!(slot.kind(), Some(Kind::Note | Kind::Route | Kind::Run))
         };
-        self.list("Failed attempts", &[(&failed, 4)], "list note --standing failed", about)?;
+        let commonest = [Kind::Run, Kind::Route, Kind::Note]
+            .into_iter()
+            .max_by_key(|&kind| self.scope.count(|slot| slot.is(kind, Failed)));
+        let command = format!("list {} --standing failed", commonest.unwrap_or(Kind::Note));
+        self.list("Failed attempts", &[(&failed, 4)], &command, about)?;
         let open = claims(|slot| slot.standing() == Open && !slot.is_criterion());
         self.list("Open claims", &[(&open, 3)], "list claim --standing open", |_, _| Ok(None))?;
         self.outside_premises()

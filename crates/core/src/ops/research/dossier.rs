@@ -32,6 +32,7 @@ impl<'a, 'w> Dossier<'a, 'w> {
         };
         let mut records =
             load(Scope::under(view, &id)?.first(view, |slot| slot.kind().is_some(), MOST)?)?;
+
         let mut used: Vec<_> = records
             .iter()
             .flat_map(|found| found.node.facts.targets(Role::Related))

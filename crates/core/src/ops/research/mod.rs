@@ -119,7 +119,15 @@ impl Operation for Inspect {
                     ));
                 }
             };
-            let dossier = Dossier::of(view, name)?;
+            let mut dossier = Dossier::of(view, name)?;
+            // A topic's lists also hold the records of its claims, which do not speak of the topic.
+            if dossier.subject.node.kind().is_work()
+                && !matches!(self.lens, Lens::Graph | Lens::Recording)
+            {
+                dossier
+                    .records
+                    .retain(|found| found.node.facts.parent() == Some(&dossier.subject.id));
+            }
             let findings = match self.lens {
                 Lens::Execution => trust::execution(&dossier),
                 Lens::Relations => maps::relations(&dossier),

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use warrant_core::model::Kind;
+
 use warrant_core::ops::List;
 use warrant_core::{Error, Result, Workspace, text};
 
+use super::records::{find, session_name};
 use super::{Call, family};
 use crate::aitp::store::root_of;
 use crate::aitp::table::TOPIC;
@@ -52,7 +53,7 @@ impl Bases {
             .flatten()
             .filter(|topic| topic.path().join("topic.md").exists());
         let mut names = topics.map(|topic| topic.file_name().to_string_lossy().into_owned());
-        let is_new = names.any(|name| workspace.record(&name, &[Kind::Intent]).is_err());
+        let is_new = names.any(|name| find(workspace, family(TOPIC), &name).is_err());
         let account = is_new.then(|| import_from(workspace, &root)).transpose()?;
         self.opened.push(root.clone());
         Ok((root, account))
@@ -110,7 +111,7 @@ pub(super) fn migrate(call: &mut Call<'_>) -> Result<Value> {
     let mut claims: Vec<_> = claims.into_iter().filter_map(|claim| claim.alias).collect();
     claims.sort_unstable();
     let session = call.given.text("session_id").unwrap_or_else(|| format!("{topic}-session"));
-    let binding = json!({"session_id": session, "topic_id": topic, "context_id": filed.text("context_id"), "active_claim": claims.first()});
+    let binding = json!({"session_id": session_name(&session), "topic_id": topic, "context_id": filed.text("context_id"), "active_claim": claims.first()});
     let bound = call.put(family("session_binding"), binding)?;
     call.commit()?;
     let mut reply = json!(bound.front);

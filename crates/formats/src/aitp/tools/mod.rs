@@ -72,7 +72,13 @@ impl V5Tool {
         let is_flag = |key: &&str| {
             key.starts_with("can_") || key.ends_with("=true") || key.starts_with("summary_inputs")
         };
-        for word in keys.split_whitespace().skip(1).filter(|key| !is_flag(key)).chain(own) {
+        for word in keys
+            .split_whitespace()
+            .skip(1)
+            .map(|key| key.trim_end_matches('*'))
+            .filter(|key| !is_flag(key))
+            .chain(own)
+        {
             let name =
                 word.trim_start_matches('-').split(['*', '[', '{', '=']).next().unwrap_or_default();
             let takes = match word.trim_end_matches('*') {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use warrant_core::model::{Fields, Form, Id, Kind, Mode, Origin, Record};
 use warrant_core::ops::Stored;
-use warrant_core::{Error, Result, text};
+use warrant_core::{Error, Result, Workspace, text};
 
 use super::{Call, family, object};
 use crate::aitp::FORMAT;
@@ -15,12 +15,16 @@ use crate::aitp::table::{CLAIM, CONTEXT, RESULT, TOPIC};
 
 const EVENT: &str = "research_run_event";
 
+pub(super) fn find(workspace: &mut Workspace, family: &Family, name: &str) -> Result<Stored> {
+    // A context and a topic may have one name.
+    let own = new_origin(family.name, name).own_id().unwrap_or_default();
+    let found = workspace.record(own.as_str(), &[family.kind]);
+    found.or_else(|_| workspace.record(name, &[family.kind]))
+}
+
 impl Call<'_> {
     pub(super) fn find(&mut self, family: &Family, name: &str) -> Result<Stored> {
-        // A context and a topic may have one name.
-        let own = new_origin(family.name, name).own_id().unwrap_or_default();
-        let found = self.workspace.record(own.as_str(), &[family.kind]);
-        found.or_else(|_| self.workspace.record(name, &[family.kind]))
+        find(self.workspace, family, name)
     }
 
     /// Returns a record as v5 has it.
@@ -110,11 +114,11 @@ impl Call<'_> {
                         || Family::of(&found.record).is_none_or(|of| of.name != TOPIC)
                         || found.record.origin().is_none() =>
                 {
-                    linked.push(found)
+                    linked.push(found);
                 }
                 _ if self.is_staged(id.as_str()) => {}
                 _ if target == CONTEXT => {
-                    drop(self.put(family(CONTEXT), json!({"context_id": name, "title": name}))?)
+                    drop(self.put(family(CONTEXT), json!({"context_id": name, "title": name}))?);
                 }
                 found => drop(found.map_err(|error| error.within(target))?),
             }
@@ -148,7 +152,7 @@ impl Call<'_> {
             match (*rule, form, given) {
                 // An import leaves out a word that is no choice. A write is refused.
                 (Rule::Same(_, field), Some(Form::Choice(_)), Some(word)) => {
-                    drop(entry.entry(field).or_insert(word.into()))
+                    _ = entry.entry(field).or_insert(word.into());
                 }
                 (Rule::Words(key, field, words), _, Some(word)) if family.name == RESULT => {
                     let own = words
@@ -180,13 +184,13 @@ impl Call<'_> {
         basis.complete(&mut draft);
         match draft {
             Record::Evidence(evidence) => {
-                drop(entry.insert("stance".into(), json!(evidence.stance)))
+                drop(entry.insert("stance".into(), json!(evidence.stance)));
             }
             Record::Run(run) => {
                 drop(entry.insert(
                     "outputs".into(),
                     run.outputs.into_iter().map(|pin| pin.path).collect(),
-                ))
+                ));
             }
             Record::Artifact(artifact) => {
                 let given = artifact.uri.unwrap_or_default();
@@ -218,6 +222,9 @@ impl Call<'_> {
         let stored = self.find(family, &document.text(family.id_key()).unwrap_or_default())?;
         let mut reply = json!(self.document(family, &stored)?.front);
         reply["standing"] = json!(stored.standing);
+        if family.kind == Kind::Evidence {
+            reply["status"] = document.text("status").into();
+        }
         super::trust::tell_decision(self, &stored, &mut reply)?;
         Ok(reply)
     }
@@ -255,17 +262,18 @@ fn name_of(family: &Family, values: &Fields) -> String {
     format!("{}-{}", family.kind, &hash.as_str()[2..14])
 }
 
+/// Returns a session's id as v5 makes it fit for a file's name.
+pub(super) fn session_name(given: &str) -> String {
+    let parts = given.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c));
+    let plain = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+    Some(plain.trim_matches('-')).filter(|plain| !plain.is_empty()).unwrap_or(given).to_owned()
+}
+
 pub(super) fn add(call: &mut Call<'_>) -> Result<Value> {
     let (own, mut values) = (call.own_family(), json!(call.given.front));
     match own.kind {
         Kind::Session => {
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-            let given = call.text("session_id");
-            let parts: Vec<_> =
-                given.split(|c| !is_plain(c)).filter(|part| !part.is_empty()).collect();
-            let plain = parts.join("-");
-            values["session_id"] =
-                if plain.is_empty() { given } else { plain.trim_matches('-').into() }.into();
+            values["session_id"] = session_name(&call.text("session_id")).into();
             values["active_claim"] = call.text("active_claim").into();
         }
         Kind::Object => {
@@ -276,7 +284,7 @@ pub(super) fn add(call: &mut Call<'_>) -> Result<Value> {
                 .for_each(|claim| values["linked_records"]["claim_id"] = claim);
         }
         Kind::Review if values["topic_id"].is_null() => {
-            values["topic_id"] = call.topic_of_claim()?.into()
+            values["topic_id"] = call.topic_of_claim()?.into();
         }
         _ => {}
     }

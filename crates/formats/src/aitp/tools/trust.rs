@@ -23,7 +23,7 @@ pub(super) fn tell_decision(call: &mut Call<'_>, stored: &Stored, reply: &mut Va
     match (stored.record.kind(), stored.standing) {
         (_, Standing::Pending) => reply["human_action"] = gate(stored).into(),
         (Kind::Memory, Standing::Promoted | Standing::Rejected) => {
-            reply["status"] = json!(stored.standing)
+            reply["status"] = json!(stored.standing);
         }
         (Kind::Request, Standing::Approved | Standing::Rejected) => {
             let below = call.workspace.run(Show { id: stored.id.to_string() })?.below;

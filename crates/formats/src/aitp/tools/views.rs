@@ -8,7 +8,7 @@ use warrant_core::Result;
 use warrant_core::model::{Id, Kind, Standing};
 use warrant_core::ops::{Entry, Inspect, Lens, Report, Stored};
 
-use super::records::names_of;
+use super::records::{names_of, session_name};
 use super::{Call, family};
 use crate::aitp::names::Names;
 use crate::aitp::table::CLAIM;
@@ -57,9 +57,10 @@ impl Call<'_> {
     pub(super) fn focus(&mut self) -> Result<String> {
         match self.given.text("claim_id") {
             Some(claim) => Ok(self.find(family(CLAIM), &claim)?.id.to_string()),
-            None => {
-                Ok(self.find(family("session_binding"), &self.text("session_id"))?.id.to_string())
-            }
+            None => Ok(self
+                .find(family("session_binding"), &session_name(&self.text("session_id")))?
+                .id
+                .to_string()),
         }
     }
 
