@@ -1,6 +1,7 @@
 //! Other tools' files, and whole ledgers, to and from a workspace.
 
 mod aitp;
+mod background;
 mod beads;
 mod bundle;
 mod lines;
@@ -17,6 +18,7 @@ use warrant_core::ops::Adopted;
 use warrant_core::{Error, Result, Workspace};
 
 pub use aitp::{AitpImport, Bases, Fate, FileAccount, V5Tool};
+pub use background::{BackgroundImport, import_background};
 pub use beads::BeadsImport;
 use lines::Lines;
 

@@ -39,7 +39,9 @@ impl Lines {
         }
     }
 
-    /// Returns the lines that are not blank, each with its number.
+    pub fn into_text(self) -> String { self.text }
+
+/// Returns the lines that are not blank, each with its number.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
         (1..).zip(self.text.lines()).filter(|(_, line)| !line.trim().is_empty())
     }

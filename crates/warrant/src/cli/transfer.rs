@@ -27,8 +27,7 @@ pub struct RecordArgs {
 
 impl RecordArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        global.write(warrant_formats::entries(&located(
-            global,
+        global.write(warrant_formats::entries(&global.located(
             self.file.as_deref().unwrap_or(Path::new("-")),
         ))?)
     }
@@ -41,14 +40,19 @@ impl RecordArgs {
 pub struct ImportArgs {
     /// A file, an AITP folder, or `-` for standard input; its format is detected
     path: PathBuf,
+    /// Take a text file, or a folder's .md, .txt, .tex and .rst files, as reading that search finds
+    #[arg(long)]
+    background: bool,
 }
 
 impl ImportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let account =
-            warrant_formats::import(&mut global.workspace()?, &located(global, &self.path))?;
-        terminal::print(&account, global.json)
-    }
+        let (workspace, path) = (&mut global.workspace()?, &global.located(&self.path));
+match self.background {
+    true => terminal::print(&warrant_formats::import_background(workspace, path)?, global.json),
+    false => terminal::print(&warrant_formats::import(workspace, path)?, global.json),
+}
+}
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,7 +92,7 @@ impl ExportArgs {
             &warrant_formats::export_to(
                 &mut workspace,
                 format,
-                &located(global, &self.path),
+                &global.located(&self.path),
                 self.force,
             )?,
             global.json,
@@ -96,11 +100,3 @@ impl ExportArgs {
     }
 }
 
-/// Returns a path as `-C` places it. `-` is standard input.
-fn located(global: &Global, path: &Path) -> PathBuf {
-    match &global.folder {
-        _ if path == Path::new("-") => path.to_owned(),
-        Some(folder) => folder.join(path),
-        None => path.to_owned(),
-    }
-}

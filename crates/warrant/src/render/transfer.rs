@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use warrant_core::model::Kind;
 use warrant_core::ops::{Adopted, Imported};
 use warrant_core::text;
-use warrant_formats::{AitpImport, BeadsImport, Export, Fate, Import};
+use warrant_formats::{AitpImport, BackgroundImport, BeadsImport, Export, Fate, Import};
 
 use super::{Render, Text, style};
 
@@ -21,6 +21,13 @@ impl Render for Import {
             Self::Warrant(account) => account.render(out),
         }
     }
+}
+
+impl Render for BackgroundImport {
+fn render(&self, out: &mut Text) {
+ out.line(format!("Read as background: {}.", outcome(&self.records)));
+ counts(out, &[(self.skipped, "Links and files of other types, skipped"), (self.records.left, LEFT)]);
+}
 }
 
 impl Render for AitpImport {

@@ -186,3 +186,22 @@ fn record_reads_json_as_editors_save_it() {
     sandbox.put("in.json", "[".repeat(100_000));
     assert_has(sandbox.failure(&["record", "in.json"]), "recursion limit");
 }
+
+#[test]
+fn a_folder_of_reading_is_searched_and_updated_in_place() {
+    let sandbox = Sandbox::new();
+    let filler = "word ".repeat(40_000);
+    sandbox.put("books/one/bosons.MD", format!("\u{feff}{filler}\r\nLuttinger liquids\r\n"));
+    sandbox.put("books/scan.pdf", [0xff, 0]);
+    sandbox.put("books/.hidden/secret.txt", "Luttinger");
+    let import = || sandbox.json(&["import", "--background", "books"]);
+    assert_eq!([&import()["added"], &import()["skipped"]], [1, 1]);
+    assert_eq!(sandbox.column(&["search", "luttinger"], "title"), ["books/one/bosons.MD"]);
+    sandbox.put("books/one/bosons.MD", format!("{filler}\nLuttinger liquids\n"));
+    assert_eq!(import()["unchanged"], 1);
+    sandbox.put("books/one/bosons.MD", "Spinons");
+    sandbox.put("books/latin1.txt", [0xe9]);
+    assert_has(sandbox.failure(&["import", "--background", "books"]), "latin1.txt is not UTF-8");
+    sandbox.put("books/latin1.txt", "é");
+    assert_eq!(import()["changed"], 1);
+}
