@@ -39,9 +39,11 @@ impl Lines {
         }
     }
 
-    pub fn into_text(self) -> String { self.text }
+    pub fn into_text(self) -> String {
+        self.text
+    }
 
-/// Returns the lines that are not blank, each with its number.
+    /// Returns the lines that are not blank, each with its number.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
         (1..).zip(self.text.lines()).filter(|(_, line)| !line.trim().is_empty())
     }

@@ -10,7 +10,7 @@ use warrant_ledger::{Error as LedgerError, Version};
 use crate::files::Survey;
 use crate::graph::{Flag, Graph, Mark, Node, Slot, name_key, read_record};
 use crate::lease::{Lease, Leases};
-use crate::model::{Id, Kind, Priority, Record, Standing, Verdict};
+use crate::model::{Claim, Id, Kind, Priority, Record, Standing, Verdict};
 use crate::{Caller, Error, Result, text};
 
 mod refresh;
@@ -164,11 +164,32 @@ impl<'a, 'w> View<'a, 'w> {
             parent: node.facts.parent().cloned(),
             priority: node.kind().is_work().then_some(node.verdict.priority),
             holder: lease.map(Lease::holder),
-            corrected: version.why.clone().filter(|_| node.kind().is_corrected()),
+            corrected: node.kind().is_corrected().then(|| self.correction(version)).flatten(),
             conflict: node.is_marked(Mark::Conflict),
             unprotected: node.has(Flag::Unprotected),
             rejected: node.is_marked(Mark::Rejected) && node.standing() != Standing::Rejected,
         }
+    }
+
+    /// Returns the reason of the last revision that did more than change a claim's label.
+    fn correction(&self, version: &Version) -> Option<String> {
+        let unlabelled = |version: &Version| match read_record(version) {
+            Ok(Record::Claim(claim)) => Some(Claim { confidence: None, origin: None, ..claim }),
+            _ => None,
+        };
+        version.why.as_ref()?;
+        let (mut version, own) = (version.clone(), unlabelled(version));
+        while let ([replaced], Some(_)) = (&version.revises[..], &own) {
+            let earlier =
+                self.graph.history().in_transaction(&version.record, replaced).ok().flatten();
+            let Some(earlier) =
+                earlier.filter(|earlier| earlier.time < version.time && unlabelled(earlier) == own)
+            else {
+                break;
+            };
+            version = earlier;
+        }
+        version.why
     }
 
     fn title(&self, node: &Node, record: &Record) -> String {

@@ -18,6 +18,13 @@ pub(super) fn pin(
     let is_hash = |text: &&str| text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit());
     let (Some(sha256), Some(uri)) = (sha256.filter(is_hash), &artifact.uri) else { return };
     let (sha256, given) = (sha256.to_lowercase(), uri.strip_prefix("file://").unwrap_or(uri));
+    if let Some(Record::Artifact(old)) = before
+        && old.uri == artifact.uri
+        && old.files.iter().any(|pin| pin.sha256.as_ref() == Some(&sha256))
+    {
+        // A copy of the store elsewhere, such as an export, does not move the file.
+        return artifact.files.clone_from(&old.files);
+    }
     // v5 does not say which folder a relative path starts from.
     let is_local = artifact.host.is_none() && !given.contains(':');
     let paths: Vec<_> = [topics_root, workspace.root()]

@@ -17,7 +17,7 @@ use super::kept::Kept;
 use super::mirror::{Mirror, Sheet};
 use super::names::{new_origin, origin};
 use super::outward::{has_original, original};
-use super::table::{CLAIM, CONTEXT, FAMILIES};
+use super::table::{CLAIM, CONTEXT, FAMILIES, TOPIC};
 use super::{RETRACTED, STORE, Store, legacy};
 
 /// The fields that no rule of the table gives.
@@ -185,15 +185,23 @@ impl Importer<'_> {
             let is_echo = match before {
                 None => (self.in_store(item.file).and_then(|path| exported.get(path)))
                     .is_some_and(|sheet| sheet.document.reads_as(&item.document)),
-                // It may yet have gained files from the records around it.
-                Some(stored) if original(stored).as_ref() == Some(&item.document) => false,
-                Some(stored) => {
-                    (self.mirror.versions_saying(workspace, &item.id, &item.document)?)
-                        .iter()
-                        .any(|version| version.record.origin() == stored.record.origin())
-                }
+                Some(stored) => self.is_echo(workspace, stored, &item.document)?,
             };
-            if is_echo {
+            let topic = before.and_then(original).and_then(|document| document.text("topic_id"));
+            let is_foreign = |topic: &String| {
+                item.document.text("topic_id").as_ref() != Some(topic)
+                    && self
+                        .mirror
+                        .names
+                        .known(TOPIC, topic)
+                        .is_some_and(|id| !self.places.contains_key(id))
+            };
+            if let Some(topic) = topic.filter(is_foreign) {
+                self.refuse(
+                    item.file,
+                    format!("its id belongs to the topic {topic} of another store"),
+                );
+            } else if is_echo {
                 self.account.records.unchanged += 1;
             } else if before.is_some_and(|stored| origin(&stored.record).is_none()) {
                 let why = "it was made in Warrant and edited since; revise it here".to_owned();
@@ -203,6 +211,29 @@ impl Importer<'_> {
             }
         }
         Ok(news)
+    }
+
+    /// Returns whether a record has said what a document does, since it was last imported.
+    fn is_echo(
+        &self,
+        workspace: &mut Workspace,
+        stored: &Stored,
+        document: &Document,
+    ) -> Result<bool> {
+        let seen = |version: &Stored| version.record.origin().map(|origin| origin.seen.clone());
+        let is_since = |version: &Stored| seen(version) == seen(stored);
+        if original(stored).as_ref() == Some(document)
+            && seen(stored).is_some_and(|seen| !seen.is_empty())
+        {
+            // Unless v5's tools wrote it here, it may yet have gained files from the records around it.
+            let is_other = |version: &Stored| version.record.origin() != stored.record.origin();
+            return Ok(stored.created != stored.updated
+                && workspace
+                    .versions(&stored.id)?
+                    .iter()
+                    .any(|version| is_since(version) && is_other(version)));
+        }
+        Ok(self.mirror.versions_saying(workspace, &stored.id, document)?.iter().any(is_since))
     }
 
     fn records(

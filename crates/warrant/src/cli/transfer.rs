@@ -27,9 +27,9 @@ pub struct RecordArgs {
 
 impl RecordArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        global.write(warrant_formats::entries(&global.located(
-            self.file.as_deref().unwrap_or(Path::new("-")),
-        ))?)
+        global.write(warrant_formats::entries(
+            &global.located(self.file.as_deref().unwrap_or(Path::new("-"))),
+        )?)
     }
 }
 
@@ -48,11 +48,13 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let (workspace, path) = (&mut global.workspace()?, &global.located(&self.path));
-match self.background {
-    true => terminal::print(&warrant_formats::import_background(workspace, path)?, global.json),
-    false => terminal::print(&warrant_formats::import(workspace, path)?, global.json),
-}
-}
+        match self.background {
+            true => {
+                terminal::print(&warrant_formats::import_background(workspace, path)?, global.json)
+            }
+            false => terminal::print(&warrant_formats::import(workspace, path)?, global.json),
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -99,4 +101,3 @@ impl ExportArgs {
         )
     }
 }
-

@@ -25,21 +25,29 @@ impl Service {
         Self { bases: Bases::new(topics.clone()), topics }
     }
 
-    /// Finds the workspace, or makes one where v5 would have had its store.
+    /// Finds the workspace, or makes one in the project that holds the topics.
     pub fn workspace(
         &self,
         start: &Path,
         tool: &V5Tool,
         caller: impl Fn() -> Caller,
     ) -> Result<Workspace> {
-        // v5's installer starts its server in a folder of its own.
-        let top =
-            self.topics.as_deref().filter(|topics| !topics.starts_with(start)).unwrap_or(start);
-        let topics = self.topics.as_deref().filter(|topics| topics.is_dir()).unwrap_or(top);
-        Workspace::find(topics, caller()).or_else(|error| {
-            if !(tool.makes_workspace() || Bases::has_store(topics)) {
+        let topics = self.topics.as_deref().unwrap_or(start);
+        let existing = topics.ancestors().find(|above| above.is_dir()).unwrap_or(start);
+        Workspace::find(existing, caller()).or_else(|error| {
+            if !(tool.writes || Bases::has_store(topics)) {
                 return Err(error);
             }
+            // v5's installer starts its server in a folder of its own, which is not the project.
+            let is_project = |above: &&Path| {
+                let is_marked = above.join(".git").exists()
+                    || *above == start
+                    || above.join("research/aitp-topics") == topics;
+                is_marked
+                    && above.parent().is_some()
+                    && std::env::home_dir().as_deref() != Some(above)
+            };
+            let top = topics.ancestors().find(is_project).unwrap_or(topics);
             Workspace::init(top)?;
             Workspace::find(top, caller())
         })

@@ -24,10 +24,13 @@ impl Render for Import {
 }
 
 impl Render for BackgroundImport {
-fn render(&self, out: &mut Text) {
- out.line(format!("Read as background: {}.", outcome(&self.records)));
- counts(out, &[(self.skipped, "Links and files of other types, skipped"), (self.records.left, LEFT)]);
-}
+    fn render(&self, out: &mut Text) {
+        out.line(format!("Read as background: {}.", outcome(&self.records)));
+        counts(
+            out,
+            &[(self.skipped, "Links and files of other types, skipped"), (self.records.left, LEFT)],
+        );
+    }
 }
 
 impl Render for AitpImport {

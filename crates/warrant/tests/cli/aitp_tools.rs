@@ -183,5 +183,125 @@ fn what_the_tools_write_goes_out_as_it_was_given() {
     for line in ["status: \"closed\"", "required_evidence: [\"a\", \"b\"]", "failure_modes: []"] {
         assert_has(&file, line);
     }
-    assert_eq!(sandbox.json(&["import", "out"])["added"], 0);
+    assert_eq!(sandbox.json(&["import", "out"])["id"], Value::Null);
+}
+
+/// Returns a store that v5 might have written, with a refuted claim and an artifact.
+fn put_store(sandbox: &Sandbox) {
+    put_topic(sandbox, "topics");
+    sandbox.put("topics/out.dat", "abc");
+    let hash = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    for (path, front) in [
+        ("registry/claims/c", "claim_id: c\nstatement: 1 + 1 = 3".to_owned()),
+        (
+            "registry/artifacts/a",
+            format!("artifact_id: a\nclaim_id: c\nuri: out.dat\nmetadata: {{sha256: {hash}}}"),
+        ),
+        (
+            "registry/evidence/e",
+            "evidence_id: e\nclaim_id: c\nstatus: supports\nartifact_ids: [a]".into(),
+        ),
+        ("runtime/sessions/s", "session_id: s\ncontext_id: t\nactive_claim: c".into()),
+    ] {
+        sandbox.put(format!("topics/.aitp/{path}.md"), format!("---\n{front}\ntopic_id: t\n---\n"));
+    }
+}
+
+#[test]
+fn importing_again_keeps_work_and_pins_and_brings_news() {
+    let sandbox = Sandbox::new();
+    put_store(&sandbox);
+    let binding = json!({"session_id": "s", "topic_id": "t", "context_id": "t", "active_claim": "c", "interaction_steering": "be terse"});
+    serve(&sandbox, "topics").v5("bind_session", &binding).unwrap();
+    sandbox.put("topics/out.dat", "changed");
+    sandbox.text(&["export", "aitp", "copy"]);
+    for folder in ["copy", "topics"] {
+        assert_eq!(sandbox.json(&["import", folder])["changed"], 0, "{folder}");
+    }
+    assert_eq!(sandbox.standing("c"), "suspect");
+
+    let against = "---\nevidence_id: e2\ntopic_id: t\nclaim_id: c\nstatus: refutes\n---\n";
+    sandbox.put("topics/.aitp/registry/evidence/e2.md", against);
+    sandbox.put("other/.aitp/topics/u/topic.md", "---\ntopic_id: u\ntitle: Other\n---\n");
+    sandbox.put("other/.aitp/runtime/sessions/s.md", "---\nsession_id: s\ntopic_id: u\n---\n");
+    let mut client = serve(&sandbox, "topics");
+    let other = client.v5("init_workspace", &json!({"base": "other"})).unwrap();
+    assert_has(other["imported"].to_string(), "of another store");
+    let brief = client.v5("get_execution_brief", &json!({"session_id": "s"})).unwrap();
+    assert_eq!(
+        [&brief["standing"], &brief["session"]["interaction_steering"]],
+        ["contested", "be terse"]
+    );
+    let again = client.v5("create_claim", &claim("unverified")).unwrap();
+    assert_eq!([&again["claim_id"], &again["standing"]], ["c", "contested"]);
+}
+
+#[test]
+fn a_repeated_call_undoes_nothing_and_is_recorded_only_if_it_is_news() {
+    let sandbox = Sandbox::new();
+    put_store(&sandbox);
+    let mut client = serve(&sandbox, "topics");
+    let mut call = |tool: &str, mut arguments: Value| {
+        if tool != "create_claim" {
+            (arguments["topic_id"], arguments["claim_id"]) = ("t".into(), "c".into());
+        }
+        client.v5(tool, &arguments).unwrap()
+    };
+    let mut new = claim("hypothesis");
+    new["statement"] = "A".into();
+    let id = call("create_claim", new.clone())["claim_id"].as_str().unwrap().to_owned();
+    sandbox.id(&["claim", "revise", &id, "--text", "A, mended", "--why", "A typo"]);
+    sandbox.id(&["revise", "claim", &id, "--confidence", "coherent", "--why", "It reads well"]);
+    let again = call("create_claim", new);
+    assert_eq!([&again["statement"], &again["confidence_state"]], ["A, mended", "coherent"]);
+    assert_eq!(sandbox.json(&["show", &id])["corrected"], "A typo");
+
+    let status = |next| json!({"maturity_level": "exploratory", "claim_status": "s", "scope": "s", "risk": "r", "next_action": next});
+    let ids = ["fix", "publish", "fix", "fix"]
+        .map(|next| call("update_claim_status", status(next))["status_id"].take());
+    assert!(ids[0] != ids[2] && ids[2] == ids[3]);
+    assert_has(sandbox.text(&["view", "relations", "c"]), "- fix");
+
+    let artifact = json!({"artifact_type": "data", "uri": "out.dat", "summary": "s"});
+    let first = call("attach_artifact", artifact.clone());
+    assert_eq!(call("attach_artifact", artifact.clone())["artifact_id"], first["artifact_id"]);
+    sandbox.put("topics/out.dat", "abd");
+    assert_ne!(call("attach_artifact", artifact)["artifact_id"], first["artifact_id"]);
+    call("record_tool_run", json!({"recipe_id": "adhoc", "tool_family": "f", "tool_name": "n"}));
+    assert_eq!(sandbox.column(&["list", "recipe"], "alias"), ["adhoc"]);
+}
+
+#[test]
+fn the_humans_answer_is_shown_and_not_the_proposal() {
+    let sandbox = Sandbox::new();
+    put_store(&sandbox);
+    let mut client = serve(&sandbox, "topics");
+    let question = json!({"topic_id": "t", "claim_id": "c", "reason": "Go?", "requested_by": "agent", "options": ["yes", "no"]});
+    let id = client.v5("request_human_checkpoint", &question).unwrap()["checkpoint_id"].take();
+    let proposal =
+        json!({"checkpoint_id": id, "decision": "yes", "rationale": "r", "decided_by": "agent"});
+    client.v5("decide_human_checkpoint", &proposal).unwrap();
+    sandbox.id(&["key", "create", "--unprotected"]);
+    sandbox.typing("no\n", &["approve"]).unwrap();
+    let session = json!({"session_id": "s"});
+    assert_eq!(
+        client.v5("get_execution_brief", &session).unwrap()["human_checkpoint"]["decided"][0]["decision"],
+        "no"
+    );
+    assert_has(
+        client.v5("get_process_graph_slice", &session).unwrap().to_string(),
+        r#""decision":"no""#,
+    );
+    assert_has(refusal(&mut client, "decide_human_checkpoint", &proposal), r#"decided: "no""#);
+}
+
+#[test]
+fn the_first_write_makes_a_workspace_in_the_project_and_not_where_the_server_starts() {
+    let sandbox = Sandbox::new();
+    std::fs::remove_dir_all(sandbox.root.join(".warrant")).unwrap();
+    let mut client = serve(&sandbox.at(".."), "project/research/topics");
+    client
+        .v5("create_topic", &json!({"topic_id": "t", "context_id": "c", "title": "Sums"}))
+        .unwrap();
+    assert!(sandbox.root.join(".warrant").is_dir());
 }

@@ -7,12 +7,12 @@ use super::risk::{ADVERSARIAL, RIGOROUS, Risk};
 use super::{Findings, Wanted, texts};
 use crate::Result;
 use crate::model::Standing::{
-    self, Accepted, Open, Pending, Promoted, Reported, Supported, Validated,
+    self, Accepted, Approved, Open, Pending, Promoted, Rejected, Reported, Supported, Validated,
 };
 use crate::model::{Id, Kind, Record};
 use crate::ops::authority::gate_line;
 use crate::ops::reasons::headline;
-use crate::view::View;
+use crate::view::{Found, View};
 
 const NO_CODE: &str =
     "it is about code, and no code state is recorded; use `warrant exec` or `add code`";
@@ -130,6 +130,15 @@ pub(super) fn execution(dossier: &Dossier<'_, '_>) -> Findings {
         ("build_on_claim", standing.has_fallen()),
         ("treat_claim_as_accepted", standing != Accepted),
     ];
+    let is_answered = |found: &&Found| {
+        found.node.kind() == Kind::Request && matches!(found.node.standing(), Approved | Rejected)
+    };
+    let answered = dossier
+        .records
+        .iter()
+        .filter(is_answered)
+        .map(|found| dossier.entry(found, headline(dossier.view, found).ok()))
+        .collect();
     let parts = vec![
         ("risk_score", texts([risk.score.to_string()])),
         ("risk_signals", texts(risk.signals)),
@@ -142,6 +151,8 @@ pub(super) fn execution(dossier: &Dossier<'_, '_>) -> Findings {
             }),
         ),
         ("open_checkpoints", dossier.those(|found| found.node.standing() == Pending)),
+        ("answered", answered),
+        ("relations", dossier.those(|found| found.node.kind() == Kind::Relation)),
         ("references", dossier.those(|found| found.node.kind() == Kind::Source)),
         ("memory", dossier.those(|found| found.node.standing() == Promoted)),
         ("forbidden_now", texts(forbidden.iter().filter(|rule| rule.1).map(|rule| rule.0))),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use warrant_core::ops::List;
 use warrant_core::{Error, Result, Workspace, text};
 
-use super::records::{find, session_name};
+use super::records::session_name;
 use super::{Call, family};
 use crate::aitp::store::root_of;
 use crate::aitp::table::TOPIC;
@@ -29,7 +29,7 @@ impl Bases {
         root_of(folder).join(STORE).is_dir()
     }
 
-    /// Returns the topics root, and the account of its import if the ledger lacked a topic of it.
+    /// Returns the topics root, and the account of its import if that brought news.
     pub(super) fn open(
         &mut self,
         workspace: &mut Workspace,
@@ -46,15 +46,9 @@ impl Bases {
         if self.opened.contains(&root) || !Self::has_store(&root) {
             return Ok((root, None));
         }
-        let topics = inside(workspace, &root.join(STORE))?.join("topics").read_dir();
-        let topics = topics
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|topic| topic.path().join("topic.md").exists());
-        let mut names = topics.map(|topic| topic.file_name().to_string_lossy().into_owned());
-        let is_new = names.any(|name| find(workspace, family(TOPIC), &name).is_err());
-        let account = is_new.then(|| import_from(workspace, &root)).transpose()?;
+        let account = Some(import_from(workspace, &root)?).filter(|account| {
+            account.records.id.is_some() || summary(account)["unreadable_count"] != 0
+        });
         self.opened.push(root.clone());
         Ok((root, account))
     }

@@ -1,8 +1,10 @@
 //! v5's MCP tools, under their names, arguments and reply keys, as calls of Warrant's operations.
 
 mod base;
+mod identity;
 mod navigation;
 mod records;
+mod stage;
 mod table;
 mod trust;
 mod views;
@@ -113,11 +115,6 @@ impl V5Tool {
         let properties: Fields = arguments.iter().map(property).collect();
         let required: Vec<_> = arguments.iter().filter(|a| a.is_required).map(|a| a.name).collect();
         object(json!({"type": "object", "properties": properties, "required": required}))
-    }
-
-    /// Returns whether it is the tool that makes a workspace.
-    pub fn makes_workspace(&self) -> bool {
-        self.name == "init_workspace"
     }
 
     pub fn call(

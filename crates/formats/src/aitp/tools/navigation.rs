@@ -1,12 +1,13 @@
 //! The five steps of recording. They are help, and no write depends on them.
 
 use serde_json::{Value, json};
-use warrant_core::model::Kind;
+use warrant_core::model::{Kind, Standing};
 use warrant_core::ops::Lens;
 use warrant_core::{Error, Result, text};
 
 use super::{Call, PREFIX, V5Tool, views};
 use crate::aitp::family::Family;
+use crate::aitp::table::{ENTRY, FAMILIES};
 
 /// Each type of event, with what to do about it and the slots that it suggests.
 const EVENTS: [(&str, &str, &str); 11] = [
@@ -45,10 +46,7 @@ fn slot_of(family: &str) -> &str {
 fn slot_for(kind: &str) -> Option<&'static str> {
     match kind.parse().ok()? {
         Kind::Review => Some(REVIEW_SLOT),
-        kind => crate::aitp::table::FAMILIES
-            .iter()
-            .find(|family| family.kind == kind)
-            .map(|family| family.name),
+        kind => FAMILIES.iter().find(|family| family.kind == kind).map(|family| family.name),
     }
 }
 
@@ -109,16 +107,19 @@ pub(super) fn expand(call: &mut Call<'_>) -> Result<Value> {
             format!("use one of: {}", known.join(", ")),
         ));
     };
-    let arguments = tool.arguments();
+    let (arguments, mut known) =
+        (tool.arguments(), call.look_at_focus(Lens::Recording)?.reply("", Value::Null));
+    known["session_id"] = call.text("session_id").into();
     let fields = |required| {
         arguments
             .iter()
             .filter(|a| a.is_required == required)
-            .map(|a| json!({"name": a.name}))
+            .map(|a| json!({"name": a.name, "known_value": known[a.name].as_str().filter(|_| a.name.ends_with("_id")).unwrap_or("")}))
             .collect::<Vec<_>>()
     };
     Ok(json!({
         "kind": "recording_slot_expansion", "slot": slot, "recommended_write_tool": tool.name(),
+        "verify_with": format!("{PREFIX}verify_recording_effect"),
         "required_fields": fields(true), "optional_fields": fields(false),
     }))
 }
@@ -133,8 +134,12 @@ pub(super) fn verify(call: &mut Call<'_>) -> Result<Value> {
             .and_then(|slot| slot.1.family)
             .unwrap_or(kind);
         match Family::named(family) {
+            // A packet that is signed is its own entry.
+            Some(family) if family.name == ENTRY && call.find(family, name).is_err() => call
+                .find(family, name.strip_prefix("memory-").unwrap_or(name))
+                .is_ok_and(|packet| packet.standing == Standing::Promoted),
             Some(family) => call.find(family, name).is_ok(),
-            None => call.workspace.record(name, &[]).is_ok(),
+            None => kind.is_empty() && call.workspace.record(name, &[]).is_ok(),
         }
     };
     let (found, missing): (Vec<_>, Vec<_>) = expected.into_iter().partition(exists);

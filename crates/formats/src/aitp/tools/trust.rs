@@ -1,7 +1,7 @@
 //! Checkpoints, trust updates and promotion: where v5 took an agent's word, and this does not.
 
 use serde_json::{Value, json};
-use warrant_core::model::{Id, Kind, Record, Standing, Verdict};
+use warrant_core::model::{Fields, Id, Kind, Record, Standing, Verdict};
 use warrant_core::ops::{Lens, Show, Stored};
 use warrant_core::{Error, Result, text};
 
@@ -18,34 +18,35 @@ fn gate(stored: &Stored) -> String {
     warrant_core::ops::gate_line(stored.id.as_str())
 }
 
-/// Adds to a checkpoint or a packet what a human has signed of it, or else how they would.
-pub(super) fn tell_decision(call: &mut Call<'_>, stored: &Stored, reply: &mut Value) -> Result<()> {
-    match (stored.record.kind(), stored.standing) {
-        (_, Standing::Pending) => reply["human_action"] = gate(stored).into(),
-        (Kind::Memory, Standing::Promoted | Standing::Rejected) => {
-            reply["status"] = json!(stored.standing);
-        }
-        (Kind::Request, Standing::Approved | Standing::Rejected) => {
-            let below = call.workspace.run(Show { id: stored.id.to_string() })?.below;
-            let ids: Vec<_> = below
-                .into_iter()
-                .filter(|record| record.standing == stored.standing)
-                .map(|record| record.id)
-                .collect();
-            if let Some(Record::Decision(decision)) =
-                call.workspace.stored(&ids)?.pop().map(|stored| stored.record)
-            {
-                reply["decision"] =
-                    decision.option.or(decision.verdict.as_ref().map(Verdict::to_string)).into();
-                (reply["status"], reply["rationale"]) = ("decided".into(), decision.text.into());
-            }
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
 impl Call<'_> {
+    /// Returns the keys that say what a human has signed of a checkpoint or packet, or how they would.
+    pub(super) fn decision(&mut self, stored: &Stored) -> Result<Fields> {
+        Ok(object(match (stored.record.kind(), stored.standing) {
+            (_, Standing::Pending) => {
+                json!({"human_action": gate(stored), "workspace_root": self.workspace.root()})
+            }
+            (Kind::Memory, Standing::Promoted | Standing::Rejected) => {
+                json!({"status": stored.standing})
+            }
+            (Kind::Request, Standing::Approved | Standing::Rejected) => {
+                let below =
+                    self.workspace.run(Show { id: stored.id.to_string() })?.below.into_iter();
+                let ids: Vec<_> = below
+                    .filter(|record| record.standing == stored.standing)
+                    .map(|record| record.id)
+                    .collect();
+                let Some(Stored { id, record: Record::Decision(decision), .. }) =
+                    self.workspace.stored(&ids)?.pop()
+                else {
+                    return Ok(Fields::new());
+                };
+                let answer = decision.option.or(decision.verdict.as_ref().map(Verdict::to_string));
+                json!({"status": "decided", "decision": answer, "rationale": decision.text, "decided_by": format!("the signer of {id}")})
+            }
+            _ => Value::Null,
+        }))
+    }
+
     pub(super) fn topic_of_claim(&mut self) -> Result<String> {
         let claim = self.find(family(CLAIM), &self.text("claim_id"))?;
         Ok(self.document(family(CLAIM), &claim)?.text("topic_id").unwrap_or_default())
@@ -78,7 +79,10 @@ pub(super) fn propose(call: &mut Call<'_>) -> Result<Value> {
     }
     if stored.standing != Standing::Pending {
         return Err(Error::refused(
-            format!("{name} is already decided"),
+            format!(
+                "{name} is already decided: {}",
+                call.decision(&stored)?.get("decision").unwrap_or(&json!(request.proposal))
+            ),
             "request a new checkpoint",
         ));
     }
@@ -92,6 +96,7 @@ pub(super) fn propose(call: &mut Call<'_>) -> Result<Value> {
 pub(super) fn promote(call: &mut Call<'_>) -> Result<Value> {
     let (packets, name) = (family("promotion_packet"), call.text("packet_id"));
     let stored = call.find(packets, &name)?;
+    call.find(family(CHECKPOINT), &call.text("checkpoint_id"))?;
     let (cause, hint) = match stored.standing {
         Standing::Promoted => {
             let mut entry = json!(call.document(packets, &stored)?.front);

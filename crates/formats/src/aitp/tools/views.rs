@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde_json::{Value, json};
 use warrant_core::Result;
-use warrant_core::model::{Id, Kind, Standing};
+use warrant_core::model::{Fields, Id, Kind, Standing};
 use warrant_core::ops::{Entry, Inspect, Lens, Report, Stored};
 
-use super::records::{names_of, session_name};
+use super::records::session_name;
+use super::stage::names_of;
 use super::{Call, family};
 use crate::aitp::names::Names;
 use crate::aitp::table::CLAIM;
@@ -18,6 +19,8 @@ pub(super) struct Look {
     pub report: Report,
     names: Names,
     records: HashMap<Id, Stored>,
+    /// What humans have decided of its checkpoints and packets.
+    decisions: HashMap<Id, Fields>,
 }
 
 impl Call<'_> {
@@ -46,8 +49,13 @@ impl Call<'_> {
         ids.sort_unstable();
         ids.dedup();
         let records = self.workspace.stored(&ids)?;
+        let decisions = records
+            .iter()
+            .map(|stored| Ok((stored.id.clone(), self.decision(stored)?)))
+            .collect::<Result<_>>()?;
         Ok(Look {
             report,
+            decisions,
             names: names_of(&records),
             records: records.into_iter().map(|stored| (stored.id.clone(), stored)).collect(),
         })
@@ -99,11 +107,19 @@ impl Look {
 
     fn document(&self, id: &Id) -> Value {
         let known = self.names.of(id).zip(self.records.get(id));
-        json!(
-            known
-                .map(|((family, _), stored)| family.document(stored, &self.names).front)
-                .unwrap_or_default()
-        )
+        let mut front = known
+            .map(|((family, _), stored)| family.document(stored, &self.names).front)
+            .unwrap_or_default();
+        front.extend(self.decisions.get(id).cloned().unwrap_or_default());
+        front.into()
+    }
+
+    fn documents(&self, part: &str) -> Vec<Value> {
+        self.report
+            .part(part)
+            .iter()
+            .filter_map(|entry| Some(self.document(&entry.record.as_ref()?.id)))
+            .collect()
     }
 
     fn entries(&self, part: &str) -> Vec<Value> {
@@ -197,17 +213,27 @@ pub(super) fn brief(call: &mut Call<'_>) -> Result<Value> {
         .zip(1..)
         .map(|((action, why), rank)| json!({"action": action, "rank": rank, "why": why}))
         .collect();
+    let claim =
+        own.report.subject.as_ref().map_or(Value::Null, |subject| own.document(&subject.id));
+    let session = call.find(family("session_binding"), &session_name(&call.text("session_id")))?;
+    let session = call.document(family("session_binding"), &session)?.front;
     let needs_human = missing.iter().any(|output| output == "human_checkpoint_decision");
     Ok(own.reply("execution_brief", json!({
-        "current_focus": {"active_claim": map["claim_id"], "claim_statement": map["claim_statement"], "confidence_state": map["confidence_state"]},
+        "current_focus": {"active_claim": map["claim_id"], "claim_statement": map["claim_statement"], "confidence_state": map["confidence_state"],
+            "evidence_profile": claim["evidence_profile"], "main_uncertainty": claim["active_uncertainty"]},
+        "session": session,
+        "action_budget": {"level": own.report.verdict, "required_outputs": ([own.texts("satisfied_outputs"), missing.clone()].concat()), "requires_human_checkpoint": needs_human},
         "risk_assessment": own.risk(),
         "flow_profile": {"profile": own.report.verdict},
         "evidence_coverage": {"satisfied_outputs": own.texts("satisfied_outputs"), "missing_outputs": missing},
         "research_gates": {"open_proof_obligation_ids": own.ids("open_obligations")},
         "next_action_candidates": actions,
         "forbidden_now": own.texts("forbidden_now"),
-        "human_checkpoint": {"needed": needs_human, "open": own.entries("open_checkpoints")},
-        "known_context": {"reference_locations": own.entries("references"), "proof_obligations": own.entries("open_obligations"), "memory_entries": own.entries("memory")},
+        "human_checkpoint": {"needed": needs_human, "open": own.documents("open_checkpoints"), "decided": own.documents("answered")},
+        "known_context": {
+            "reference_locations": own.documents("references"), "object_relations": own.documents("relations"),
+            "proof_obligations": own.documents("open_obligations"), "memory_entries": own.documents("memory"),
+        },
         "claim_relation_map": map,
     })))
 }
