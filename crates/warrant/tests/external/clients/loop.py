@@ -1,7 +1,6 @@
 """Takes a goal through the loop with the official Python client. Checks run through the CLI."""
 
 import asyncio
-import subprocess
 import sys
 from pathlib import Path
 
@@ -23,7 +22,8 @@ async def main():
         async def verify():
             lines = (await call("verify")).splitlines()
             words = next(line for line in lines if line.startswith("  warrant ")).split()
-            return subprocess.run([WARRANT, *words[1:]], check=False).returncode
+            process = await asyncio.create_subprocess_exec(WARRANT, *words[1:])
+            return await process.wait()
 
         assert "record" in [tool.name for tool in (await client.list_tools()).tools]
         assert "criterion" in await call("describe", kind="claim")
