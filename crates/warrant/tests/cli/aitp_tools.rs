@@ -112,6 +112,13 @@ fn a_store_is_imported_once_and_only_from_inside_the_workspace() {
         "type string",
     );
     assert_eq!(sandbox.ledger(), before);
+
+    // As on a branch from before the import.
+    sandbox.git("clean -qf .warrant/ledger");
+    assert_eq!(
+        serve(&sandbox, "topics").v5("init_workspace", &json!({})).unwrap()["imported"]["files"],
+        1
+    );
 }
 
 #[test]

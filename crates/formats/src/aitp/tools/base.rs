@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use warrant_core::ops::List;
+use warrant_core::model::Id;
+use warrant_core::ops::{List, Log};
 use warrant_core::{Error, Result, Workspace, text};
 
 use super::records::session_name;
 use super::{Call, family};
 use crate::aitp::store::root_of;
 use crate::aitp::table::TOPIC;
-use crate::aitp::{AitpImport, Fate, STORE, Store, import};
+use crate::aitp::{AitpImport, FORMAT, Fate, STORE, Store, disk, import};
 
 /// The topics roots of one server.
 pub struct Bases {
@@ -46,9 +47,7 @@ impl Bases {
         if self.opened.contains(&root) || !Self::has_store(&root) {
             return Ok((root, None));
         }
-        let account = Some(import_from(workspace, &root)?).filter(|account| {
-            account.records.id.is_some() || summary(account)["unreadable_count"] != 0
-        });
+        let account = import_news(workspace, &root)?;
         self.opened.push(root.clone());
         Ok((root, account))
     }
@@ -69,7 +68,7 @@ fn inside(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
     }
 }
 
-fn import_from(workspace: &mut Workspace, folder: &Path) -> Result<AitpImport> {
+fn store_at(workspace: &Workspace, folder: &Path) -> Result<Store> {
     let folder = inside(workspace, &root_of(folder))?;
     inside(workspace, &folder.join(STORE))?;
     let absent = || {
@@ -79,8 +78,39 @@ fn import_from(workspace: &mut Workspace, folder: &Path) -> Result<AitpImport> {
         )
     };
     let store = Store::find(&folder).ok_or_else(absent)?;
-    inside(workspace, &store.root)?;
+    inside(workspace, &store.root).map(|_| store)
+}
+
+fn import_from(workspace: &mut Workspace, folder: &Path) -> Result<AitpImport> {
+    let store = store_at(workspace, folder)?;
     import(workspace, &store)
+}
+
+/// Imports a store, unless no file of it has changed since this ledger last took it in.
+fn import_news(workspace: &mut Workspace, root: &Path) -> Result<Option<AitpImport>> {
+    let store = store_at(workspace, root)?;
+    let stamps = store.files().into_iter().map(|file| {
+        let data = file.source.as_ref().ok().and_then(|source| source.metadata().ok());
+        (file.source, data.map(|data| (data.len(), data.modified().ok())))
+    });
+    let stamp = Id::imported(FORMAT, &format!("{:?}", stamps.collect::<Vec<_>>()));
+    // It holds the stamp and the last transaction, which another branch may lack.
+    let note = workspace.root().join(".warrant/local/aitp");
+    let noted = std::fs::read_to_string(&note).unwrap_or_default();
+    let ledger = workspace.root().join(".warrant/ledger");
+    if noted
+        .strip_prefix(stamp.as_str())
+        .is_some_and(|last| ledger.join(format!("{last}.json")).exists())
+    {
+        return Ok(None);
+    }
+    let account = import(workspace, &store)?;
+    if let Some(last) = workspace.run(Log { id: None, limit: Some(1) })?.pop() {
+        _ = disk::put(&note, format!("{stamp}{}", last.id).as_bytes());
+    }
+    Ok(Some(account).filter(|account| {
+        account.records.id.is_some() || summary(account)["unreadable_count"] != 0
+    }))
 }
 
 /// Returns the counts of an import, with the first files that gave no record.
