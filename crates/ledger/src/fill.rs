@@ -11,7 +11,7 @@ use crate::scan::{Difference, Known};
 use crate::transaction::{Fault, Transaction};
 use crate::{Result, folder};
 
-/// The projection is told of arrivals once there are about this many bytes of them.
+/// The projection is told of arrivals once there are at least this many bytes of them.
 const BATCH_BYTES: usize = 3 << 20;
 
 /// Tables derived from the versions of records, and kept in step with them.
@@ -203,7 +203,10 @@ impl<'a, P: Projection> Filler<'a, P> {
             insert.execute((row, record, kind, transaction, time, actor, revises, why, fields))?;
             self.arrived.push((new, parsed));
         }
-        if self.bytes > BATCH_BYTES { self.flush() } else { Ok(()) }
+        // A batch is inserted in order, so in a large index a larger one touches fewer pages a row.
+        let limit =
+            usize::try_from(self.next_row * 40).unwrap_or(0).clamp(BATCH_BYTES, 16 * BATCH_BYTES);
+        if self.bytes > limit { self.flush() } else { Ok(()) }
     }
 
     fn add_fault(&self, id: &str, stamp: i64, fault: &Fault) -> Result<()> {
