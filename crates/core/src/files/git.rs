@@ -1,5 +1,6 @@
 //! Asking git. No command here writes to the repository.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
@@ -41,6 +42,45 @@ impl Git {
     pub fn commit(&self) -> io::Result<Option<String>> {
         let output = self.run(&["rev-parse", "--quiet", "--verify", "HEAD"], b"")?;
         Ok(Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|id| !id.is_empty()))
+    }
+
+    pub fn branch(&self) -> io::Result<Option<String>> {
+        let output = self.run(&["symbolic-ref", "--quiet", "--short", "HEAD"], b"")?;
+        Ok(Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|name| !name.is_empty()))
+    }
+
+    /// Returns each regular file whose bytes differ from the commit's, with their hash if it exists.
+    /// Unlike `git status`, this runs none of the repository's filters.
+    pub fn raw_changes(&self) -> io::Result<Vec<(String, Option<String>)>> {
+        let tree = self.run(&["ls-tree", "-r", "-z", "HEAD"], b"")?;
+        let mut old = BTreeMap::new();
+        for entry in
+            String::from_utf8_lossy(&tree).split('\0').filter(|entry| entry.starts_with("100"))
+        {
+            let (header, name) = entry.split_once('\t').unwrap_or_default();
+            old.insert(name.to_owned(), header.rsplit(' ').next().unwrap_or_default().to_owned());
+        }
+        old.retain(|name, _| !name.starts_with(".warrant/"));
+        let mut files = self.files()?;
+        files.retain(|file| {
+            self.folder.join(file).symlink_metadata().is_ok_and(|data| data.is_file())
+        });
+        let mut changes = Vec::new();
+        for files in files.chunks(500) {
+            let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+            let command = ["hash-object", "--no-filters", "--"]
+                .into_iter()
+                .chain(names.iter().map(AsRef::as_ref));
+            let hashes = self.run(&command.collect::<Vec<_>>(), b"")?;
+            for (name, hash) in names.iter().zip(String::from_utf8_lossy(&hashes).lines()) {
+                if old.remove(name.as_ref()).as_deref() != Some(hash) {
+                    changes.push((name.to_string(), Some(hash.to_owned())));
+                }
+            }
+        }
+        changes.extend(old.into_keys().map(|name| (name, None)));
+        changes.sort_unstable();
+        Ok(changes)
     }
 
     /// Returns the paths, from the top, that differ from the commit.
@@ -108,6 +148,8 @@ impl Git {
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"] {
             git.env_remove(variable);
         }
+        // A partial clone would otherwise fetch what it lacks, with a command of its own choosing.
+        git.envs((arguments[0] == "ls-tree").then_some(("GIT_ALLOW_PROTOCOL", "")));
         git.arg("-C").arg(&self.folder);
         git.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "log.showSignature=false"]);
         git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -4,6 +4,7 @@ mod act;
 mod audit;
 mod authority;
 mod brief;
+mod capture;
 mod check;
 mod commit;
 mod compare;
@@ -32,6 +33,7 @@ pub use authority::{
     Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer, gate_line,
 };
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
+pub use capture::Capture;
 pub use check::{CheckHealth, Finding, Group, Health, Level};
 pub use commit::Receipt;
 pub use compare::Compare;

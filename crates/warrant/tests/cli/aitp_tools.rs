@@ -312,3 +312,39 @@ fn the_first_write_makes_a_workspace_in_the_project_and_not_where_the_server_sta
         .unwrap();
     assert!(sandbox.root.join(".warrant").is_dir());
 }
+
+#[test]
+fn a_code_state_is_captured_without_running_the_repositorys_filters() {
+    let sandbox = Sandbox::new();
+    sandbox.put("code/solve.py", "1");
+    sandbox.put(".gitattributes", "*.py filter=mine\n");
+    sandbox.commit();
+    crate::sandbox::succeed(sandbox.program("git").args([
+        "config",
+        "filter.mine.clean",
+        "touch ran; cat",
+    ]));
+    let mut client = serve(&sandbox, "");
+    let mut capture =
+        || client.v5("capture_code_state_auto", &json!({"worktree_path": "code"})).unwrap();
+    let clean = capture();
+    assert_eq!(clean["upstream_commit"], sandbox.git("rev-parse HEAD").trim());
+    assert_eq!(
+        [&clean["repo_id"], &clean["local_branch"], &clean["dirty"]],
+        [&json!("code"), &json!("main"), &json!(false)]
+    );
+    let mut hashes = vec![clean["diff_hash"].clone()];
+    for file in ["code/solve.py", "code/new.py"] {
+        sandbox.put(file, "2");
+        hashes.push(capture()["diff_hash"].take());
+    }
+    std::fs::remove_file(sandbox.root.join("code/solve.py")).unwrap();
+    hashes.push(capture()["diff_hash"].take());
+    hashes.dedup();
+    assert_eq!(hashes.len(), 4);
+    assert!(!sandbox.root.join("ran").exists());
+    assert_has(
+        refusal(&mut client, "capture_code_state_auto", &json!({"worktree_path": ".."})),
+        "outside the workspace",
+    );
+}

@@ -54,7 +54,7 @@ impl Bases {
 }
 
 /// Returns a folder's real path, unless that is outside the workspace.
-fn inside(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
+pub(super) fn inside(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
     let existing = folder
         .ancestors()
         .find_map(|above| Some((above.canonicalize().ok()?, folder.strip_prefix(above).ok()?)));

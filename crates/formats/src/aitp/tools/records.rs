@@ -1,10 +1,13 @@
 //! The tools that add and change records, where they do more than pass their arguments on.
 
-use serde_json::{Value, json};
-use warrant_core::model::{Fields, Kind};
-use warrant_core::{Error, Result};
+use std::path::Path;
 
-use super::{Call, family, object};
+use serde_json::{Value, json};
+use warrant_core::Result;
+use warrant_core::model::{Fields, Kind};
+use warrant_core::ops::Capture;
+
+use super::{Call, base, family, object};
 use crate::aitp::document::items;
 use crate::aitp::table::CLAIM;
 
@@ -98,9 +101,27 @@ fn with_event(call: &mut Call<'_>, values: Value, usual: &str) -> Result<Value> 
     call.written(own, &run)
 }
 
-pub(super) fn capture(_: &mut Call<'_>) -> Result<Value> {
-    Err(Error::refused(
-        "this server is outside your sandbox, and `git status` can run a repository's own commands",
-        "run `git rev-parse HEAD` and `git status` in your shell and call aitp_v5_record_code_state; or use `warrant exec`, which records the code state",
-    ))
+pub(super) fn capture(call: &mut Call<'_>) -> Result<Value> {
+    let given = call.text("worktree_path");
+    let places = [&*call.root, call.workspace.root()].map(|base| base.join(&given));
+    let folder = base::inside(
+        call.workspace,
+        places.iter().find(|place| place.is_dir()).unwrap_or(&places[0]),
+    )?;
+    let code = call.workspace.run(Capture { folder: folder.clone() })?;
+    let mut values = call.given.front.clone();
+    values.shift_remove("write_patch_artifact");
+    let links: Fields = ["topic_id", "claim_id", "session_id"]
+        .into_iter()
+        .filter_map(|key| values.shift_remove_entry(key))
+        .collect();
+    let mut values = Value::from(values);
+    links.into_iter().for_each(|(key, name)| values["linked_records"][key] = name);
+    let found = json!({
+        "repo_id": call.given.text("repo_id").unwrap_or(code.repository),
+        "worktree_path": Path::new(".").join(folder.strip_prefix(call.workspace.root()).unwrap_or(&folder)),
+        "upstream_commit": code.commit, "local_branch": code.branch, "dirty": code.dirty, "diff_hash": code.diff,
+    });
+    object(found).into_iter().for_each(|(key, value)| values[key] = value);
+    call.add(family("code_state"), values)
 }

@@ -66,7 +66,7 @@ pub(super) static TOOLS: &[V5Tool] = &[
         "topic_id* relation_type* subject_id* object_id* statement*"),
     adds("record_code_state", "Add the state of a repository.", "code_state",
         "repo_id* upstream_remote* upstream_branch* upstream_commit* local_branch* worktree_path* dirty*"),
-    reads("capture_code_state_auto", "Refuses, as git can run a repository's commands. Use record_code_state.",
+    writes("capture_code_state_auto", "Add the state of a repository in the workspace, as git has it.",
         "worktree_path* repo_id topic_id claim_id session_id write_patch_artifact=false build_config{}
         runtime_environment{} linked_records{} known_divergence", records::capture),
     adds("register_tool_recipe", "Add a way to use a tool.", "tool_recipe",
