@@ -17,6 +17,8 @@ pub struct Caller {
     /// Whether the caller is outside the user's sandbox, and so may run no command from the
     /// ledger and name no file outside the workspace.
     pub confined: bool,
+    /// Whether the caller is known to be an agent. Not being known as one proves nothing.
+    pub is_agent: bool,
     /// Text to keep out of recorded command lines, each with what to put in its place.
     pub private: Vec<(String, String)>,
     /// The fingerprint of the only root key to trust. `None` trusts the ledger's first key.
@@ -34,6 +36,7 @@ impl Caller {
             holder: None,
             folder: None,
             confined: false,
+            is_agent: false,
             private: Vec::new(),
             root: None,
             clock: Box::new(Timestamp::now),

@@ -22,6 +22,9 @@ pub(crate) struct Lease {
     /// The name given with `--as`. Without one, the worktree is the holder.
     pub name: Option<String>,
     worktree: PathBuf,
+    /// When the holder first took the job.
+    #[serde(default)]
+    pub since: Timestamp,
     pub until: Timestamp,
     /// Whether the holder finished the job, which other worktrees cannot see until they merge.
     pub finished: bool,
@@ -104,6 +107,12 @@ impl Leases {
         self.table.keys().filter(|job| self.running(job).is_some())
     }
 
+    /// Returns the jobs that someone holds in this worktree.
+    pub fn here(&self) -> impl Iterator<Item = (&Id, &Lease)> {
+        let running = self.table.keys().filter_map(|job| Some((job, self.running(job)?)));
+        running.filter(|(_, lease)| lease.worktree == self.root)
+    }
+
     /// Returns the lease that keeps a job from being taken in this worktree.
     pub fn running(&self, job: &Id) -> Option<&Lease> {
         let lease = self.table.get(job)?.last()?;
@@ -129,10 +138,12 @@ impl Leases {
 
     /// Gives the caller a job, in place of any lease that it had on it.
     pub fn hold(&mut self, job: &Id, time: SignedDuration) -> Lease {
+        let mut all = self.table.get(job).into_iter().flatten();
+        let since = all.find(|lease| self.is_mine(lease)).map_or(self.now, |lease| lease.since);
         self.release(job);
         let all = self.table.entry(job.clone()).or_default();
         let (name, worktree) = (self.name.clone(), self.root.clone());
-        let lease = Lease { name, worktree, until: self.now + time, finished: false };
+        let lease = Lease { name, worktree, since, until: self.now + time, finished: false };
         all.retain(|other| other.until <= self.now && !other.finished);
         all.push(lease.clone());
         lease

@@ -49,10 +49,16 @@ impl Git {
         Ok(Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|name| !name.is_empty()))
     }
 
-    /// Returns each regular file whose bytes differ from the commit's, with their hash if it exists.
-    /// Unlike `git status`, this runs none of the repository's filters.
-    pub fn raw_changes(&self) -> io::Result<Vec<(String, Option<String>)>> {
-        let tree = self.run(&["ls-tree", "-r", "-z", "HEAD"], b"")?;
+    /// Returns each wanted regular file whose bytes differ from the commit's, with their hash if it
+    /// exists. Unlike `git status`, this runs none of the repository's filters.
+    pub fn raw_changes(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, Option<String>)>> {
+        let tree = match self.run(&["ls-tree", "-r", "-z", "HEAD"], b"") {
+            Err(_) if self.commit()?.is_none() => Vec::new(),
+            tree => tree?,
+        };
         let mut old = BTreeMap::new();
         for entry in
             String::from_utf8_lossy(&tree).split('\0').filter(|entry| entry.starts_with("100"))
@@ -60,10 +66,11 @@ impl Git {
             let (header, name) = entry.split_once('\t').unwrap_or_default();
             old.insert(name.to_owned(), header.rsplit(' ').next().unwrap_or_default().to_owned());
         }
-        old.retain(|name, _| !name.starts_with(".warrant/"));
+        old.retain(|name, _| !name.starts_with(".warrant/") && is_wanted(name));
         let mut files = self.files()?;
         files.retain(|file| {
-            self.folder.join(file).symlink_metadata().is_ok_and(|data| data.is_file())
+            is_wanted(&file.to_string_lossy())
+                && self.folder.join(file).symlink_metadata().is_ok_and(|data| data.is_file())
         });
         let mut changes = Vec::new();
         for files in files.chunks(500) {
@@ -81,6 +88,17 @@ impl Git {
         changes.extend(old.into_keys().map(|name| (name, None)));
         changes.sort_unstable();
         Ok(changes)
+    }
+
+    /// Returns the files in the commits that were made in this worktree since a time. What a pull,
+    /// merge or checkout brought is someone else's work.
+    pub fn committed_since(&self, time: jiff::Timestamp) -> io::Result<Vec<String>> {
+        let since = format!("--since=@{}", time.as_second());
+        let own = ["log", "--walk-reflogs", "--grep-reflog=^commit", &since, "--format="];
+        let names = ["--name-only", "-z", "--no-renames", "--relative", "HEAD"];
+        let output = self.run(&[own, names].concat(), b"")?;
+        let files = paths(&output).into_iter().filter(|file| !file.starts_with(".warrant"));
+        Ok(files.map(|file| file.to_string_lossy().into_owned()).collect())
     }
 
     /// Returns the paths, from the top, that differ from the commit.
@@ -149,7 +167,10 @@ impl Git {
             git.env_remove(variable);
         }
         // A partial clone would otherwise fetch what it lacks, with a command of its own choosing.
-        git.envs((arguments[0] == "ls-tree").then_some(("GIT_ALLOW_PROTOCOL", "")));
+        git.envs(
+            (arguments[0] == "ls-tree" || arguments.contains(&"--walk-reflogs"))
+                .then_some(("GIT_ALLOW_PROTOCOL", "")),
+        );
         git.arg("-C").arg(&self.folder);
         git.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "log.showSignature=false"]);
         git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -58,6 +58,11 @@ impl Local {
         Self::at(root, "manifests", 64)
     }
 
+    /// The files that each job's holder has said that it changed.
+    pub fn traces(root: &Path) -> Self {
+        Self::at(root, "traces", 256)
+    }
+
     /// The findings that `check` has reported before.
     pub fn findings(root: &Path) -> Self {
         Self::at(root, "findings", 1)

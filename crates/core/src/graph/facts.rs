@@ -7,10 +7,11 @@ use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Serialize};
 use warrant_ledger::{Version, heads};
 
+use super::Goal;
 use super::basis::{Sight, Watch};
 use crate::model::{
-    Attested, Id, Kind, Outcome, Priority, Record, Risk, Role, Stance, Standing, Status, Verdict,
-    hash64,
+    Attested, Claim, Id, Intent, Job, Kind, Note, Outcome, Priority, Record, Request, Role, Stance,
+    Standing, Status, Tie, Verdict, hash64,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,8 +46,14 @@ pub(crate) struct Facts {
     /// Whether Warrant saw this result itself.
     pub ran: bool,
     pub pins: Vec<(Watch, Sight)>,
-    /// Whether any version has declared a high risk. Lowering it again opens no gate.
-    pub risky: bool,
+    pub goal: Option<Box<Goal>>,
+    pub tie: Option<Tie>,
+    /// The wording of its intent that it is stamped with.
+    pub made_for: Option<u64>,
+    /// Whether its versions differ in their check, or in what they are a criterion of.
+    pub amended: bool,
+    /// Whether a job changed files outside its scope, or a result passed on changed tests alone.
+    pub strayed: bool,
     /// How a record of a kind that no rule judges says that it stands.
     pub said: Standing,
     pub attested: Option<Box<Attested>>,
@@ -63,8 +70,19 @@ impl Facts {
         let present: foldhash::HashSet<_> = versions.iter().map(|v| &v.transaction).collect();
         facts.incomplete = versions.iter().flat_map(|v| &v.revises).any(|id| !present.contains(id));
         facts.created = versions.iter().map(|v| v.time).fold(facts.created, i64::min);
-        let was_risky = |version| read_record(version).is_ok_and(|record| is_risky(&record));
-        facts.risky |= facts.kind == Kind::Intent && versions.iter().any(was_risky);
+        let records = || versions.iter().filter_map(|v| Some((read_record(v).ok()?, v)));
+        if let Some(goal) = &mut facts.goal {
+            goal.recall(records().filter_map(|(record, version)| match record {
+                Record::Intent(intent) => Some((intent, version.why.is_some())),
+                _ => None,
+            }));
+        } else if matches!(facts.kind, Kind::Claim | Kind::Job) && versions.len() > 1 {
+            let test = |(record, _): (Record, _)| {
+                (record.check().map(|check| check.digest()), record.served().cloned())
+            };
+            let tests: Vec<_> = records().map(test).collect();
+            facts.amended = tests.iter().any(|test| *test != tests[0]);
+        }
         facts.tidy();
         Some(facts)
     }
@@ -106,11 +124,16 @@ impl Facts {
             bearing: None,
             ran: false,
             pins: Vec::new(),
-            risky: is_risky(record),
+            goal: None,
+            tie: None,
+            made_for: None,
+            amended: false,
+            strayed: false,
             said: Standing::Noted,
             attested: record.attested(version)?.map(Box::new),
         };
         facts.read_meaning(record);
+        facts.read_purpose(record);
         if let Some(attested) = &facts.attested {
             facts.names.extend(attested.enrols.as_deref().map(name_key));
         }
@@ -177,6 +200,7 @@ impl Facts {
                 self.said = if memory.history { Standing::Noted } else { Standing::Pending };
                 self.links.extend(memory.claim.clone().map(|claim| (Role::Premise, claim)));
             }
+            Record::Policy(policy) if policy.loosens => self.said = Standing::Pending,
             Record::Decision(decision) => {
                 self.bearing = decision.verdict.map(|v| v == Verdict::Approve);
             }
@@ -198,7 +222,37 @@ impl Facts {
         if counts && (self.bearing == Some(true) || self.kind == Kind::CheckResult) {
             self.pins.extend(record.pins().into_iter().map(|pin| (pin.into(), pin.into())));
         }
-        self.links.retain(|link| link.0 != Role::Resolves || counts);
+        self.links.retain(|link| link.0 != Role::Resolves || counts || self.kind == Kind::Intent);
+    }
+
+    /// Takes from a record what ties it to an intent.
+    fn read_purpose(&mut self, record: &Record) {
+        if let Record::Intent(Intent { made_for: Some(stamp), .. })
+        | Record::Job(Job { made_for: Some(stamp), .. })
+        | Record::Claim(Claim { made_for: Some(stamp), .. }) = record
+        {
+            self.made_for = u64::from_str_radix(stamp, 16).ok();
+        }
+        match record {
+            Record::Intent(intent) => self.goal = Some(Box::new(Goal::of(intent))),
+            Record::Job(job) => self.strayed = !job.strayed.is_empty(),
+            Record::CheckResult(result) => self.strayed = !result.eased.is_empty(),
+            Record::Note(Note { warning: Some(warning), .. })
+            | Record::Request(Request { warning: Some(warning), .. }) => {
+                self.names.push(warning_key(warning));
+            }
+            Record::Link(link) => {
+                let (from, to) = match link.relation {
+                    Some(Tie::DependsOn) => (Role::Parent, Role::After),
+                    Some(Tie::Blocks) => (Role::After, Role::Parent),
+                    Some(Tie::Supersedes) => (Role::Related, Role::Parent),
+                    _ => (Role::Parent, Role::Parent),
+                };
+                self.links.extend([(from, link.from.clone()), (to, link.to.clone())]);
+                self.tie = link.relation;
+            }
+            _ => {}
+        }
     }
 
     /// Takes in an older, concurrent version. Every field is named, so that none is overlooked.
@@ -206,9 +260,10 @@ impl Facts {
         let against = [&*self, &other].iter().any(|f| f.bearing == Some(false) && !f.retracted);
         #[rustfmt::skip]
         let Self {
-            heads, links, retracted, status, criterion, inputs, met, late, checks, bearing, ran, pins, risky, said,
+            heads, links, retracted, status, criterion, inputs, met, late, checks, bearing, ran, pins, said, strayed,
             // These are the newer version's, or are worked out over all versions.
             kind: _, conflict: _, incomplete: _, created: _, time: _, names: _, priority: _, is_bin: _,
+            goal: _, tie: _, made_for: _, amended: _,
             // Versions of a signed record all say the same, as its id is their hash.
             attested: _,
         } = other;
@@ -220,7 +275,7 @@ impl Facts {
         self.late |= late;
         self.ran &= ran;
         self.heads.splice(..0, heads);
-        self.risky |= risky;
+        self.strayed |= strayed;
         self.said = self.said.min(said);
         self.links.retain(|link| link.0 != Role::Resolves || links.contains(link));
         self.links.extend(links.into_iter().filter(|link| link.0 != Role::Resolves));
@@ -247,10 +302,6 @@ impl Facts {
     }
 }
 
-fn is_risky(record: &Record) -> bool {
-    matches!(record, Record::Intent(intent) if intent.risk >= Some(Risk::High))
-}
-
 pub(crate) fn read_record(version: &Version) -> Result<Record, String> {
     let kind: Kind = version.kind.parse().map_err(|_| "its kind is unknown")?;
     let mut fields = serde_json::Deserializer::from_str(&version.fields);
@@ -260,6 +311,11 @@ pub(crate) fn read_record(version: &Version) -> Result<Record, String> {
 /// Returns the key under which an id from another tool is indexed.
 pub(crate) fn name_key(name: &str) -> CompactString {
     format_compact!("@{name}")
+}
+
+/// Returns the key under which the answers to a drift warning are indexed.
+pub(crate) fn warning_key(warning: &str) -> CompactString {
+    format_compact!("?{warning}")
 }
 
 /// Returns the key under which a record is found by its content, to tell a retry.

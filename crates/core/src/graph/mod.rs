@@ -11,6 +11,7 @@ mod basis;
 mod cycles;
 mod edge;
 mod facts;
+mod goal;
 mod node;
 mod rules;
 mod store;
@@ -21,7 +22,8 @@ use warrant_ledger::{Batch, Projection, Version, summarise};
 pub(crate) use authority::{Authority, content_hash};
 pub(crate) use basis::{Sight, Watch, broken_basis};
 pub(crate) use edge::{Slot, Tally};
-pub(crate) use facts::{Facts, name_key, read_record, twin_key};
+pub(crate) use facts::{Facts, name_key, read_record, twin_key, warning_key};
+pub(crate) use goal::{Aim, Goal, PARTS, Ruling, Signing};
 pub(crate) use node::{Cause, Flag, Gate, Mark, Node};
 pub(crate) use store::Graph;
 pub(crate) use update::{pin_root, see};
@@ -51,7 +53,11 @@ CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
         include_str!("basis.rs"),
         include_str!("edge.rs"),
         include_str!("facts.rs"),
+        include_str!("goal.rs"),
         include_str!("node.rs"),
+        include_str!("rules/goal.rs"),
+        include_str!("../model/goal.rs"),
+        include_str!("../model/settings.rs"),
         include_str!("rules/mod.rs"),
         include_str!("rules/claim.rs"),
         include_str!("rules/decision.rs"),

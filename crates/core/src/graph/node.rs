@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Facts;
-use crate::model::{Id, Kind, Priority, Role, Standing};
+use super::{Aim, Facts};
+use crate::model::{ActionStatus, GoalType, Id, Kind, Priority, Role, Standing};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Node {
@@ -26,6 +26,10 @@ pub(crate) struct Verdict {
     pub priority: Priority,
     /// The nearest intent above it.
     pub home: Option<Id>,
+    /// For a job or an intent.
+    pub aim: Option<Aim>,
+    /// When it, or an intent above it, was first abandoned or superseded. If never, 0.
+    pub ended: i64,
 }
 
 /// Which rule decided a standing, where the standing alone does not tell.
@@ -59,6 +63,13 @@ pub(crate) enum Gate {
     Paused,
     Approval,
     Abandoned,
+    Superseded,
+}
+
+impl Gate {
+    pub fn is_dead(self) -> bool {
+        self >= Self::Abandoned
+    }
 }
 
 /// A detail of standing that lists and tallies tell apart.
@@ -81,10 +92,16 @@ pub(crate) enum Flag {
     Due = 64,
     /// Its standing depends on some file, directly or through other records.
     Pinned = 128,
-    /// A suspect intent whose work is not finished.
+    /// A suspect or failed intent whose work is not finished.
     Unfinished = 256,
     /// A decision by a key with no passphrase, or a record that only such decisions approve.
     Unprotected = 512,
+    /// An agent's intent that no human has signed, nor one above it; or a job of such an intent.
+    Unconfirmed = 1024,
+    /// A result that passed after a failure, with nothing but tests changed.
+    Eased = 2048,
+    /// A result that failed, whatever has become of it.
+    Against = 4096,
 }
 
 /// Something about a record that `check`, `drift` or a brief points out.
@@ -103,6 +120,18 @@ pub(crate) enum Mark {
     Rejected = 64,
     /// An intent whose work no human has let start, even if it was abandoned since.
     Gated = 128,
+    /// Unfinished work, or a criterion, that was made for an earlier text of its intent.
+    OldText = 256,
+    /// Work that was done after its intent had been abandoned or superseded.
+    Orphan = 512,
+    /// A job that changed files outside its scope.
+    Strayed = 1024,
+    /// A claim or job whose check may have been weakened.
+    Amended = 2048,
+    /// An active intent that is declared to matter.
+    Important = 4096,
+    /// An intent that was revised or given up after a human signed it.
+    Unsigned = 8192,
 }
 
 impl Verdict {
@@ -139,7 +168,50 @@ impl Node {
     /// Returns whether work that waits for this job or intent may start. That depends on no
     /// file, so an edit never stops work.
     pub fn is_finished(&self) -> bool {
-        self.facts.status.has_ended() || self.verdict.gate == Gate::Abandoned
+        self.facts.status.has_ended() || self.verdict.gate.is_dead()
+    }
+
+    pub fn aim(&self) -> Aim {
+        self.verdict.aim.unwrap_or_default()
+    }
+
+    pub fn goal_type(&self) -> GoalType {
+        self.facts.goal.as_ref().map(|goal| goal.kind).unwrap_or_default()
+    }
+
+    /// Returns an intent's standing in schema.org's words. Finished work alone completes nothing.
+    pub fn action_status(&self) -> Option<ActionStatus> {
+        let is_short = self.standing() == Standing::Done && self.is_marked(Mark::Unmet);
+        let standing = if is_short { Standing::Active } else { self.standing() };
+        (self.kind() == Kind::Intent).then(|| ActionStatus::of(standing, self.goal_type()))
+    }
+
+    /// Returns whether it was made for the text that an intent has now.
+    pub fn is_for_text_of(&self, intent: &Self) -> bool {
+        let goal = intent.facts.goal.as_ref();
+        goal.is_none_or(|goal| self.facts.made_for.unwrap_or(goal.first_wording) == goal.wording)
+    }
+
+    /// Returns whether feedback that cites it is grounded by it, or undone. Orientation is neither.
+    pub fn grounds(&self) -> Option<bool> {
+        use Standing::{
+            Approved, Contradicts, Done, Failed, Outdated, Passed, Promoted, Rejected, Reported,
+            Succeeded, Supported, Supports,
+        };
+        let standing = self.standing();
+        match self.kind() {
+            Kind::Claim => Some(standing.reaches(Supported) && !self.is_marked(Mark::Rejected)),
+            Kind::Job => Some(standing == Done),
+            // A failure that Warrant saw was a fact, whatever has been edited since.
+            Kind::CheckResult if standing == Outdated => Some(self.facts.bearing == Some(false)),
+            Kind::Evidence | Kind::Run | Kind::CheckResult => Some(matches!(
+                standing,
+                Supports | Contradicts | Succeeded | Passed | Failed | Reported
+            )),
+            Kind::Decision | Kind::Request => Some(matches!(standing, Approved | Rejected)),
+            Kind::Memory => Some(standing == Promoted),
+            _ => None,
+        }
     }
 
     /// Returns whether work under this intent may go on.
@@ -147,10 +219,11 @@ impl Node {
         self.verdict.gate == Gate::Open
     }
 
-    /// Returns its place in lists: pending work by priority and then age, all else newest first.
+    /// Returns its place in lists: pending work by score and then age, all else newest first.
     pub fn rank(&self) -> i64 {
         if self.kind().is_work() && self.standing().is_pending() {
-            ((self.verdict.priority as i64) << 59) + self.facts.created.max(0)
+            ((1000 - i64::from(self.aim().score)) << 52)
+                + self.facts.created.clamp(0, (1 << 52) - 1)
         } else {
             -self.facts.time
         }
@@ -162,7 +235,12 @@ impl Node {
         self.kind() == other.kind()
             && match role {
                 Role::Parent => {
-                    (a.gate, &a.home) == (b.gate, &b.home)
+                    let wording = |node: &Self| {
+                        let goal = node.facts.goal.as_ref();
+                        goal.map(|goal| (goal.wording, goal.first_wording, node.aim().signing))
+                    };
+                    (a.gate, &a.home, a.ended) == (b.gate, &b.home, b.ended)
+                        && wording(self) == wording(other)
                         && self.facts.checks == other.facts.checks
                         && self.facts.inputs == other.facts.inputs
                         && (self.kind() != Kind::Intent || self.facts.status == other.facts.status)
@@ -177,6 +255,10 @@ impl Node {
                             .all(|&f| self.has(f) == other.has(f))
                 }
                 Role::Uses => self.facts.retracted == other.facts.retracted,
+                Role::Grounds => {
+                    (self.grounds(), self.has(Flag::Pinned))
+                        == (other.grounds(), other.has(Flag::Pinned))
+                }
                 Role::Signs => self.facts == other.facts,
                 Role::Supersedes | Role::Resolves | Role::Related => true,
             }

@@ -6,8 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Params};
 use serde::de::DeserializeOwned;
 use warrant_ledger::{Error, History, Result};
 
-use super::{Authority, Node, Sight, Slot, Tally, Watch};
-use crate::model::{Id, Kind, Standing};
+use super::{Authority, Node, Sight, Slot, Tally, Watch, read_record};
+use crate::model::{Id, Kind, Record, Role, Settings, Standing};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Graph<'a>(pub &'a Connection);
@@ -89,6 +89,32 @@ impl<'a> Graph<'a> {
             records.extend(self.node(&id)?.map(|node| (id, node)));
         }
         Ok(Authority::of(&records, self.pinned_root()?))
+    }
+
+    pub fn of_kind(self, kind: Kind) -> Result<Vec<Id>> {
+        self.all_in("", Slot::range(Role::Parent, Some(kind)))
+    }
+
+    /// Returns the policy in force, by the records that are stored.
+    pub fn settings(self) -> Result<Settings> {
+        let mut nodes = Vec::new();
+        for id in self.of_kind(Kind::Policy)? {
+            nodes.extend(self.node(&id)?.map(|node| (id, node)));
+        }
+        self.settings_of(nodes)
+    }
+
+    /// Returns what some policy records, taken in the order of their making, make of the defaults.
+    pub(super) fn settings_of(self, mut nodes: Vec<(Id, Node)>) -> Result<Settings> {
+        nodes.sort_by(|a, b| (a.1.facts.created, &a.0).cmp(&(b.1.facts.created, &b.0)));
+        let mut settings = Settings::default();
+        for (_, node) in nodes.iter().filter(|(_, node)| node.standing() != Standing::Rejected) {
+            if let Ok(Record::Policy(change)) = read_record(&self.history().at(node.facts.head())?)
+            {
+                settings = settings.after(&change, node.standing() == Standing::Approved);
+            }
+        }
+        Ok(settings)
     }
 
     pub fn with_prefix(self, prefix: &str, limit: usize) -> Result<Vec<Id>> {

@@ -12,8 +12,8 @@ use warrant_ledger::{Batch, Result};
 use super::edge::{Edge, edges};
 use super::node::Verdict;
 use super::store::{encode, is_supporter};
-use super::{Authority, Facts, Graph, Mark, Node, Sight, Slot, Tally, Watch, cycles, rules};
-use crate::model::{Id, Kind, Role, Standing};
+use super::{Authority, Facts, Flag, Graph, Mark, Node, Sight, Slot, Tally, Watch, cycles, rules};
+use crate::model::{Id, Kind, Role, Settings, Standing};
 
 /// Takes in versions that arrived or left.
 pub(super) fn apply(db: &Connection, batch: Batch<Facts>) -> Result<()> {
@@ -103,6 +103,9 @@ pub(super) struct Update<'a> {
     sights: HashMap<Watch, Sight>,
     queue: VecDeque<Id>,
     authority: Option<Rc<Authority>>,
+    settings: Option<Rc<Settings>>,
+    /// The policy records that have changed here.
+    policies: Vec<Id>,
 }
 
 #[derive(Default)]
@@ -125,8 +128,8 @@ impl<'a> Update<'a> {
     fn new(db: &'a Connection, size: usize) -> Self {
         let mut entries = HashMap::default();
         entries.reserve(size);
-        let (tallies, sights) = Default::default();
-        Self { graph: Graph(db), entries, tallies, sights, queue: VecDeque::new(), authority: None }
+        let (tallies, sights, queue, authority, settings, policies) = Default::default();
+        Self { graph: Graph(db), entries, tallies, sights, queue, authority, settings, policies }
     }
 
     fn entry(&mut self, id: &Id) -> Result<&mut Entry> {
@@ -175,6 +178,33 @@ impl<'a> Update<'a> {
         let known =
             self.authority.take().map_or_else(|| self.graph.authority().map(Rc::new), Ok)?;
         Ok(self.authority.insert(known).clone())
+    }
+
+    pub fn settings(&mut self) -> Result<Rc<Settings>> {
+        if let Some(known) = &self.settings {
+            return Ok(known.clone());
+        }
+        let (mut ids, mut nodes) = (self.policies.clone(), Vec::new());
+        if self.tally(&Id::ALL)?.any(|slot| slot.holds(Kind::Policy)) {
+            ids.extend(self.graph.of_kind(Kind::Policy)?);
+        }
+        for id in ids {
+            nodes.extend(self.node(&id)?.map(|node| (id, node)));
+        }
+        Ok(self.settings.insert(Rc::new(self.graph.settings_of(nodes)?)).clone())
+    }
+
+    /// Queues all work, as a policy record has changed.
+    fn reconsider_policy(&mut self, id: &Id) -> Result<()> {
+        self.policies.push(id.clone());
+        self.settings = None;
+        let is_work = |entry: &Entry| entry.now.as_ref().is_some_and(|node| node.kind().is_work());
+        let mut work: Vec<_> =
+            self.entries.iter().filter(|(_, e)| is_work(e)).map(|(id, _)| id.clone()).collect();
+        for kind in [Kind::Intent, Kind::Job] {
+            work.extend(self.graph.of_kind(kind)?);
+        }
+        work.iter().try_for_each(|id| self.enqueue(id))
     }
 
     /// Works out anew who may decide, given the keys that changed here, and queues all that is signed.
@@ -291,6 +321,9 @@ impl<'a> Update<'a> {
         self.recount(id, old_edges, new_edges, -1)?;
         self.recount(id, new_edges, old_edges, 1)?;
         self.wake_referrers(id, old.as_ref().zip(new.as_ref()).map(|(a, b)| (&a.0, &b.0)))?;
+        if old.iter().chain(&new).any(|side| side.0.kind() == Kind::Policy) {
+            self.reconsider_policy(id)?;
+        }
         self.entry(id)?.counted = new;
         Ok(())
     }
@@ -317,7 +350,11 @@ impl<'a> Update<'a> {
                 woken.extend(self.referrers(id, role, None)?);
             }
         }
-        if change.is_some_and(|(old, new)| old.verdict.priority != new.verdict.priority) {
+        let for_work =
+            |node: &Node| (node.verdict.priority, node.verdict.aim, node.has(Flag::Unconfirmed));
+        if change
+            .is_some_and(|(old, new)| old.kind() == Kind::Intent && for_work(old) != for_work(new))
+        {
             for kind in [Kind::Intent, Kind::Job] {
                 woken.extend(self.referrers(id, Role::Parent, Some(kind))?);
             }

@@ -32,7 +32,10 @@ pub enum Form {
     Text,
     Texts,
     Choice(&'static [&'static str]),
+    Choices(&'static [&'static str]),
     Flag,
+    /// A number from 0 to 1.
+    Fraction,
     /// Given as a number of seconds or as text such as `5m`.
     Seconds,
     /// A shell command.
@@ -79,12 +82,14 @@ pub enum Role {
     Uses,
     /// The result replaces its target.
     Supersedes,
-    /// The finding ends the failure or obligation that is its target.
+    /// The finding ends a failure or an obligation, or the intent's revision answers feedback.
     Resolves,
     /// The decision lapses if its target changes.
     Signs,
     /// It has no effect.
     Related,
+    /// The feedback is grounded while its target stands.
+    Grounds,
 }
 
 /// The parts of a field's value that the index needs.
@@ -133,6 +138,7 @@ impl Part for String {
 impl Part for bool {}
 impl Part for u32 {}
 impl Part for u64 {}
+impl Part for f64 {}
 impl Part for Fields {}
 impl Part for Origin {}
 impl Part for Vec<String> {}

@@ -1,9 +1,15 @@
 //! What is true of kinds and records beyond their fields.
 
 use super::Form::{Command, Text};
-use super::{Check, CheckResult, Claim, Field, Fields, Job, Kind, Mode, Record, Review, Run};
+use super::{
+    Check, CheckResult, Claim, Field, Fields, Id, Intent, Job, Kind, Mode, Record, Review, Run,
+};
 
 impl Kind {
+    /// The kinds that a human can approve or reject.
+    pub const DECIDED: &[Self] =
+        &[Self::Claim, Self::Intent, Self::Request, Self::Memory, Self::Link, Self::Policy];
+
     pub fn field(self, name: &str) -> Option<&'static Field> {
         self.fields().iter().find(|field| field.name == name)
     }
@@ -32,7 +38,12 @@ impl Kind {
     pub fn is_corrected(self) -> bool {
         matches!(
             self,
-            Self::Claim | Self::Evidence | Self::CheckResult | Self::Note | Self::Handoff
+            Self::Claim
+                | Self::Evidence
+                | Self::CheckResult
+                | Self::Note
+                | Self::Handoff
+                | Self::Feedback
         )
     }
 
@@ -41,7 +52,7 @@ impl Kind {
         match self {
             Self::Intent => true,
             Self::Job | Self::Claim => !other.is_work() && other != Self::Claim,
-            Self::Request | Self::Memory => other == Self::Decision,
+            Self::Request | Self::Memory | Self::Link | Self::Policy => other == Self::Decision,
             _ => false,
         }
     }
@@ -69,6 +80,26 @@ impl Record {
                 inputs,
                 timeout: *timeout,
             }),
+            _ => None,
+        }
+    }
+
+    /// Returns the intent that it is work for, or a criterion of.
+    pub fn served(&self) -> Option<&Id> {
+        match self {
+            Self::Intent(intent) => intent.parent.as_ref(),
+            Self::Job(job) => Some(&job.intent),
+            Self::Claim(claim) if claim.criterion => claim.intent.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Returns the stamp that tells which text of that intent it was made for.
+    pub(crate) fn made_for(&mut self) -> Option<&mut Option<String>> {
+        match self {
+            Self::Intent(Intent { made_for, .. })
+            | Self::Job(Job { made_for, .. })
+            | Self::Claim(Claim { made_for, .. }) => Some(made_for),
             _ => None,
         }
     }

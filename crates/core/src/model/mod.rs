@@ -1,17 +1,22 @@
 //! What records hold. [`records`] defines each kind once, for its type, its checks and its docs.
 
 mod field;
+mod goal;
 mod id;
 mod kind;
 mod records;
+mod settings;
 mod signed;
 mod standing;
 mod values;
 
 pub use field::{Field, Form, Mode, Role};
+pub(crate) use goal::Set;
+pub use goal::*;
 pub use id::Id;
 pub(crate) use id::hash64;
 pub use records::*;
+pub use settings::{AgentIntents, Settings, Term};
 pub(crate) use signed::{Attested, can_sign, content_of};
 pub use signed::{NAMESPACE, Seal, fingerprint};
 pub use standing::Standing;

@@ -4,15 +4,16 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::Form::{
-    Choice, Command, Condition, Data, Flag, Link, Links, Paths, Pins, Seconds, Sources, Text,
-    Texts, Values,
+    Choice, Choices, Command, Condition, Data, Flag, Fraction, Link as One, Links as Many, Paths,
+    Pins, Seconds, Sources, Text, Texts, Values,
 };
-use super::Role::{After, Parent, Premise, Related, Resolves, Signs, Supersedes, Uses};
+use super::Role::{After, Grounds, Parent, Premise, Related, Resolves, Signs, Supersedes, Uses};
 use super::field::{Part, is_default, records};
 use super::signed::Seal;
 use super::{
-    CodeState, Confidence, Field, Fields, Form, Id, Mode, Origin, Outcome, Pin, Priority, Risk,
-    Role, Stance, Status, Verdict,
+    AgentIntents, Author, Channel, Clash, CodeState, Confidence, Field, Fields, Form, GoalType,
+    Horizon, Id, Mode, Origin, Outcome, Permission, Pin, Priority, Risk, Role, Stake, Stance,
+    Status, Strength, Tie, Verdict,
 };
 
 const INTENT: &[Kind] = &[Kind::Intent];
@@ -102,21 +103,51 @@ records! {
         /// More about it.
         detail: Option<String> = Optional Text;
         /// The intent that it serves.
-        parent: Option<Id> = Optional Link(Parent, INTENT);
-        /// By default, its parent's.
-        priority: Option<Priority> = Optional Choice(Priority::VARIANTS);
+        parent: Option<Id> = Optional One(Parent, INTENT);
+        /// By default, achieve. A `maintain` goal never closes, and a `perform` goal ends with its work.
+        goal_type: Option<GoalType> = Optional Choice(GoalType::VARIANTS);
+        /// Who made it. What comes over MCP or from an agent's shell is always an agent's.
+        source: Option<Author> = Optional Choice(Author::VARIANTS);
+        /// What its work must respect. Briefs repeat these for all work below it.
+        constraints: Vec<String> = Optional Texts;
+        /// The files, folders and glob patterns that its work may change.
+        scope: Vec<String> = Optional Paths;
+        /// What its work may do, within what the intents above it may. Some raise its risk.
+        permissions: Vec<Permission> = Optional Choices(Permission::VARIANTS);
         /// How much harm pursuing it could do. From high up, its work waits for a human.
         risk: Option<Risk> = Optional Choice(Risk::VARIANTS);
+        /// What of other people's it could harm. Anything but `none` has its work wait for a human.
+        affects: Vec<Stake> = Optional Choices(Stake::VARIANTS);
+        /// Whether its work waits for a human, whatever its risk.
+        approval_required: bool = Optional Flag;
+        /// Its level. By default, its parent's.
+        priority: Option<Priority> = Optional Choice(Priority::VARIANTS);
+        /// How much it matters in the long run. By default, its parent's, or 0.5.
+        strategic_value: Option<f64> = Optional Fraction;
+        /// How much is lost by delay. By default, its parent's, or 0.5.
+        urgency: Option<f64> = Optional Fraction;
+        /// How much the user cares. By default, its parent's, or 0.5.
+        user_importance: Option<f64> = Optional Fraction;
+        /// How closely it serves the goals above it. By default, its parent's, or 0.5.
+        alignment_weight: Option<f64> = Optional Fraction;
+        /// How soon it is meant to pay off. By default, its parent's, or `mid_term`.
+        time_horizon: Option<Horizon> = Optional Choice(Horizon::VARIANTS);
         /// Jobs to finish and intents to close before its jobs are ready.
-        after: Vec<Id> = Optional Links(After, WORK);
+        after: Vec<Id> = Optional Many(After, WORK);
         /// Records worth reading with it.
-        related: Vec<Id> = Optional Links(Related, ANY);
+        related: Vec<Id> = Optional Many(Related, ANY);
+        /// The feedback, fallen claims and failed results that a revision answers. They add up.
+        feedback: Vec<Id> = Optional Many(Resolves, &[Kind::Feedback, Kind::Claim, Kind::CheckResult]);
+        /// References to work and knowledge trees kept elsewhere. They are never opened.
+        bindings: Fields = Optional Values;
+        /// The hash of the text of its parent that it was made for, once that has been revised.
+        made_for: Option<String> = Kept Data;
         /// What has been said of it: `done` is closed, and `dropped` abandoned.
         status: Status = Kept Choice(Status::VARIANTS);
         /// What was said when its status last changed.
         outcome: Option<String> = Kept Text;
         /// The criteria that were met when it was closed.
-        met: Vec<Id> = Kept Links(Related, CLAIM);
+        met: Vec<Id> = Kept Many(Related, CLAIM);
     }
 
     /// A piece of work for an intent. Finishing it proves nothing about the intent.
@@ -126,11 +157,11 @@ records! {
         /// More about it.
         detail: Option<String> = Optional Text;
         /// The intent that it serves.
-        intent: Id = Required Link(Parent, INTENT);
+        intent: Id = Required One(Parent, INTENT);
         /// By default, its intent's.
         priority: Option<Priority> = Optional Choice(Priority::VARIANTS);
         /// Jobs to finish and intents to close before it is ready.
-        after: Vec<Id> = Optional Links(After, WORK);
+        after: Vec<Id> = Optional Many(After, WORK);
         /// A shell command, run at the workspace's root, that must pass before the job is done.
         check: Option<String> = Optional Command;
         /// CEL that must also hold over the JSON that the check prints.
@@ -140,7 +171,15 @@ records! {
         /// The check's time limit. By default, 10m.
         timeout: Option<u64> = Optional Seconds;
         /// Records worth reading with it.
-        related: Vec<Id> = Optional Links(Related, ANY);
+        related: Vec<Id> = Optional Many(Related, ANY);
+        /// The criterion that it is to meet.
+        meets: Option<Id> = Optional One(Related, CLAIM);
+        /// Whether `warrant plan` made it up.
+        generated: bool = Kept Flag;
+        /// The hash of the text of its intent that it was made for, once that has been revised.
+        made_for: Option<String> = Kept Data;
+        /// The files outside its intent's scope that changed while it was held.
+        strayed: Vec<String> = Kept Paths;
         /// What has been said of it. Only an import sets `blocked` or `started`.
         status: Status = Kept Choice(Status::VARIANTS);
         /// What was said when its status last changed.
@@ -154,7 +193,7 @@ records! {
         /// The statement.
         text: String = Required Text;
         /// The intent that it is filed under.
-        intent: Option<Id> = Optional Link(Parent, INTENT);
+        intent: Option<Id> = Optional One(Parent, INTENT);
         /// Whether it is a success criterion of that intent.
         criterion: bool = Optional Flag;
         /// Where it is meant to hold.
@@ -162,7 +201,7 @@ records! {
         /// What it does not say, and where it is known to fail.
         limits: Vec<String> = Optional Texts;
         /// Claims that it falls with.
-        depends_on: Vec<Id> = Optional Links(Premise, CLAIM);
+        depends_on: Vec<Id> = Optional Many(Premise, CLAIM);
         /// A shell command, run at the workspace's root, that exits 0 if the claim holds.
         check: Option<String> = Optional Command;
         /// CEL that must also hold over the JSON that the check prints: `abs(e + 1.5) < 1e-9`.
@@ -183,12 +222,15 @@ records! {
         /// AITP's label. The checked ones need `reported`, and those from `human_accepted` on need
         /// `accepted`.
         confidence: Option<Confidence> = Optional Choice(Confidence::VARIANTS);
+        /// For a criterion, the hash of the text of its intent that it was made for, once that has
+        /// been revised.
+        made_for: Option<String> = Kept Data;
     }
 
     /// Something that speaks for or against a claim.
     Evidence "evidence" 'e' {
         /// The claim.
-        claim: Id = Fixed Link(Parent, CLAIM);
+        claim: Id = Fixed One(Parent, CLAIM);
         /// Which way it speaks. `mixed` and `untested` count neither way.
         stance: Option<Stance> = Fixed Choice(Stance::VARIANTS);
         /// What was found.
@@ -198,25 +240,25 @@ records! {
         /// Files or URLs that it mentions. They may change freely.
         cites: Vec<String> = Optional Sources;
         /// Runs that it comes from. It rests on their files too.
-        runs: Vec<Id> = Once Links(Uses, &[Kind::Run]);
+        runs: Vec<Id> = Once Many(Uses, &[Kind::Run]);
         /// Artifacts that it comes from. It rests on their files too.
-        artifacts: Vec<Id> = Once Links(Uses, &[Kind::Artifact]);
+        artifacts: Vec<Id> = Once Many(Uses, &[Kind::Artifact]);
         /// Results that back it.
-        results: Vec<Id> = Optional Links(Related, RESULT);
+        results: Vec<Id> = Optional Many(Related, RESULT);
         /// Sources that it draws on.
-        sources: Vec<Id> = Optional Links(Related, &[Kind::Source]);
+        sources: Vec<Id> = Optional Many(Related, &[Kind::Source]);
         /// How it was found, such as `derivation` or `literature`.
         method: Option<String> = Optional Text;
         /// The required outputs that it gives, such as `minimal_check`.
         covers: Vec<String> = Optional Texts;
         /// Failures and obligations that it ends, for as long as it is not retracted.
-        resolves: Vec<Id> = Optional Links(Resolves, FAILURE);
+        resolves: Vec<Id> = Optional Many(Resolves, FAILURE);
     }
 
     /// A command that was run, by `warrant exec` or elsewhere. It is neither evidence nor a check.
     Run "run" 'r' {
         /// What it is for.
-        subject: Id = Fixed Link(Parent, &[Kind::Claim, Kind::Job, Kind::Intent]);
+        subject: Id = Fixed One(Parent, &[Kind::Claim, Kind::Job, Kind::Intent]);
         /// What was run. `exec` leaves out absolute paths, addresses and known secrets.
         command: String = Required Command;
         /// How it ended. Leave it out while it is in flight; `void` is for one that never started.
@@ -232,11 +274,11 @@ records! {
         /// The files that it made.
         outputs: Vec<Pin> = Optional Pins;
         /// The recipe that it follows.
-        recipe: Option<Id> = Optional Link(Related, &[Kind::Recipe]);
+        recipe: Option<Id> = Optional One(Related, &[Kind::Recipe]);
         /// The states of other repositories that it used.
-        code_states: Vec<Id> = Optional Links(Related, &[Kind::Code]);
+        code_states: Vec<Id> = Optional Many(Related, &[Kind::Code]);
         /// The artifacts that it made.
-        artifacts: Vec<Id> = Optional Links(Related, &[Kind::Artifact]);
+        artifacts: Vec<Id> = Optional Many(Related, &[Kind::Artifact]);
         /// Its settings.
         parameters: Fields = Optional Values;
         /// Its key figures.
@@ -258,7 +300,7 @@ records! {
     /// How a check ended. One that you record is a report; only `warrant verify` validates.
     CheckResult "result" 'v' {
         /// The claim or job that was checked.
-        subject: Id = Fixed Link(Parent, &[Kind::Claim, Kind::Job]);
+        subject: Id = Fixed One(Parent, &[Kind::Claim, Kind::Job]);
         /// How it ended. `void` is for a check that could not run, and counts neither way.
         outcome: Option<Outcome> = Fixed Choice(Outcome::VARIANTS);
         /// What was checked, and what came out.
@@ -266,9 +308,9 @@ records! {
         /// Files and folders that it rests on, besides the subject's inputs.
         files: Vec<Pin> = Optional Pins;
         /// The contract that it answers. A pass must check all of its outputs.
-        contract: Option<Id> = Once Link(Related, &[Kind::Contract]);
+        contract: Option<Id> = Once One(Related, &[Kind::Contract]);
         /// The run that was checked.
-        run: Option<Id> = Once Link(Related, &[Kind::Run]);
+        run: Option<Id> = Once One(Related, &[Kind::Run]);
         /// The contract's outputs that were checked.
         checked: Vec<String> = Once Texts;
         /// The contract's failure modes that were ruled out.
@@ -276,9 +318,9 @@ records! {
         /// The failure modes that were seen. A pass has none.
         observed: Vec<String> = Once Texts;
         /// Artifacts that it made.
-        artifacts: Vec<Id> = Optional Links(Related, &[Kind::Artifact]);
+        artifacts: Vec<Id> = Optional Many(Related, &[Kind::Artifact]);
         /// Failures and obligations that it ends, for as long as it is not retracted.
-        resolves: Vec<Id> = Optional Links(Resolves, FAILURE);
+        resolves: Vec<Id> = Optional Many(Resolves, FAILURE);
         /// The contract's outputs that were not checked.
         missing: Vec<String> = Kept Texts;
         /// Whether Warrant ran the check itself.
@@ -287,8 +329,10 @@ records! {
         check: Option<String> = Kept Data;
         /// The values that the check's condition used.
         values: Fields = Kept Values;
+        /// For a pass after a failure, the files that changed in between, if all of them are tests.
+        eased: Vec<String> = Kept Paths;
         /// Results on the same inputs that disagreed, and that this rerun settles.
-        supersedes: Vec<Id> = Kept Links(Supersedes, &[Kind::CheckResult]);
+        supersedes: Vec<Id> = Kept Many(Supersedes, &[Kind::CheckResult]);
         /// The commit, and the hash of what differed from it.
         code: Option<CodeState> = Kept Data;
         /// The SHA-256 of its log, which stays on the machine that ran it.
@@ -300,11 +344,13 @@ records! {
         /// The note.
         text: String = Required Text;
         /// The record that it is about.
-        about: Option<Id> = Optional Link(Parent, &[Kind::Intent, Kind::Job, Kind::Claim]);
+        about: Option<Id> = Optional One(Parent, &[Kind::Intent, Kind::Job, Kind::Claim]);
         /// Whether it tells of an attempt that failed, which briefs show until it is resolved.
         failure: bool = Optional Flag;
         /// Files or URLs that it mentions.
         cites: Vec<String> = Optional Sources;
+        /// The drift warning that it acknowledges.
+        warning: Option<String> = Kept Data;
     }
 
     /// Where the work was left, for whoever resumes it. Later results overtake it.
@@ -312,7 +358,60 @@ records! {
         /// What was under way, and what to do next.
         text: String = Required Text;
         /// The line of work that it is about.
-        intent: Option<Id> = Optional Link(Parent, INTENT);
+        intent: Option<Id> = Optional One(Parent, INTENT);
+    }
+
+    /// How one intent bears on another. `depends_on` and `blocks` hold work back, `supersedes`
+    /// retires, and `conflicts_with` shows in briefs while both are pursued.
+    Link "link" 'l' {
+        /// The first intent.
+        from: Id = Fixed One(Related, INTENT);
+        /// How it bears on the second. For `contains`, set the second's `parent` instead.
+        relation: Option<Tie> = Fixed Choice(Tie::VARIANTS);
+        /// The second intent.
+        to: Id = Fixed One(Related, INTENT);
+        /// How much the first contributes to the second.
+        strength: Option<Strength> = Optional Choice(Strength::VARIANTS);
+        /// What a conflict is over.
+        conflict: Option<Clash> = Optional Choice(Clash::VARIANTS);
+        /// More about it.
+        text: Option<String> = Optional Text;
+    }
+
+    /// Something learned that bears on an intent. It stays in briefs until a revision answers it.
+    Feedback "feedback" 'f' {
+        /// What was learned.
+        text: String = Required Text;
+        /// The intent.
+        intent: Id = Fixed One(Parent, INTENT);
+        /// Where it comes from. It is a label; only `basis` grounds it.
+        source: Option<Channel> = Optional Choice(Channel::VARIANTS);
+        /// The records that show it. It is grounded while one of them stands and none has fallen.
+        basis: Vec<Id> = Optional Many(Grounds, ANY);
+        /// What it suggests doing with the intent.
+        proposal: Option<String> = Optional Text;
+        /// Files or URLs that it mentions.
+        cites: Vec<String> = Optional Sources;
+    }
+
+    /// A change to the workspace's policy. What it loosens waits for a human; the rest holds at once.
+    Policy "policy" 'p' {
+        /// The reason.
+        text: String = Fixed Text;
+        /// The risk from which an intent's work waits for a human. By default, high.
+        approval_from: Option<Risk> = Once Choice(Risk::VARIANTS);
+        /// The permissions that raise an intent's risk to high. By default, spend, delete, publish
+        /// and credentials.
+        risky_permissions: Vec<Permission> = Once Choices(Permission::VARIANTS);
+        /// Whether work for an agent's unconfirmed intent goes on. By default, it proceeds.
+        agent_intents: Option<AgentIntents> = Once Choice(AgentIntents::VARIANTS);
+        /// How long an important intent may lie while lesser work is done. By default, 7d.
+        neglect_after: Option<u64> = Once Seconds;
+        /// Weights for the ranking of work: `level` (by default 5), and `strategic_value`, `urgency`,
+        /// `user_importance`, `alignment_weight` and `time_horizon` (1 each).
+        weights: Fields = Once Values;
+        /// Whether it loosened anything when it was written.
+        loosens: bool = Kept Flag;
     }
 
     /// What a claim's validation must cover, written down before it is run.
@@ -320,7 +419,7 @@ records! {
         /// What it is for.
         text: String = Required Text;
         /// The claim.
-        claim: Id = Fixed Link(Parent, CLAIM);
+        claim: Id = Fixed One(Parent, CLAIM);
         /// What must be shown.
         checks: Vec<String> = Fixed Texts;
         /// What must be ruled out.
@@ -328,7 +427,7 @@ records! {
         /// What a result must check in order to pass.
         outputs: Vec<String> = Fixed Texts;
         /// Recipes that can do it.
-        recipes: Vec<Id> = Optional Links(Related, &[Kind::Recipe]);
+        recipes: Vec<Id> = Optional Many(Related, &[Kind::Recipe]);
     }
 
     /// A gap in a claim's argument that remains to be closed.
@@ -336,7 +435,7 @@ records! {
         /// What must be shown.
         text: String = Required Text;
         /// The claim.
-        claim: Id = Fixed Link(Parent, CLAIM);
+        claim: Id = Fixed One(Parent, CLAIM);
         /// By default, open. Evidence that `resolves` it closes it too.
         status: Option<String> = Optional Choice(&["open", "blocked", "resolved"]);
         /// What kind of gap it is.
@@ -350,7 +449,7 @@ records! {
         /// Ways in which that could go wrong.
         failure_modes: Vec<String> = Optional Texts;
         /// Evidence that bears on it.
-        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Optional Many(Related, EVIDENCE);
     }
 
     /// A researcher's account of where a claim is. It is orientation, and changes no standing.
@@ -358,7 +457,7 @@ records! {
         /// The claim's status, in words.
         text: String = Required Text;
         /// The claim.
-        claim: Id = Fixed Link(Parent, CLAIM);
+        claim: Id = Fixed One(Parent, CLAIM);
         /// How far it has come.
         maturity: Option<String> = Optional Choice(MATURITY);
         /// Where it is taken to hold.
@@ -372,7 +471,7 @@ records! {
         /// What is still missing.
         gaps: Vec<String> = Optional Texts;
         /// The evidence behind it.
-        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Optional Many(Related, EVIDENCE);
     }
 
     /// A review of a claim's failure modes, or of how it follows from its sources.
@@ -380,7 +479,7 @@ records! {
         /// What the review found.
         text: String = Required Text;
         /// The claim.
-        claim: Id = Fixed Link(Parent, CLAIM);
+        claim: Id = Fixed One(Parent, CLAIM);
         /// What was reviewed.
         aspect: Option<String> = Fixed Choice(&["failure_modes", "sources"]);
         /// Its verdict.
@@ -390,7 +489,7 @@ records! {
         /// What remains to be done.
         actions: Vec<String> = Optional Texts;
         /// The request by which a human vouches for it.
-        request: Option<Id> = Optional Link(Related, &[Kind::Request]);
+        request: Option<Id> = Optional One(Related, &[Kind::Request]);
     }
 
     /// Where something was read: a paper, a book, a dataset, or a place in one.
@@ -398,7 +497,7 @@ records! {
         /// Its title or label.
         title: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// Where it is: a DOI, URL or path.
         uri: Option<String> = Required Text;
         /// What it is.
@@ -406,7 +505,7 @@ records! {
         /// What it says that matters here.
         summary: Option<String> = Optional Text;
         /// Sources that it is a part of, or made from.
-        derived_from: Vec<Id> = Optional Links(Related, &[Kind::Source]);
+        derived_from: Vec<Id> = Optional Many(Related, &[Kind::Source]);
     }
 
     /// An output, here or on another machine.
@@ -414,7 +513,7 @@ records! {
         /// What it is.
         text: String = Required Text;
         /// The claim or intent that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// Its files in the workspace.
         files: Vec<Pin> = Optional Pins;
         /// The machine where it was last seen, if that is not this one.
@@ -433,7 +532,7 @@ records! {
         /// Its name.
         name: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// What it is, such as `hamiltonian`, `definition`, `equation` or `assumption`.
         category: Option<String> = Required Text;
         /// Its definition.
@@ -451,19 +550,19 @@ records! {
         /// The relation, as a statement.
         text: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// What kind of relation it is, such as `diagonalised_by`.
         category: Option<String> = Required Text;
         /// The first object.
-        from: Option<Id> = Required Link(Related, &[Kind::Object]);
+        from: Option<Id> = Required One(Related, &[Kind::Object]);
         /// The second object.
-        to: Option<Id> = Required Link(Related, &[Kind::Object]);
+        to: Option<Id> = Required One(Related, &[Kind::Object]);
         /// What it takes for granted.
         assumptions: Vec<String> = Optional Texts;
         /// Ways in which it could fail.
         failure_modes: Vec<String> = Optional Texts;
         /// Evidence for it.
-        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Optional Many(Related, EVIDENCE);
     }
 
     /// The state of a repository. `exec` and `verify` record this workspace's own by themselves.
@@ -471,7 +570,7 @@ records! {
         /// The repository's name.
         repository: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Option<Id> = Optional Link(Parent, TOPIC);
+        about: Option<Id> = Optional One(Parent, TOPIC);
         /// The commit.
         commit: Option<String> = Required Text;
         /// The branch.
@@ -503,7 +602,7 @@ records! {
         /// The route, in a line.
         title: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// By default, live.
         status: Option<String> = Optional Choice(&["live", "selected", "blocked", "abandoned", "superseded"]);
         /// What kind of route it is.
@@ -517,9 +616,9 @@ records! {
         /// What went wrong, or could.
         failure_modes: Vec<String> = Optional Texts;
         /// The routes that it branches from.
-        parents: Vec<Id> = Optional Links(Related, &[Kind::Route]);
+        parents: Vec<Id> = Optional Many(Related, &[Kind::Route]);
         /// Evidence that bears on it.
-        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Optional Many(Related, EVIDENCE);
     }
 
     /// Reasoning that has not led to a claim yet. It is orientation, and never evidence.
@@ -527,7 +626,7 @@ records! {
         /// What was explored, in a line.
         title: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// What kind of step it was.
         category: Option<String> = Optional Choice(EXPLORATIONS);
         /// By default, open.
@@ -539,7 +638,7 @@ records! {
         /// What is still unclear.
         unresolved: Vec<String> = Optional Texts;
         /// The objects that it speaks of.
-        objects: Vec<Id> = Optional Links(Related, &[Kind::Object]);
+        objects: Vec<Id> = Optional Many(Related, &[Kind::Object]);
     }
 
     /// A stretch of research on one question: AITP's research run.
@@ -547,7 +646,7 @@ records! {
         /// Its objective.
         objective: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Required Link(Parent, TOPIC);
+        about: Id = Required One(Parent, TOPIC);
         /// The question.
         question: Option<String> = Optional Text;
         /// By default, active.
@@ -557,7 +656,7 @@ records! {
         /// How it ended. Validated support needs a claim that is `reported` or better.
         answer: Option<String> = Optional Choice(ANSWERS);
         /// Evidence that it found.
-        evidence: Vec<Id> = Optional Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Optional Many(Related, EVIDENCE);
     }
 
     /// Something that happened in an inquiry, or an attempt to change a claim's confidence.
@@ -565,11 +664,11 @@ records! {
         /// What happened.
         text: String = Required Text;
         /// The intent or claim that it belongs to.
-        about: Id = Fixed Link(Parent, TOPIC);
+        about: Id = Fixed One(Parent, TOPIC);
         /// What kind of event it is.
         category: Option<String> = Fixed Choice(EVENTS);
         /// The inquiry.
-        inquiry: Option<Id> = Once Link(Related, &[Kind::Inquiry]);
+        inquiry: Option<Id> = Once One(Related, &[Kind::Inquiry]);
         /// By default, recorded.
         status: Option<String> = Optional Choice(&["recorded", "blocked", "failed", "superseded"]);
     }
@@ -579,9 +678,9 @@ records! {
         /// Its name.
         name: String = Required Text;
         /// The topic.
-        intent: Id = Required Link(Parent, INTENT);
+        intent: Id = Required One(Parent, INTENT);
         /// The claim in focus.
-        claim: Option<Id> = Optional Link(Related, CLAIM);
+        claim: Option<Id> = Optional One(Related, CLAIM);
     }
 
     /// Reading that search finds. It is never evidence, and no evidence can refer to it.
@@ -597,11 +696,13 @@ records! {
         /// The question.
         text: String = Fixed Text;
         /// What it is about. The answer lapses if that changes, and gives that no authority.
-        about: Option<Id> = Once Link(Parent, &[Kind::Intent, Kind::Claim, Kind::Job]);
+        about: Option<Id> = Once One(Parent, &[Kind::Intent, Kind::Claim, Kind::Job]);
         /// The answers to choose from, if there is more to it than yes or no.
         options: Vec<String> = Once Texts;
         /// The answer that you expect or were told. It decides nothing.
         proposal: Option<String> = Optional Text;
+        /// The drift warning that it puts to a human.
+        warning: Option<String> = Kept Data;
         /// Whether another tool held it for settled, with no signature.
         history: bool = Kept Flag;
     }
@@ -612,17 +713,17 @@ records! {
         /// Where the claim may be relied on.
         scope: String = Required Text;
         /// The claim.
-        claim: Option<Id> = Fixed Link(Parent, CLAIM);
+        claim: Option<Id> = Fixed One(Parent, CLAIM);
         /// Evidence that supports the claim.
-        evidence: Vec<Id> = Required Links(Related, EVIDENCE);
+        evidence: Vec<Id> = Required Many(Related, EVIDENCE);
         /// The ways in which it is known to fail.
         failure_modes: Vec<String> = Required Texts;
         /// Passed results for each run behind that evidence.
-        results: Vec<Id> = Optional Links(Related, RESULT);
+        results: Vec<Id> = Optional Many(Related, RESULT);
         /// What it does not say.
         limits: Vec<String> = Optional Texts;
         /// A passed review of its failure modes.
-        review: Option<Id> = Optional Link(Related, &[Kind::Review]);
+        review: Option<Id> = Optional One(Related, &[Kind::Review]);
         /// Whether it is another tool's entry, which awaits no decision here.
         history: bool = Kept Flag;
     }
@@ -631,8 +732,8 @@ records! {
     Decision "decision" 'd' {
         /// The reason.
         text: String = Kept Text;
-        /// The claim, intent, request or memory.
-        subject: Id = Kept Link(Parent, &[Kind::Claim, Kind::Intent, Kind::Request, Kind::Memory]);
+        /// What it is about.
+        subject: Id = Kept One(Parent, Kind::DECIDED);
         /// The subject's kind.
         purpose: Option<String> = Kept Data;
         /// What was decided.
@@ -640,13 +741,13 @@ records! {
         /// The option that was chosen.
         option: Option<String> = Kept Data;
         /// The subject, and the records that it rested on.
-        basis: Vec<Id> = Kept Links(Signs, ANY);
+        basis: Vec<Id> = Kept Many(Signs, ANY);
         /// The files that it rested on.
         files: Vec<Pin> = Kept Pins;
         /// The SHA-256 of what those records said.
         content: Option<String> = Kept Data;
         /// The earlier decisions that the signer saw and overrules.
-        supersedes: Vec<Id> = Kept Links(Supersedes, &[Kind::Decision]);
+        supersedes: Vec<Id> = Kept Many(Supersedes, &[Kind::Decision]);
         /// The signature.
         seal: Seal = Kept Data;
     }
@@ -670,7 +771,7 @@ records! {
         /// The key's fingerprint.
         key: Option<String> = Kept Data;
         /// What that key signed that still counts.
-        keeps: Vec<Id> = Kept Links(Related, &[Kind::Decision, Kind::Key, Kind::Revocation]);
+        keeps: Vec<Id> = Kept Many(Related, &[Kind::Decision, Kind::Key, Kind::Revocation]);
         /// The signature.
         seal: Seal = Kept Data;
     }
@@ -680,7 +781,7 @@ records! {
         /// Why something was forgotten.
         why: String = Kept Text;
         /// The records that lost text.
-        records: Vec<Id> = Kept Links(Related, ANY);
+        records: Vec<Id> = Kept Many(Related, ANY);
         /// The transactions that were rewritten or given up.
         transactions: Vec<String> = Kept Data;
     }

@@ -15,12 +15,20 @@ use crate::ops::FORGOTTEN;
 pub const NAMESPACE: &str = "warrant";
 
 /// Fields that say how work is going, or how it is filed, and not what is asked or claimed.
-const UNSIGNED: [&str; 10] = [
+const UNSIGNED: [&str; 18] = [
     "status",
     "outcome",
     "late",
     "met",
     "priority",
+    "strategic_value",
+    "urgency",
+    "user_importance",
+    "alignment_weight",
+    "time_horizon",
+    "feedback",
+    "made_for",
+    "strayed",
     "related",
     "timeout",
     "confidence",

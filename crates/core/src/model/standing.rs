@@ -15,6 +15,8 @@ choices! {
         Running,
         // Decisions, what awaits one, and keys.
         Pending, Approved, Rejected, Lapsed, Promoted, Enrolled, Revoked,
+        // Links between intents, and feedback.
+        Holds, Retires, Conflicts, Grounded, Ungrounded,
         // Any record.
         Resolved,
         Retracted, #[default] Noted,

@@ -1,42 +1,35 @@
 //! Taking and finishing work, and the other changes of a record's state.
 
 use jiff::SignedDuration;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::commit::{Receipt, change, commit, receipts};
 use super::merge::Base;
 use super::reasons::headline;
-use super::{Operation, Verify, input, verify, write};
-use crate::graph::{Gate, Mark, Slot};
+use super::{Operation, Verify, drift, input, verify, write};
+use crate::graph::{Gate, Mark, Ruling, Slot};
 use crate::lease::{Lease, Leases};
-use crate::model::{Id, Kind, Outcome, Record, Role, Standing, Status, choices};
+use crate::model::{GoalType, Id, Kind, Outcome, Record, Standing, Status, choices};
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace, text};
 
 const LEASE: &str = "2h";
 
 choices! {
-    #[derive(JsonSchema)]
     Action { Take, Renew, Release, Done, Pause, Reopen, Drop, Retract, }
 }
 
 /// Change the state of a job, an intent or another record.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Act {
     /// The record.
     pub id: String,
-    /// take, renew, release: a job's lease. done, pause, reopen, drop: a job or intent. retract:
-    /// withdraw a claim as false, or take back evidence or a note.
     pub action: Action,
     /// The outcome or the reason. Needed to drop or retract.
     pub why: Option<String>,
     /// How long to hold the job, such as 30m. Default 2h.
     pub ttl: Option<String>,
     /// The kind of record that the caller means, if it has said.
-    #[serde(skip)]
     pub kind: Option<Kind>,
 }
 
@@ -74,7 +67,9 @@ impl Operation for Act {
                 let hint = format!("give it up with `warrant {kind} {verb} {name} --why TEXT`");
                 Err(Error::refused(format!("{name} is work, which is not retracted"), hint))
             }
-            (action, _) => restate(workspace, &found.id, action, why.as_deref(), false),
+            (action, _) => {
+                restate(workspace, &found.id, action, why.as_deref(), &Finish::default())
+            }
         }
     }
 }
@@ -98,18 +93,18 @@ fn held(job: &str, lease: &Lease) -> Error {
 
 /// Returns what a human must do before work can go on, if that is what it waits for.
 pub(super) fn gate(view: &View<'_, '_>, work: &Id) -> Result<Option<String>> {
-    let mut next = Some(work.clone());
-    while let Some(id) = next.take() {
-        let Some(node) = view.graph.node(&id)?.filter(|node| node.verdict.gate >= Gate::Approval)
-        else {
-            break;
-        };
-        if node.is_marked(Mark::Gated) {
-            return Ok(Some(super::authority::gate_line(&view.name(&id)?)));
-        }
-        next = node.facts.parent().filter(|_| !node.is_on_cycle(Role::Parent)).cloned();
+    if view.graph.node(work)?.is_none_or(|node| node.verdict.gate < Gate::Approval) {
+        return Ok(None);
     }
-    Ok(None)
+    let gated = view.above(work)?.into_iter().find(|(_, intent)| intent.is_marked(Mark::Gated));
+    let Some((id, intent)) = gated else { return Ok(None) };
+    let name = view.name(&id)?;
+    Ok(Some(match intent.aim().alignment.contains(&Ruling::Exceeds) {
+        true => format!(
+            "{name} asks for more permissions than an intent above it allows; revise one of them"
+        ),
+        false => super::authority::gate_line(&name),
+    }))
 }
 
 fn lease(
@@ -179,13 +174,25 @@ fn finish(
             return Err(Error::refused(format!("{name} is not done: {}", check.said()), hint));
         }
     }
+    let strays = job.node.aim().has_scope.then(|| workspace.read(drift::strays)).transpose()?;
+    let strayed = strays.and_then(|mut all| all.remove(id)).unwrap_or_default();
     leases.edit(|leases| {
-        let late = is_late(leases)?;
-        let mut receipt = restate(workspace, id, Action::Done, why, late)?;
-        receipt.note = late.then(|| "finished late: your lease had run out".to_owned());
+        let finish = Finish { late: is_late(leases)?, strayed };
+        let mut receipt = restate(workspace, id, Action::Done, why, &finish)?;
+        let late = finish.late.then(|| "finished late: your lease had run out".to_owned());
+        let strayed = (!finish.strayed.is_empty())
+            .then(|| format!("changed outside its scope: {}", text::some(&finish.strayed, 3)));
+        receipt.note = late.into_iter().chain(strayed).reduce(|a, b| a + "; " + &b);
         leases.finish(id);
         Ok(receipt)
     })
+}
+
+/// What Warrant notes of a job when it is finished.
+#[derive(Default)]
+struct Finish {
+    late: bool,
+    strayed: Vec<String>,
 }
 
 /// Writes a new status, or a retraction.
@@ -194,7 +201,7 @@ fn restate(
     id: &Id,
     action: Action,
     why: Option<&str>,
-    late: bool,
+    finish: &Finish,
 ) -> Result<Receipt> {
     let mut receipts = commit(&mut workspace.visit(), |view| {
         let mut base = Base::of(view, id, None)?;
@@ -208,13 +215,19 @@ fn restate(
             let is_so = view.node(id)?.facts.status == status;
             let met =
                 if status == Status::Done && !is_so { expect_finished(view, id)? } else { vec![] };
-            let (own, value) =
-                if base.kind == Kind::Job { ("late", json!(late)) } else { ("met", json!(met)) };
-            (json!({"status": status, "outcome": why, own: value}), is_so)
+            let mut updates = json!({"status": status, "outcome": why});
+            if base.kind == Kind::Intent {
+                updates["met"] = json!(met);
+            } else {
+                updates["late"] = finish.late.into();
+                // What a job has changed stays on record when it is reopened.
+                (!finish.strayed.is_empty()).then(|| updates["strayed"] = json!(finish.strayed));
+            }
+            (updates, is_so)
         } else {
             let old = write::read(base.kind, base.fields.clone())?;
-            if base.kind.is_signed() {
-                let hint = "only a later signature overrules it";
+            if base.kind.is_signed() || base.kind == Kind::Policy {
+                let hint = "only a later one overrules it";
                 return Err(Error::refused(format!("{id} cannot be retracted"), hint));
             }
             if matches!(&old, Record::Tombstone(_))
@@ -246,8 +259,15 @@ fn expect_finished(view: &View<'_, '_>, id: &Id) -> Result<Vec<Id>> {
     let (found, name) = (view.get(id)?, view.name(id)?);
     let refuse = |cause: String, hint: String| Err(Error::refused(format!("{name} {cause}"), hint));
     let (kind, standing) = (found.node.kind(), found.node.standing());
-    if matches!(standing, Standing::Dropped | Standing::Abandoned | Standing::NeedsApproval)
-        || (kind, standing) == (Kind::Job, Standing::Blocked)
+    if found.node.goal_type() == GoalType::Maintain {
+        let hint =
+            format!("once it no longer matters, run `warrant intent abandon {name} --why TEXT`");
+        return refuse("is a `maintain` goal, which never closes".into(), hint);
+    }
+    if matches!(
+        standing,
+        Standing::Dropped | Standing::Abandoned | Standing::Superseded | Standing::NeedsApproval
+    ) || (kind, standing) == (Kind::Job, Standing::Blocked)
     {
         return refuse(
             if standing == Standing::NeedsApproval {

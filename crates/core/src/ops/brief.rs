@@ -8,12 +8,13 @@ use super::Operation;
 use super::audit::damage;
 use super::check::Level;
 use super::scope::Scope;
-use crate::graph::{Mark, Slot};
+use crate::graph::{Flag, Mark, Slot};
 use crate::model::{Id, Kind, Standing};
 use crate::view::{Summary, View};
 use crate::{Result, Workspace, text};
 
 mod items;
+mod purpose;
 mod sections;
 mod step;
 
@@ -35,6 +36,9 @@ pub struct Briefing {
     pub alerts: Vec<String>,
     /// The parts that have anything in them, most important first.
     pub sections: Vec<Section>,
+    /// Which intents agents have made that no human has signed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unconfirmed: Option<String>,
     pub next_step: String,
     /// What the scope holds.
     pub totals: String,
@@ -56,7 +60,9 @@ pub struct Section {
 #[derive(Clone, Debug, Serialize)]
 pub struct Item {
     pub id: String,
-    pub standing: Standing,
+    /// Left out for an intent above the scope, whose standing rests on more than was looked at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -96,6 +102,7 @@ impl Operation for Brief {
             let brief = Briefing {
                 alerts,
                 sections: Vec::new(),
+                unconfirmed: unconfirmed(view, &scope, top.as_ref())?,
                 next_step,
                 totals: totals(&scope, top.is_some()),
             };
@@ -129,6 +136,28 @@ fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
         ));
     }
     Ok(alerts)
+}
+
+fn unconfirmed(view: &View<'_, '_>, scope: &Scope, top: Option<&Id>) -> Result<Option<String>> {
+    let is_open = |slot: Slot| {
+        slot.holds(Kind::Intent) && slot.has(Flag::Unconfirmed) && slot.is_unfinished()
+    };
+    let is_own = |id: &&Id| {
+        view.node(id).is_ok_and(|node| {
+            node.kind() == Kind::Intent && node.has(Flag::Unconfirmed) && !node.is_finished()
+        })
+    };
+    let top = top.filter(is_own);
+    let count = scope.count(is_open) + usize::from(top.is_some());
+    let first = top
+        .cloned()
+        .or(scope.first(view, |slot| is_open(slot) && slot.has(Flag::Leading), 1)?.pop());
+    let Some(first) = first.or(scope.first(view, is_open, 1)?.pop()) else { return Ok(None) };
+    Ok(Some(format!(
+        "Unconfirmed: {} that agents wrote and no human has signed, such as {}.",
+        text::count(count, "intent"),
+        view.name(&first)?
+    )))
 }
 
 fn totals(scope: &Scope, is_scoped: bool) -> String {

@@ -28,7 +28,7 @@ impl Operation for Capture {
             .commit()
             .map_err(|error| refuse(&error))?
             .ok_or_else(|| refuse(&"it has no commit"))?;
-        let changes = git.raw_changes().map_err(|error| refuse(&error))?;
+        let changes = git.raw_changes(|_| true).map_err(|error| refuse(&error))?;
         Ok(Code {
             repository: self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             commit: Some(commit),

@@ -5,11 +5,13 @@ use serde::Serialize;
 use warrant_ledger::Change;
 
 use super::deadlock::deadlocked;
-use crate::graph::{Mark, Slot};
-use crate::model::{Id, Kind, Record, Role, Standing};
+use super::goal::{Alignment, alignment};
+use super::log::{Difference, differences};
+use crate::graph::{Mark, Node, Slot};
+use crate::model::{Id, Kind, Link, Record, Role, Standing, Tie};
 use crate::view::View;
 use crate::workspace::{Visit, Writing};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// What became of one record in a write.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +32,27 @@ pub struct Receipt {
     /// Anything else that the writer should know.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// For an intent, its alignment check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alignment: Vec<Alignment>,
+}
+
+/// What a write changed, or would.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcomes {
+    pub dry_run: bool,
+    pub changes: Vec<Changed>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Changed {
+    #[serde(flatten)]
+    pub receipt: Receipt,
+    pub title: String,
+    /// Whether it replaces an earlier version.
+    pub revision: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
 }
 
 /// Returns the change that adds a record, or with `revises` replaces its present versions.
@@ -57,23 +80,62 @@ pub(super) fn commit(
 ) -> Result<Vec<Receipt>> {
     let (changed, ids) = visit.write(|writing| {
         let (changes, ids) = plan(&writing.view())?;
-        let changed: HashSet<_> =
-            changes.iter().map(|change| Id(change.id.as_str().into())).collect();
-        let waiting = newly_waiting(&writing.view(), &changes)?;
-        acyclic(writing, |writing| writing.stage(changes))?;
-        let stuck = deadlocked(&writing.view(), &waiting)?;
-        if waiting.iter().any(|id| stuck.binary_search(id).is_ok()) {
-            expect_none(&writing.view(), &stuck, "these could only wait for each other")?;
-        }
-        Ok((changed, ids))
+        Ok((HashSet::from_iter(stage(writing, changes)?), ids))
     })?;
     // Files may have to be hashed for this, which other writers need not wait for.
     visit.read_back(|view| receipts(view, &ids, |id| changed.contains(id)))
 }
 
+/// Like [`commit`], for a reply that tells each change. A dry run gets as far as judging them.
+pub(super) fn apply(
+    visit: &mut Visit<'_>,
+    dry_run: bool,
+    plan: impl Fn(&View<'_, '_>) -> Result<Vec<Change>>,
+) -> Result<Outcomes> {
+    let work = |writing: &mut Writing<'_, '_>| {
+        let changes = plan(&writing.view())?;
+        let (ids, view) = (stage(writing, changes)?, writing.view());
+        let outcome = |receipt: Receipt| {
+            let found = view.get(&receipt.id)?;
+            Ok(Changed {
+                title: view.sum_up(&found).title,
+                revision: !found.version.revises.is_empty(),
+                differences: differences(&view, &found.version)?,
+                receipt,
+            })
+        };
+        let changes = receipts(&view, &ids, |_| !dry_run)?.into_iter().map(outcome);
+        Ok(Outcomes { dry_run, changes: changes.collect::<Result<_>>()? })
+    };
+    if dry_run { visit.locked(|mut writing| work(&mut writing)) } else { visit.write(work) }
+}
+
+/// Stages changes, unless they make a cycle or a deadlock, and returns their records.
+fn stage(writing: &mut Writing<'_, '_>, changes: Vec<Change>) -> Result<Vec<Id>> {
+    let changed = changes.iter().map(|change| Id(change.id.as_str().into())).collect();
+    let waiting = newly_waiting(&writing.view(), &changes)?;
+    acyclic(writing, |writing| writing.stage(changes))?;
+    let stuck = deadlocked(&writing.view(), &waiting)?;
+    if waiting.iter().any(|id| stuck.binary_search(id).is_ok()) {
+        expect_none(&writing.view(), &stuck, "these could only wait for each other")?;
+    }
+    Ok(changed)
+}
+
 /// Returns the work that changes give something new to wait for, or move under another intent.
 fn newly_waiting(view: &View<'_, '_>, changes: &[Change]) -> Result<Vec<Id>> {
     let mut waiting = Vec::new();
+    for change in changes.iter().filter(|change| change.kind == "link") {
+        if let Record::Link(link @ Link { retracted: None, .. }) =
+            super::write::read(Kind::Link, change.fields.clone())?
+        {
+            waiting.extend(match link.relation {
+                Some(Tie::DependsOn) => Some(link.from),
+                Some(Tie::Blocks) => Some(link.to),
+                _ => None,
+            });
+        }
+    }
     for change in changes.iter().filter(|c| c.fields.contains_key("after") || !c.revises.is_empty())
     {
         let Some(kind) = change.kind.parse().ok().filter(|kind: &Kind| kind.is_work()) else {
@@ -151,8 +213,32 @@ pub(super) fn receipts(
             written: written(id),
             subject_standing: subject.as_ref().map(standing_of).transpose()?,
             subject: subject.clone(),
-            note: node.is_marked(Mark::Awaits).then(|| super::authority::gate_line(id.as_str())),
+            note: note(view, id, &node)?,
+            alignment: alignment(view, &node)?,
         })
     };
     ids.iter().zip(subjects).map(receipt).collect()
+}
+
+/// Says whom a write has left waiting, and what it has left behind.
+fn note(view: &View<'_, '_>, id: &Id, node: &Node) -> Result<Option<String>> {
+    let mut notes = Vec::new();
+    // Revising a criterion ends the approval of its intent.
+    let intent = node
+        .facts
+        .parent()
+        .filter(|_| node.kind() == Kind::Claim && node.facts.time != node.facts.created);
+    for id in [id].into_iter().chain(intent) {
+        if view.graph.node(id)?.is_some_and(|node| node.is_marked(Mark::Awaits)) {
+            notes.push(super::authority::gate_line(&view.name(id)?));
+        }
+    }
+    if node.facts.goal.as_ref().is_some_and(|goal| goal.wording != goal.first_wording) {
+        let old = view.graph.tally(id)?.count(|slot| slot == Slot::mark(Mark::OldText));
+        let said = || {
+            format!("{} made for its earlier text: see `warrant drift`", text::count(old, "record"))
+        };
+        notes.extend((old > 0).then(said));
+    }
+    Ok((!notes.is_empty()).then(|| notes.join("; ")))
 }

@@ -8,7 +8,7 @@ use petgraph::graphmap::DiGraphMap;
 
 use crate::Result;
 use crate::graph::Slot;
-use crate::model::{Id, Role};
+use crate::model::{Id, Kind, Role, Standing};
 use crate::view::View;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,10 +48,23 @@ fn later(view: &View<'_, '_>, id: &Id, moment: Moment) -> Result<Vec<(Id, Moment
     };
     let (starts, ends) = match moment {
         Moment::Start => (view.graph.filed(id, Slot::is_unfinished)?, Some(id)),
-        Moment::End => {
-            (view.graph.in_slot(id.as_str(), Slot::link(Role::After))?, node.facts.parent())
-        }
+        Moment::End => (waiting_for(view, id)?, node.facts.parent()),
     };
     let starts = starts.into_iter().map(|id| (id, Moment::Start));
     Ok(starts.chain(ends.map(|id| (id.clone(), Moment::End))).collect())
+}
+
+/// Returns the work that waits for a job or an intent, by itself or through a link.
+fn waiting_for(view: &View<'_, '_>, id: &Id) -> Result<Vec<Id>> {
+    let mut work = Vec::new();
+    for id in view.graph.in_slot(id.as_str(), Slot::link(Role::After))? {
+        let node = view.node(&id)?;
+        work.extend(match node.kind() {
+            Kind::Link => {
+                node.facts.parent().filter(|_| node.standing() == Standing::Holds).cloned()
+            }
+            _ => Some(id),
+        });
+    }
+    Ok(work)
 }

@@ -60,6 +60,8 @@ impl From<&Field> for FieldDoc {
             Form::Text => "text".into(),
             Form::Texts => "a list of texts".into(),
             Form::Choice(choices) => format!("one of {}", choices.join(", ")),
+            Form::Choices(choices) => format!("a list from {}", choices.join(", ")),
+            Form::Fraction => "a number from 0 to 1".into(),
             Form::Flag => "true or false".into(),
             Form::Seconds => "seconds, or a time such as 5m".into(),
             Form::Command => "a command".into(),

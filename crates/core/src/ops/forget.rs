@@ -205,6 +205,8 @@ fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
                 Form::Paths
                 | Form::Pins
                 | Form::Choice(_)
+                | Form::Choices(_)
+                | Form::Fraction
                 | Form::Flag
                 | Form::Seconds
                 | Form::Link(..)

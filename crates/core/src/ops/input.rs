@@ -39,13 +39,22 @@ pub(super) fn convert(
     Ok(match form {
         Form::Text => prose(string(given)?)?.into(),
         Form::Texts => each(&prose)?.into(),
-        Form::Choice(choices) => match string(given)? {
-            choice if choices.contains(&choice) => choice.into(),
-            other => {
-                let message = format!("`{}` is not one of its values", text::line(other, 40));
-                return Err(Error::refused(message, choose_from(other, choices.iter().copied())));
+        Form::Choice(choices) => choice(string(given)?, choices)?.into(),
+        Form::Choices(choices) => {
+            let mut words = each(&|word| choice(word, choices))?;
+            if words.len() > 1 && words.iter().any(|word| word == "none") {
+                return Err(Error::refused("`none` goes with no other value", "leave it out"));
             }
-        },
+            words.sort_by_key(|word| choices.iter().position(|choice| choice == word));
+            words.into()
+        }
+        Form::Fraction => {
+            let number = given.as_f64().or_else(|| given.as_str()?.trim().parse().ok());
+            let wrong =
+                || format!("{} is not a number from 0 to 1", text::line(&given.to_string(), 40));
+            let number = number.filter(|number| (0.0..=1.0).contains(number));
+            number.ok_or_else(|| Error::refused(wrong(), "give one such as 0.8"))?.abs().into()
+        }
         Form::Flag if given.is_boolean() => given.clone(),
         Form::Flag => return Err(Error::refused("it is not a boolean", "give true or false")),
         Form::Seconds => seconds(&given.as_str().map_or(given.to_string(), str::to_owned))?.into(),
@@ -76,6 +85,14 @@ pub(super) fn convert(
         }
         Form::Values | Form::Data => given.clone(),
     })
+}
+
+fn choice(given: &str, choices: &[&'static str]) -> Result<String> {
+    if choices.contains(&given) {
+        return Ok(given.into());
+    }
+    let message = format!("`{}` is not one of its values", text::line(given, 40));
+    Err(Error::refused(message, choose_from(given, choices.iter().copied())))
 }
 
 fn string(value: &Value) -> Result<&str> {

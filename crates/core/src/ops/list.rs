@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::Operation;
+use super::goal::rank_of;
 use super::scope::Scope;
 use super::write::parse_kind;
 use crate::error::choose_from;
@@ -99,6 +100,9 @@ pub struct Next {
     pub under: Option<String>,
     /// How many to give. Default 5.
     pub limit: Option<usize>,
+    /// Say how each score comes about.
+    #[serde(default)]
+    pub explain: bool,
 }
 
 impl Operation for Next {
@@ -113,7 +117,11 @@ impl Operation for Next {
                 .transpose()?;
             let (ids, total) =
                 ready(view, &Scope::of(view, top.as_ref())?, self.limit.unwrap_or(5).max(1))?;
-            Ok(Page { omitted: total.saturating_sub(ids.len()), records: view.summaries(&ids)? })
+            let mut records = view.summaries(&ids)?;
+            for job in records.iter_mut().filter(|_| self.explain) {
+                job.rank = rank_of(view, &job.id, &view.node(&job.id)?)?.map(Box::new);
+            }
+            Ok(Page { omitted: total.saturating_sub(ids.len()), records })
         })
     }
 }

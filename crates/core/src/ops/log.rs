@@ -9,7 +9,7 @@ use super::merge::fields_of;
 use super::scope::Scope;
 use super::{Operation, timestamp};
 use crate::graph::read_record;
-use crate::model::Record;
+use crate::model::{Fields, Record};
 use crate::view::View;
 use crate::{Result, Workspace};
 
@@ -101,25 +101,36 @@ impl Operation for Log {
     }
 }
 
+/// Returns how a version differs from the one that it replaces.
+pub(super) fn differences(view: &View<'_, '_>, version: &Version) -> Result<Vec<Difference>> {
+    let replaced = version
+        .revises
+        .last()
+        .map(|replaced| view.graph.history().in_transaction(&version.record, replaced));
+    let old = replaced.transpose()?.flatten();
+    Ok(old.map(|old| between(&fields_of(&old), &fields_of(version))).unwrap_or_default())
+}
+
+pub(super) fn between(old: &Fields, new: &Fields) -> Vec<Difference> {
+    let fields = new.keys().chain(old.keys().filter(|field| !new.contains_key(*field)));
+    let differs = |field: &&String| {
+        old.get(*field) != new.get(*field) && !matches!(field.as_str(), "origin" | "made_for")
+    };
+    let difference = |field: &String| {
+        let (from, to) = (old.get(field).cloned().into(), new.get(field).cloned().into());
+        Difference { field: field.clone(), from, to }
+    };
+    fields.filter(differs).map(difference).collect()
+}
+
 fn logged(view: &View<'_, '_>, version: &Version) -> Result<LoggedChange> {
-    let mut differences: Vec<Difference> = Vec::new();
-    if let Some(replaced) = version.revises.last()
-        && let Some(old) = view.graph.history().in_transaction(&version.record, replaced)?
-    {
-        let (old, new) = (fields_of(&old), fields_of(version));
-        for field in new.keys().chain(old.keys().filter(|field| !new.contains_key(*field))) {
-            if old.get(field) != new.get(field) && field != "origin" {
-                let (from, to) = (old.get(field).cloned().into(), new.get(field).cloned().into());
-                differences.push(Difference { field: field.clone(), from, to });
-            }
-        }
-    }
     let title = match (read_record(version), version.record.parse()) {
         (Ok(Record::Decision(decision)), Ok(id)) => {
             let own = view.summary(&id)?;
             let mark = if own.unprotected { " (unprotected key)" } else { "" };
             format!("{}{mark} {}", view.name(&decision.subject)?, own.title)
         }
+        (Ok(Record::Link(_)), Ok(id)) => view.summary(&id)?.title,
         (record, _) => record.map(|record| record.title().to_owned()).unwrap_or_default(),
     };
     Ok(LoggedChange {
@@ -129,6 +140,6 @@ fn logged(view: &View<'_, '_>, version: &Version) -> Result<LoggedChange> {
         title,
         revision: !version.revises.is_empty(),
         why: version.why.clone(),
-        differences,
+        differences: differences(view, version)?,
     })
 }

@@ -13,10 +13,12 @@ mod describe;
 mod drift;
 mod exec;
 mod forget;
+mod goal;
 mod input;
 mod list;
 mod log;
 mod merge;
+mod plan;
 mod reasons;
 mod research;
 mod scope;
@@ -35,14 +37,19 @@ pub use authority::{
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use capture::Capture;
 pub use check::{CheckHealth, Finding, Group, Health, Level};
-pub use commit::Receipt;
+pub use commit::{Changed, Outcomes, Receipt};
 pub use compare::Compare;
 pub use describe::{Describe, FieldDoc, KindDoc};
-pub use drift::{Drift, Warning};
+pub use drift::{Drift, Handle, Remedy, Signal, Touch, Warning, Warnings};
 pub use exec::{Exec, Executed};
 pub use forget::{FORGOTTEN, Forget, Forgotten};
+pub use goal::{
+    Alignment, Branch, Heard, InForce, IntentReport, Judged, ListFeedback, Rank, ReportIntent,
+    Revision, Share, ShowPolicy, Tree,
+};
 pub use list::{List, Next, Page};
 pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
+pub use plan::{Plan, Planned};
 pub use reasons::Reason;
 pub use research::{Entry, Inspect, Lens, Report};
 pub use search::{Hit, Hits, Search};

@@ -43,7 +43,8 @@ impl Scope {
         if let Some(top) = top {
             let scope = Self::of(view, Some(top))?;
             let is_pinned = |slot: Slot| {
-                (slot.holds(Kind::Claim) || slot.holds(Kind::Memory)) && slot.has(Flag::Pinned)
+                matches!(slot.kind(), Some(Kind::Claim | Kind::Memory | Kind::Feedback))
+                    && slot.has(Flag::Pinned)
             };
             view.refresh_many(scope.count(is_pinned), || scope.first(view, is_pinned, usize::MAX))?;
             view.refresh_below(top)?;
@@ -51,6 +52,11 @@ impl Scope {
             view.refresh_all()?;
         }
         Self::of(view, top)
+    }
+
+    /// Returns the record that it is under, unless it is the whole ledger.
+    pub fn top(&self) -> Option<&Id> {
+        self.lists.first().map(|(id, _)| id).filter(|id| **id != Id::ALL)
     }
 
     pub fn has_intent(&self, id: &Id) -> bool {

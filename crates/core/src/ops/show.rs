@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::goal::{Alignment, alignment};
 use super::merge::fields_of;
 use super::reasons::{Reason, reasons};
 use super::scope::Scope;
 use super::{Operation, timestamp, watched};
 use crate::files::Local;
 use crate::graph::{Sight, Slot};
-use crate::model::{Fields, Id, Kind, Role};
+use crate::model::{ActionStatus, Fields, Id, Kind, Role};
 use crate::view::{Found, Summary, View};
 use crate::{Result, Workspace};
 
@@ -36,6 +37,11 @@ pub struct Shown {
     pub why: Option<String>,
     pub fields: Fields,
     pub reasons: Vec<Reason>,
+    /// These two are an intent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action_status: Option<ActionStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alignment: Vec<Alignment>,
     /// The name and title of the record that it is filed under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub under: Option<String>,
@@ -96,7 +102,7 @@ impl Operation for Show {
             }
             let (below, omitted) = below(view, &id)?;
             let mut dependants = Vec::new();
-            for role in [Role::Premise, Role::After, Role::Uses] {
+            for role in [Role::Premise, Role::After, Role::Uses, Role::Grounds] {
                 let first = view.graph.first(id.as_str(), Slot::link(role), FEW)?;
                 dependants.extend(first.into_iter().map(|(_, id)| id));
             }
@@ -111,6 +117,8 @@ impl Operation for Show {
                 time: timestamp(found.version.time),
                 why: found.version.why.clone(),
                 reasons: reasons(view, &found)?,
+                action_status: found.node.action_status(),
+                alignment: alignment(view, &found.node)?,
                 links: view.summaries(&links)?,
                 files: files(view, &found),
                 below: view.summaries(&below)?,

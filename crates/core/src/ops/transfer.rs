@@ -11,7 +11,7 @@ use warrant_ledger::{Change, Depth, Transaction};
 use super::commit::{acyclic, change};
 use super::input::{MAX_ITEMS, MAX_TEXT_BYTES};
 use super::merge::Base;
-use super::write::read;
+use super::write::{Draft, read};
 use super::{FORGOTTEN, timestamp};
 use crate::files::relative;
 use crate::graph::read_record;
@@ -143,7 +143,8 @@ impl Workspace {
             acyclic(writing, |writing| {
                 let (mut counts, mut changes, mut bytes) = (Imported::default(), Vec::new(), 0);
                 for (done, item) in records().enumerate() {
-                    let (id, record) = item?;
+                    let (id, mut record) = item?;
+                    Draft::new(&writing.view()).stamp(&mut record)?;
                     let (name, view) = (record.origin().and_then(|o| o.id.clone()), writing.view());
                     let size =
                         expect_bounded(&record).map_err(|e| e.within(name.unwrap_or_default()))?;

@@ -19,6 +19,9 @@ use crate::workspace::Visit;
 use crate::{Error, Result, Workspace, text};
 
 const TIME_LIMIT: u64 = 600;
+/// A file whose path has one of these words is taken to be a test.
+const TESTS: [&str; 9] =
+    ["test", "tests", "spec", "specs", "conftest", "testdata", "fixtures", "snapshots", "golden"];
 
 /// Get the shell line that runs checks. Only a check that Warrant ran validates a claim.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -205,7 +208,7 @@ fn run_check(visit: &mut Visit<'_>, subject: &Id) -> Result<Checked> {
     let watched =
         watch(visit, &check.paths(), shell, check.timeout.unwrap_or(TIME_LIMIT), &|_, _| ())?;
     let Judgement { outcome, text, values, detail } = judge(&check, &watched);
-    let result = CheckResult {
+    let mut result = CheckResult {
         subject: subject.clone(),
         outcome: Some(outcome),
         text: text.clone(),
@@ -218,11 +221,42 @@ fn run_check(visit: &mut Visit<'_>, subject: &Id) -> Result<Checked> {
         ..CheckResult::default()
     };
     // Other files under the subject are hashed now, before other writers are shut out.
-    visit.read(Depth::Folders, |view| view.refresh_below(subject))?;
+    result.eased = visit.read(Depth::Folders, |view| {
+        view.refresh_below(subject)?;
+        eased(view, &result)
+    })?;
     let id = commit(visit, |view| place(view, result.clone()))?.remove(0).id;
     let subject = visit.read_back(|view| view.summary(subject))?;
     let output = tail(&watched.finished.log).filter(|_| outcome != Outcome::Passed);
     Ok(Checked { id, outcome, ran: true, text, subject, detail, output })
+}
+
+/// Returns the files that changed between a failure and the pass that follows it, if all are tests.
+fn eased(view: &View<'_, '_>, pass: &CheckResult) -> Result<Vec<String>> {
+    let is_answer = |slot: Slot| {
+        slot.holds(Kind::CheckResult)
+            && matches!(slot.standing(), Standing::Passed | Standing::Failed | Standing::Outdated)
+    };
+    let last = Scope::under(view, &pass.subject)?.first(view, is_answer, 1)?.pop();
+    let Some(Record::CheckResult(last)) =
+        last.map(|id| view.get(&id)).transpose()?.map(|last| last.record)
+    else {
+        return Ok(Vec::new());
+    };
+    let mut changed = Vec::new();
+    if (last.outcome, pass.outcome) == (Some(Outcome::Failed), Some(Outcome::Passed)) {
+        for old in last.files.iter().filter(|old| !pass.files.contains(old)) {
+            let files = view.survey.borrow_mut().changed_in(view.graph.0, &old.into(), old.into());
+            changed.extend(if files.is_empty() { vec![old.path.clone()] } else { files });
+        }
+    }
+    let is_test = |path: &String| {
+        let mut words = path.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+        words.any(|word| TESTS.contains(&word.as_str()))
+    };
+    let are_tests = changed.iter().all(is_test);
+    changed.truncate(if are_tests { 50 } else { 0 });
+    Ok(changed)
 }
 
 struct Judgement {

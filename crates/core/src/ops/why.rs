@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use super::Operation;
+use super::goal::rank_of;
 use super::reasons::{Reason, reasons};
 use crate::graph::Flag;
 use crate::model::{Id, Kind, Role, Standing};
@@ -64,7 +65,12 @@ impl Operation for Why {
                     None => {}
                 }
             }
-            Ok(Explanation { record: view.sum_up(&found), reasons: tree, unexplained })
+            let rank = rank_of(view, &found.id, &found.node)?.map(Box::new);
+            Ok(Explanation {
+                record: Summary { rank, ..view.sum_up(&found) },
+                reasons: tree,
+                unexplained,
+            })
         })
     }
 }
@@ -80,6 +86,7 @@ fn needs_explaining(record: &Summary, depth: usize) -> bool {
                 )
         }
         Kind::Intent => true,
+        Kind::Link => record.standing == Standing::Holds && depth <= SOUND_DEPTH,
         Kind::Decision => {
             matches!(record.standing, Standing::Lapsed | Standing::Stale | Standing::Void)
         }

@@ -9,13 +9,15 @@ use warrant_ledger::{Change, Depth};
 
 use super::commit::{Receipt, change, commit, fresh_id};
 use super::merge::Base;
+use super::scope::Scope;
 use super::{Operation, input};
 use crate::error::choose_from;
 use crate::graph::{Slot, twin_key};
-use crate::model::{Fields, Form, Id, Kind, Mode, Origin, Record};
+use crate::model::{Fields, Form, Id, Kind, Mode, Origin, Record, Standing, Status};
 use crate::view::{View, expect_kind};
 use crate::{Error, Result, Workspace, text};
 
+mod goals;
 mod research;
 mod rules;
 
@@ -74,38 +76,76 @@ impl Workspace {
         };
         if records.iter().any(may_pin) {
             // Hashing can take long, so a trial run does it before other writers are shut out.
-            visit.read(Depth::Folders, |view| Plan::of(view, records).map(drop))?;
+            visit.read(Depth::Folders, |view| Draft::of(view, records).map(drop))?;
         }
-        let records = commit(&mut visit, |view| Plan::of(view, records))?;
+        let records = commit(&mut visit, |view| Draft::of(view, records))?;
         Ok(Written { first: records[0].clone(), records })
     }
 }
 
 /// The changes that a call comes to, worked out one entry at a time.
-struct Plan<'a, 'w> {
+pub(super) struct Draft<'a, 'w> {
     view: &'a View<'a, 'w>,
-    changes: Vec<Change>,
+    pub changes: Vec<Change>,
     /// Records as this call leaves them, which later entries see.
     records: HashMap<Id, Record>,
     names: HashMap<String, Id>,
     twins: HashMap<(Kind, String), Id>,
 }
 
-impl Plan<'_, '_> {
-    fn of(view: &View<'_, '_>, entries: &[Fields]) -> Result<(Vec<Change>, Vec<Id>)> {
-        let (records, names, twins) = Default::default();
-        let mut plan = Plan { view, changes: Vec::new(), records, names, twins };
+impl<'a, 'w> Draft<'a, 'w> {
+    pub fn new(view: &'a View<'a, 'w>) -> Self {
+        let (changes, records, names, twins) = Default::default();
+        Self { view, changes, records, names, twins }
+    }
+
+    fn of(view: &'a View<'a, 'w>, entries: &[Fields]) -> Result<(Vec<Change>, Vec<Id>)> {
+        let mut draft = Self::new(view);
         let mut ids = Vec::new();
         for (number, entry) in entries.iter().enumerate() {
-            ids.push(plan.enter(entry).map_err(|error| match entries.len() {
+            ids.push(draft.enter(entry).map_err(|error| match entries.len() {
                 1 => error,
                 _ => error.within(format_args!("record {}", number + 1)),
             })?);
         }
-        Ok((plan.changes, ids))
+        Ok((draft.changes, ids))
     }
 
-    fn enter(&mut self, entry: &Fields) -> Result<Id> {
+    pub fn has(&self, id: &Id) -> bool {
+        self.records.contains_key(id)
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = Id> {
+        self.changes.iter().map(|change| Id(change.id.as_str().into()))
+    }
+
+    /// Adds a record of Warrant's own making.
+    pub fn put(&mut self, mut record: Record) -> Result<Id> {
+        self.stamp(&mut record)?;
+        self.push(record)
+    }
+
+    /// Pauses or drops a job or an intent, unless it is so.
+    pub fn restate(&mut self, id: &Id, status: Status, why: &str) -> Result<()> {
+        let mut base = Base::of(self.view, id, None)?;
+        base.expect_settled(id, |field| matches!(field, "status" | "outcome"))?;
+        if self.view.node(id)?.facts.status != status {
+            base.fields.extend([
+                ("status".into(), status.to_string().into()),
+                ("outcome".into(), why.into()),
+            ]);
+            let record = read(base.kind, base.fields)?;
+            self.changes.push(change(id, &record, base.revises));
+            self.records.insert(id.clone(), record);
+        }
+        Ok(())
+    }
+
+    pub fn enter_json(&mut self, entry: Value) -> Result<Id> {
+        self.enter(&serde_json::from_value(entry).unwrap_or_default())
+    }
+
+    pub fn enter(&mut self, entry: &Fields) -> Result<Id> {
         let said = |key: &str| {
             let given = entry.get(key).filter(|value| !value.is_null());
             let converted = given
@@ -148,14 +188,19 @@ impl Plan<'_, '_> {
         if let Some(twin) = self.twin(kind, &fields)? {
             return Ok(twin);
         }
+        let id = self.push(record)?;
+        self.twins.insert((kind, fields), id.clone());
+        Ok(id)
+    }
+
+    fn push(&mut self, record: Record) -> Result<Id> {
         let id = loop {
-            let id = fresh_id(self.view, kind)?;
+            let id = fresh_id(self.view, record.kind())?;
             if !self.records.contains_key(&id) {
                 break record.origin().and_then(Origin::own_id).unwrap_or(id);
             }
         };
         self.changes.push(change(&id, &record, Vec::new()));
-        self.twins.insert((kind, fields), id.clone());
         self.records.insert(id.clone(), record);
         Ok(id)
     }
@@ -169,10 +214,15 @@ impl Plan<'_, '_> {
         for (_, id) in graph.first(&twin_key(kind, fields), Slot::NAME, 64)? {
             let version = self.view.get(&id)?.version;
             let is_retry = match kind {
-                Kind::Intent | Kind::Job | Kind::Claim => true,
+                Kind::Intent | Kind::Job | Kind::Claim | Kind::Link => true,
                 // Said again after other work, these are news.
                 Kind::Handoff | Kind::CheckResult => {
                     version.actor == *actor && !graph.history().wrote_since(actor, &version)?
+                }
+                Kind::Policy => {
+                    Scope::of(self.view, None)?.first(self.view, |slot| slot.holds(kind), 1)?
+                        == [id.clone()]
+                        && self.view.node(&id)?.standing() != Standing::Rejected
                 }
                 // Said by someone else, these are a second witness.
                 _ => version.actor == *actor,
@@ -215,6 +265,12 @@ impl Plan<'_, '_> {
         entry: &Fields,
         old: Option<(&Id, &Record)>,
     ) -> Result<Record> {
+        if kind == Kind::Policy && old.is_some() {
+            return Err(Error::refused(
+                "a policy record stays as it is",
+                "add another with `warrant policy set`",
+            ));
+        }
         if !kind.is_writable() || old.is_some_and(|old| old.1.is_witnessed()) {
             let hint =
                 "it comes from `warrant exec`, `verify`, `approve` or `key`, and stays as it is";
@@ -261,13 +317,19 @@ impl Plan<'_, '_> {
         fields.extend(entry.get("origin").map(|origin| ("origin".into(), origin.clone())));
         let mut record = read(kind, fields)?;
         rules::apply(self, &mut record, old, entry)?;
+        goals::apply(self, &mut record, old)?;
         research::apply(self, &mut record, old)?;
         Ok(record)
     }
 
     fn link(&self, name: &str, kinds: &[Kind]) -> Result<Id> {
-        let Some(local) = name.strip_prefix('@') else { return self.view.resolve_as(name, kinds) };
-        let Some(id) = self.names.get(local) else {
+        let drafted = self.records.get_key_value(&Id(name.into())).map(|(id, _)| id);
+        let local = name.strip_prefix('@');
+        if local.is_none() && drafted.is_none() {
+            return self.view.resolve_as(name, kinds);
+        }
+        let local = local.unwrap_or_default();
+        let Some(id) = drafted.or(self.names.get(local)) else {
             let hint = format!("give an earlier record \"as\": \"{}\"", text::line(local, 40));
             return Err(Error::refused(
                 format!("`{}` names no record yet", text::line(name, 40)),

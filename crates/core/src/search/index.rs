@@ -7,6 +7,7 @@ use warrant_ledger::Version;
 
 use super::terms;
 use crate::Result;
+use crate::graph::Node;
 use crate::model::{Fields, Form, Id, Kind};
 use crate::view::View;
 
@@ -22,7 +23,7 @@ const USUAL_LENGTH: f32 = 150.0;
 const CHUNK: usize = 1024;
 
 /// Indexes the versions that have arrived since the last search, and returns the newest row.
-pub(super) fn catch_up(view: &View<'_, '_>) -> Result<i64> {
+pub(crate) fn catch_up(view: &View<'_, '_>) -> Result<i64> {
     let sql = "SELECT (SELECT coalesce(max(row), 0) FROM weights),
                       (SELECT coalesce(max(row), 0) FROM versions)";
     let (mut done, newest): (i64, i64) =
@@ -178,6 +179,19 @@ pub(super) fn score(
         Ok((Id(found.get_ref(0)?.as_str()?.into()), score))
     });
     Ok(scored.optional()?)
+}
+
+/// The key of each of a text's terms, with its weight.
+pub(crate) type Vector = Vec<(u32, f32)>;
+
+/// Returns the terms of a record, once [`catch_up`] has run.
+pub(crate) fn vector(view: &View<'_, '_>, node: &Node) -> Result<Vector> {
+    let mut query = view.graph.0.prepare_cached("SELECT weights FROM weights WHERE row = ?")?;
+    let vector = query.query_row([node.facts.head()], |found| {
+        let (entries, _) = found.get_ref(0)?.as_blob()?.as_chunks::<4>();
+        Ok(entries.iter().map(|entry| (u32::from_be_bytes(*entry) >> 8, entry[3].into())).collect())
+    });
+    Ok(vector.optional()?.unwrap_or_default())
 }
 
 /// Returns a few terms that start with some letters.

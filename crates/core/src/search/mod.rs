@@ -16,6 +16,8 @@ use crate::model::{Id, Kind};
 use crate::view::View;
 
 pub(crate) use excerpt::Excerpts;
+pub(crate) use index::{Vector, catch_up, vector};
+pub(crate) use terms::of_query as terms_of;
 
 /// How many of the newest matches each step considers.
 const CANDIDATES: usize = 100;

@@ -53,7 +53,7 @@ pub(super) fn stem(word: &str) -> String {
     }
 }
 
-pub(super) fn of_query(query: &str) -> Vec<String> {
+pub(crate) fn of_query(query: &str) -> Vec<String> {
     let mut all = Vec::new();
     words(query, false, |word| all.push(word.to_owned()));
     if all.iter().any(|word| !FILLER.contains(&word.as_str())) {

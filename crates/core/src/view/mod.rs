@@ -10,7 +10,7 @@ use warrant_ledger::{Error as LedgerError, Version};
 use crate::files::Survey;
 use crate::graph::{Flag, Graph, Mark, Node, Slot, name_key, read_record};
 use crate::lease::{Lease, Leases};
-use crate::model::{Claim, Id, Kind, Priority, Record, Standing, Verdict};
+use crate::model::{Claim, Id, Kind, Priority, Record, Role, Standing, Verdict};
 use crate::{Caller, Error, Result, text};
 
 mod refresh;
@@ -43,6 +43,15 @@ pub struct Summary {
     /// Whether a human has rejected it, where its standing does not say so.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rejected: bool,
+    /// Whether it is an agent's intent that no human has signed, nor one above it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
+    /// Whether it is unfinished, and was made for an earlier text of its intent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub old_text: bool,
+    /// Its score and how that comes about, where that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<Box<crate::ops::Rank>>,
 }
 
 impl Summary {
@@ -168,13 +177,18 @@ impl<'a, 'w> View<'a, 'w> {
             conflict: node.is_marked(Mark::Conflict),
             unprotected: node.has(Flag::Unprotected),
             rejected: node.is_marked(Mark::Rejected) && node.standing() != Standing::Rejected,
+            unconfirmed: node.kind() == Kind::Intent && node.has(Flag::Unconfirmed),
+            old_text: node.is_marked(Mark::OldText),
+            rank: None,
         }
     }
 
     /// Returns the reason of the last revision that did more than change a claim's label.
     fn correction(&self, version: &Version) -> Option<String> {
         let unlabelled = |version: &Version| match read_record(version) {
-            Ok(Record::Claim(claim)) => Some(Claim { confidence: None, origin: None, ..claim }),
+            Ok(Record::Claim(claim)) => {
+                Some(Claim { confidence: None, made_for: None, origin: None, ..claim })
+            }
             _ => None,
         };
         version.why.as_ref()?;
@@ -193,6 +207,20 @@ impl<'a, 'w> View<'a, 'w> {
     }
 
     fn title(&self, node: &Node, record: &Record) -> String {
+        if let Record::Link(link) = record {
+            let name = |id| self.name(id).unwrap_or_default();
+            let relation = link.relation.map(<&str>::from).unwrap_or_default();
+            let conflict = link.conflict.iter().map(|over| format!(" over {over}"));
+            let strength = link.strength.iter().map(|strength| format!(" ({strength})"));
+            let more =
+                conflict.chain(strength).chain(link.text.iter().map(|text| format!(": {text}")));
+            return format!(
+                "{} {relation} {}{}",
+                name(&link.from),
+                name(&link.to),
+                more.collect::<String>()
+            );
+        }
         if let Record::Memory(memory) = record
             && let Some(Ok(Found { record: Record::Claim(claim), .. })) =
                 memory.claim.as_ref().map(|id| self.get(id))
@@ -222,6 +250,21 @@ impl<'a, 'w> View<'a, 'w> {
         Ok(session.claim.into_iter().chain([session.intent]).find(is_here).unwrap_or(id.clone()))
     }
 
+    /// Returns the intents above a record, nearest first. An intent is the first of its own.
+    pub fn above(&self, id: &Id) -> Result<Vec<(Id, Node)>> {
+        let mut all = Vec::new();
+        let mut next = self.graph.node(id)?.and_then(|node| match node.kind() {
+            Kind::Intent => Some(id.clone()),
+            _ => node.verdict.home,
+        });
+        while let Some(id) = next.take() {
+            let node = self.node(&id)?;
+            next = node.verdict.home.clone().filter(|_| !node.is_on_cycle(Role::Parent));
+            all.push((id, node));
+        }
+        Ok(all)
+    }
+
     /// Has the index trust the root key that the caller does.
     pub fn agree_on_root(&self) -> Result<()> {
         if self.graph.pinned_root()? != self.caller.root {
@@ -240,7 +283,8 @@ impl<'a, 'w> View<'a, 'w> {
 
     /// Returns the name to show for a record, which may be absent.
     pub fn name(&self, id: &Id) -> Result<String> {
-        let is_imported = id.as_str().starts_with("x-") && self.graph.node(id)?.is_some();
+        let is_imported = id.as_str().starts_with("x-")
+            && self.graph.node(id)?.is_some_and(|node| node.kind() != Kind::Link);
         Ok(if is_imported { self.summary(id)?.name().to_owned() } else { id.to_string() })
     }
 

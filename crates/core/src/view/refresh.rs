@@ -39,6 +39,7 @@ impl View<'_, '_> {
                     watches.extend(self.graph.watches_of(&id)?);
                     pending.extend(node.facts.targets(Role::Premise).cloned());
                 }
+                Kind::Feedback => pending.extend(node.facts.targets(Role::Grounds).cloned()),
                 _ => watches.extend(node.facts.pins.iter().map(|pin| pin.0.clone())),
             }
         }

@@ -11,7 +11,10 @@ use crate::human::Human;
 use crate::world::World;
 
 const FILES: [&str; 3] = ["a", "b", "dir/c"];
-const KINDS: [&str; 14] = [
+const KINDS: [&str; 17] = [
+    "link",
+    "feedback",
+    "policy",
     "intent",
     "job",
     "claim",
@@ -51,9 +54,37 @@ fn entry(random: &mut Rng, ids: &Ids) -> Value {
     let text = format!("word{}", random.u16(..));
     let check =
         random.choice([None, Some("grep -q 0 a"), Some("grep -q 0 .warrant/weather")]).flatten();
-    match random.u8(..19) {
+    let relation =
+        random.choice(["depends_on", "blocks", "supersedes", "conflicts_with", "supports"]);
+    match random.u8(..27) {
+        19 | 20 => {
+            json!({"kind": "link", "from": ids.one(random, "i"), "relation": relation, "to": ids.one(random, "i")})
+        }
+        21 => {
+            json!({"kind": "feedback", "text": text, "intent": ids.one(random, "i"), "basis": ids.some(random, "cejq")})
+        }
+        22 => json!({
+            "kind": "policy", "text": text, "approval_from": random.choice(["medium", "high", "critical"]),
+            "weights": {"urgency": random.u8(..9)},
+        }),
+        23 => {
+            json!({"id": ids.one(random, "i"), "why": "w", "title": format!("goal{}", random.u8(..3)), "feedback": ids.some(random, "f")})
+        }
+        24 => json!({
+            "id": ids.one(random, "i"), "why": "w", "urgency": f64::from(random.u8(..3)) / 2.0,
+            "permissions": random.choice(["read", "write", "network"]), "goal_type": random.choice(["achieve", "maintain", "perform"]),
+        }),
+        25 | 26 => {
+            json!({"kind": "intent", "title": text, "source": "agent", "parent": ids.some(random, "i").pop()})
+        }
         14 => json!({"kind": "request", "text": text, "about": ids.one(random, "ic")}),
-        15 => json!({"kind": "obligation", "text": text, "claim": ids.one(random, "c")}),
+        15 => {
+            let claim = ids.one(random, "c");
+            json!([
+                {"kind": "obligation", "text": text, "claim": claim, "as": "o"},
+                {"kind": "evidence", "text": text, "claim": claim, "stance": "supports", "resolves": random.bool().then_some("@o")},
+            ])
+        }
         16 => {
             json!({"kind": "run", "command": text, "subject": ids.one(random, "c"), "outcome": random.choice([None, Some("failed")])})
         }
@@ -112,17 +143,17 @@ fn sign(random: &mut Rng, ids: &mut Ids, world: &mut World) -> Result<(), Error>
         }
         roll => {
             let verdict = if roll < 8 { Verdict::Reject } else { Verdict::Approve };
-            human.decide(world, &ids.one(random, "icqm").unwrap_or_default(), verdict).map(drop)
+            human.decide(world, &ids.one(random, "icqmilp").unwrap_or_default(), verdict).map(drop)
         }
     }
 }
 
 fn step(random: &mut Rng, ids: &mut Ids, world: &mut World, other: &World) {
-    let outcome = match random.u8(..29) {
+    let outcome = match random.u8(..34) {
         24..=28 => sign(random, ids, world),
-        0..=10 => {
-            world.try_write(entry(random, ids)).map(|written| ids.0.push(written[0].id.to_string()))
-        }
+        0..=10 | 29.. => world
+            .try_write(entry(random, ids))
+            .map(|written| ids.0.extend(written.iter().map(|one| one.id.to_string()))),
         11..=13 => {
             let action = random.choice([
                 Action::Done,
@@ -133,7 +164,7 @@ fn step(random: &mut Rng, ids: &mut Ids, world: &mut World, other: &World) {
                 Action::Retract,
             ]);
             world
-                .try_act(&ids.one(random, "ijcervqm").unwrap_or_default(), action.unwrap())
+                .try_act(&ids.one(random, "ijcervqml").unwrap_or_default(), action.unwrap())
                 .map(drop)
         }
         14..=16 => {
@@ -229,6 +260,8 @@ fn assert_equals_rebuilt(world: &mut World, random: &mut Rng) -> Vec<String> {
         met.extend(shown.to_string().contains("depends on itself").then(|| "cycle".into()));
     }
     assert_eq!(json!(world.brief(None)), json!(rebuilt.brief(None)));
+    assert_eq!(world.drift(), rebuilt.drift());
+    met.extend(world.drift().iter().map(|(signal, _)| (*signal).to_owned()));
     assert_eq!(tables(world), tables(&rebuilt));
     let found = |world: &mut World| {
         json!(
@@ -250,7 +283,7 @@ fn assert_equals_rebuilt(world: &mut World, random: &mut Rng) -> Vec<String> {
 
 #[test]
 fn the_incremental_index_equals_a_rebuilt_one() {
-    let seeds = std::env::var("WARRANT_SEEDS").map_or(16, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("WARRANT_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let mut met = std::collections::BTreeSet::new();
     for seed in 0..seeds {
         println!("seed {seed}");
@@ -273,7 +306,7 @@ fn the_incremental_index_equals_a_rebuilt_one() {
         // Random steps seldom close a cycle, so each clone starts with half of one.
         ours.write(json!({"id": ids.0[3], "depends_on": [ids.0[4]], "why": "w"}));
         theirs.write(json!({"id": ids.0[4], "depends_on": [ids.0[3]], "why": "w"}));
-        for round in 1..=210 {
+        for round in 1..=250 {
             if random.u8(..4) == 0 {
                 std::mem::swap(&mut ours, &mut theirs);
             }
@@ -303,6 +336,15 @@ fn the_incremental_index_equals_a_rebuilt_one() {
         "decision superseded",
         "key revoked",
         "obligation resolved",
+        "link holds",
+        "link retires",
+        "link conflicts",
+        "intent superseded",
+        "feedback grounded",
+        "feedback resolved",
+        "policy approved",
+        "intent_revised",
+        "far_from_signed",
     ] {
         assert!(met.contains(expected), "the steps never led to: {expected}; only to {met:?}");
     }

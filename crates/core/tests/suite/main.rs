@@ -4,12 +4,16 @@
 mod brief;
 mod checks;
 mod decisions;
+mod drift;
 mod forget;
+mod goals;
 mod human;
 mod incremental;
 mod input;
 mod keys;
 mod pins;
+mod plan;
+mod remedies;
 mod research;
 mod search;
 mod trust;

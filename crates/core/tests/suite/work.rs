@@ -4,21 +4,9 @@ use serde_json::json;
 use warrant_core::model::Standing::{
     Abandoned, Achieved, Active, Blocked, Done, Dropped, Failed, Paused, Ready, Suspect, Taken,
 };
-use warrant_core::ops::{Action, CheckHealth, Drift, Next, Verify};
+use warrant_core::ops::{Action, CheckHealth, Verify};
 
 use crate::world::{World, assert_has};
-
-fn next(world: &mut World) -> Vec<String> {
-    world.run(Next::default()).records.into_iter().map(|job| job.title).collect()
-}
-
-fn drift(world: &mut World) -> Vec<(&'static str, String)> {
-    world
-        .run(Drift::default())
-        .into_iter()
-        .map(|warning| (warning.signal, warning.record.id.to_string()))
-        .collect()
-}
 
 /// Returns a goal and its criterion, which holds while the file `a` says "good".
 fn goal_with_criterion(world: &mut World) -> (String, String) {
@@ -34,19 +22,19 @@ fn i1_finished_jobs_do_not_achieve_an_intent() {
     let (goal, criterion) = goal_with_criterion(&mut world);
     let job = world.job("work", &goal);
     world.put("a", "bad");
-    assert_eq!((world.standing(&goal), drift(&mut world)), (Active, vec![]));
+    assert_eq!((world.standing(&goal), world.drift()), (Active, vec![]));
     world.act(&job, Action::Done);
     assert_eq!(world.standing(&goal), Done);
     world.verify(&criterion);
     assert_eq!(
-        (world.standing(&goal), drift(&mut world)),
+        (world.standing(&goal), world.drift()),
         (Failed, vec![("criteria_unmet", goal.clone())])
     );
     assert_has(world.try_act(&goal, Action::Done).unwrap_err().to_string(), "1 criterion unmet");
 
     world.put("a", "good");
     world.verify(&criterion);
-    assert_eq!((world.standing(&goal), drift(&mut world)), (Achieved, vec![]));
+    assert_eq!((world.standing(&goal), world.drift()), (Achieved, vec![]));
     world.put("a", "good?");
     assert_eq!(world.standing(&goal), Suspect);
 }
@@ -87,7 +75,7 @@ fn next_gives_ready_jobs_by_priority_and_then_age() {
         {"kind": "job", "title": "waits", "intent": "@usual", "priority": "critical", "after": ["@old"]},
         {"kind": "job", "title": "gated", "intent": "@later"},
     ])).unwrap().into_iter().map(|receipt| receipt.id.to_string()).collect::<Vec<_>>();
-    assert_eq!(next(&mut world), ["inherits", "old", "young"]);
+    assert_eq!(world.next(), ["inherits", "old", "young"]);
     assert_eq!([world.standing(&ids[2]), world.standing(&ids[6])], [Blocked, Blocked]);
     for action in [Action::Take, Action::Done] {
         assert_has(
@@ -97,10 +85,10 @@ fn next_gives_ready_jobs_by_priority_and_then_age() {
     }
     world.act(&ids[3], Action::Done);
     world.act(&ids[5], Action::Done);
-    assert_eq!(next(&mut world), ["waits", "young"]);
+    assert_eq!(world.next(), ["waits", "young"]);
     world.act(&ids[1], Action::Done);
     world.act(&ids[0], Action::Pause);
-    assert_eq!((next(&mut world), world.standing(&ids[4])), (vec!["gated".into()], Paused));
+    assert_eq!((world.next(), world.standing(&ids[4])), (vec!["gated".into()], Paused));
     world.act(&ids[0], Action::Drop);
     assert_eq!(
         [&ids[0], &ids[3], &ids[4]].map(|id| world.standing(id)),
@@ -136,7 +124,7 @@ fn a_lease_is_one_holders_until_it_is_released() {
     let before = world.transactions();
     world.become_("one");
     world.act(&job, Action::Take);
-    assert_eq!((world.standing(&job), next(&mut world).len()), (Taken, 0));
+    assert_eq!((world.standing(&job), world.next().len()), (Taken, 0));
     assert!(world.try_act(&job, Action::Take).is_err(), "any second take is refused");
     world.wait(400);
     world.act(&job, Action::Renew);
@@ -147,7 +135,7 @@ fn a_lease_is_one_holders_until_it_is_released() {
     }
     world.become_("one");
     world.act(&job, Action::Release);
-    assert_eq!((next(&mut world).len(), world.transactions()), (1, before));
+    assert_eq!((world.next().len(), world.transactions()), (1, before));
 }
 
 #[test]
@@ -159,7 +147,7 @@ fn i5_a_dead_holders_lease_expires_and_its_late_finish_is_flagged() {
     world.act(&late, Action::Take);
     world.act(&prompt, Action::Take);
     world.wait(601);
-    assert_eq!(next(&mut world), ["late", "prompt"]);
+    assert_eq!(world.next(), ["late", "prompt"]);
     assert_has(world.why(&late), "the lease of slow ran out");
 
     world.become_("quick");
@@ -169,7 +157,7 @@ fn i5_a_dead_holders_lease_expires_and_its_late_finish_is_flagged() {
     world.become_("slow");
     assert_has(world.act(&late, Action::Done).note.unwrap(), "finished late");
     assert_has(world.act(&prompt, Action::Done).note.unwrap(), "finished late");
-    assert_eq!(drift(&mut world), [("late_finish", late)]);
+    assert_eq!(world.drift(), [("late_finish", late)]);
 }
 
 #[test]

@@ -10,7 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use warrant_core::model::Standing;
 use warrant_core::ops::{
-    Act, Action, Brief, Briefing, Operation, Receipt, Show, Shown, Verified, Verify, Why, Write,
+    Act, Action, Brief, Briefing, Drift, Next, Operation, Receipt, Show, Shown, Verified, Verify,
+    Why, Write,
 };
 use warrant_core::{Caller, Result, Workspace};
 
@@ -160,6 +161,31 @@ impl World {
             })
             .collect::<Vec<_>>()
             .concat()
+    }
+
+    /// Returns the signal and the record of each drift warning.
+    pub fn drift(&mut self) -> Vec<(&'static str, String)> {
+        let warnings = self.run(Drift::default()).warnings.into_iter();
+        warnings.map(|warning| (warning.signal.into(), warning.record.id.to_string())).collect()
+    }
+
+    /// Returns the titles of the ready jobs, in their order.
+    pub fn next(&mut self) -> Vec<String> {
+        let next = Next { limit: Some(100), ..Next::default() };
+        self.run(next).records.into_iter().map(|job| job.title).collect()
+    }
+
+    /// Adds an intent with some other fields.
+    #[track_caller]
+    pub fn goal(&mut self, title: &str, mut fields: Value) -> String {
+        (fields["kind"], fields["title"]) = ("intent".into(), title.into());
+        self.write(fields)
+    }
+
+    #[track_caller]
+    pub fn revise(&mut self, id: &str, mut fields: Value) {
+        (fields["id"], fields["why"]) = (id.into(), "a reason".into());
+        self.write(fields);
     }
 
     pub fn brief(&mut self, id: Option<&str>) -> Briefing {

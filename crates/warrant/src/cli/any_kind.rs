@@ -37,7 +37,7 @@ impl<const REVISES: bool> Entry<REVISES> {
         command.args(Self::fields(kind).map(|field| {
             let is_required = !REVISES && matches!(field.mode, Mode::Required | Mode::Fixed);
             let argument = argument(field).required(is_required);
-            match !REVISES && field.name == kind.title_field().name {
+            match is_required && field.name == kind.title_field().name {
                 true => argument,
                 false => argument.long(field.name.replace('_', "-")),
             }
@@ -48,7 +48,7 @@ impl<const REVISES: bool> Entry<REVISES> {
 fn argument(field: &Field) -> Arg {
     let argument = Arg::new(field.name).help(field.doc);
     let argument = match field.form {
-        Form::Choice(choices) => {
+        Form::Choice(choices) | Form::Choices(choices) => {
             argument.value_name("CHOICE").value_parser(PossibleValuesParser::new(choices))
         }
         Form::Flag => argument
@@ -59,6 +59,7 @@ fn argument(field: &Field) -> Arg {
             .default_missing_value("true"),
         Form::Link(..) | Form::Links(..) => argument.value_name("ID"),
         Form::Paths | Form::Pins | Form::Sources => argument.value_name("PATH"),
+        Form::Fraction => argument.value_name("0..1"),
         Form::Seconds => argument.value_name("TIME"),
         Form::Values => argument
             .value_name("JSON")
@@ -69,7 +70,10 @@ fn argument(field: &Field) -> Arg {
 }
 
 fn is_list(field: &Field) -> bool {
-    matches!(field.form, Form::Texts | Form::Links(..) | Form::Paths | Form::Pins | Form::Sources)
+    matches!(
+        field.form,
+        Form::Texts | Form::Choices(_) | Form::Links(..) | Form::Paths | Form::Pins | Form::Sources
+    )
 }
 
 impl<const REVISES: bool> Subcommand for Entry<REVISES> {

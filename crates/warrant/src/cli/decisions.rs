@@ -33,7 +33,7 @@ pub fn pending(global: &Global) -> Result<()> {
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct DecideArgs {
-    /// Claims, intents, requests or memories [default: ask about each that waits]
+    /// Claims, intents, requests, memories, links or policies [default: ask about each that waits]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// The answer, for a request that offers options
@@ -64,9 +64,7 @@ impl DecideArgs {
         let mut records = Vec::new();
         let signed = self.sign(answers, &mut desk, &mut records);
         if let Some(first) = records.first().cloned() {
-            let written = Written { first, records };
-            let ids: Vec<_> = written.records.iter().map(|receipt| receipt.id.as_str()).collect();
-            terminal::print_written(&written, &ids, global.json)?;
+            global.written(&Written { first, records })?;
         }
         signed
     }

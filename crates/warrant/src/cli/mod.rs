@@ -3,7 +3,9 @@
 mod amend;
 mod any_kind;
 mod decisions;
+mod drift;
 mod findings;
+mod goals;
 mod keys;
 mod reads;
 mod research;
@@ -12,12 +14,15 @@ mod transfer;
 mod work;
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 use serde_json::Value;
+use strum::VariantNames;
 use warrant_core::model::{Fields, Verdict};
-use warrant_core::ops::{Act, Action, Operation, Write};
+use warrant_core::ops::{Act, Action, Operation, Write, Written};
 use warrant_core::{Caller, Error, Result, Workspace};
 
 use crate::keys::Memory;
@@ -67,11 +72,16 @@ pub enum Command {
     Init,
     /// Show the goal, what stands, what fell and the next step, in at most 4 KB
     Brief(reads::BriefArgs),
-    /// List the jobs that are ready, most urgent first
+    /// List the jobs that are ready, the highest ranked first
     Next(reads::NextArgs),
     /// Add and change goals
     #[command(subcommand)]
-    Intent(work::IntentCommand),
+    Intent(goals::IntentCommand),
+    /// Turn goals into jobs: for each unmet criterion and unplanned leaf, or from a whole plan
+    Plan(goals::PlanArgs),
+    /// Record and list what has been learned that bears on goals
+    #[command(subcommand)]
+    Feedback(goals::FeedbackCommand),
     /// Add, take and finish work
     #[command(subcommand)]
     Job(work::JobCommand),
@@ -133,8 +143,10 @@ pub enum Command {
     Search(reads::SearchArgs),
     /// Show what was written, by whom and why
     Log(reads::LogArgs),
-    /// List signs that the work has parted from its goals
-    Drift(reads::DriftArgs),
+    /// List signs that the work has parted from its goals, and answer them
+    Drift(drift::DriftArgs),
+    /// Show or change what waits for a human, and how work is ranked
+    Policy(goals::PolicyArgs),
     /// Check the ledger and the pinned files; exit 1 on damage
     Check(reads::CheckArgs),
     /// Show the kinds of record, or the fields of one
@@ -164,6 +176,9 @@ impl Command {
             Self::Brief(args) => args.run(global),
             Self::Next(args) => args.run(global),
             Self::Intent(command) => command.run(global),
+            Self::Plan(args) => args.run(global),
+            Self::Feedback(command) => command.run(global),
+            Self::Policy(args) => args.run(global),
             Self::Job(command) => command.run(global),
             Self::Claim(command) => command.run(global),
             Self::Evidence(command) => command.run(global),
@@ -247,6 +262,7 @@ impl Global {
         let start = self.start()?;
         let mut caller = Caller::named(self.name.as_deref().unwrap_or(environment::actor()));
         (caller.holder, caller.folder) = (self.name.clone(), Some(start.clone()));
+        caller.is_agent = environment::actor() != "cli";
         caller.observer = Box::new(terminal::Watcher::new(self.json));
         let mut workspace = Workspace::find(&start, caller)?;
         Memory::apply(&mut workspace)?;
@@ -267,30 +283,16 @@ impl Global {
     }
 
     fn write(&self, records: Vec<Fields>) -> Result<()> {
-        let written = self.workspace()?.run(Write { records })?;
-        let ids: Vec<_> = written.records.iter().map(|receipt| receipt.id.as_str()).collect();
-        terminal::print_written(&written, &ids, self.json)
+        self.written(&self.workspace()?.run(Write { records })?)
     }
 
-    /// Writes one record from the parts of its entry, leaving out options that were not given.
+    fn written(&self, written: &Written) -> Result<()> {
+        let ids: Vec<_> = written.records.iter().map(|receipt| receipt.id.as_str()).collect();
+        terminal::print_written(written, &ids, self.json)
+    }
+
     fn write_one(&self, parts: &[Value]) -> Result<()> {
-        let mut entry = Fields::new();
-        for (name, value) in parts.iter().filter_map(Value::as_object).flatten() {
-            match (name.as_str(), value) {
-                ("clear", Value::Array(names)) => {
-                    entry.extend(
-                        names
-                            .iter()
-                            .filter_map(Value::as_str)
-                            .map(|name| (name.replace('-', "_"), Value::Null)),
-                    );
-                }
-                (_, Value::Null) => {}
-                (_, Value::Array(items)) if items.is_empty() => {}
-                _ => drop(entry.insert(name.clone(), value.clone())),
-            }
-        }
-        self.write(vec![entry])
+        self.write(vec![entry_of(parts)])
     }
 
     fn act(&self, act: Act) -> Result<()> {
@@ -301,6 +303,33 @@ impl Global {
         let receipt = workspace.run(act)?;
         terminal::print_written(&receipt, &[receipt.id.as_str()], self.json)
     }
+}
+
+/// Returns a record's entry from its parts, leaving out options that were not given.
+fn entry_of(parts: &[Value]) -> Fields {
+    let mut entry = Fields::new();
+    for (name, value) in parts.iter().filter_map(Value::as_object).flatten() {
+        match (name.as_str(), value) {
+            ("clear", Value::Array(names)) => {
+                let names = names.iter().filter_map(Value::as_str);
+                entry.extend(names.map(|name| (name.replace('-', "_"), Value::Null)));
+            }
+            (_, Value::Null) => {}
+            (_, Value::Array(items)) if items.is_empty() => {}
+            _ => drop(entry.insert(name.clone(), value.clone())),
+        }
+    }
+    entry
+}
+
+/// Takes one of a closed set of words, with `-` or `_` between their parts.
+fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    let words =
+        T::VARIANTS.iter().map(|word| PossibleValue::new(word).alias(word.replace('_', "-")));
+    PossibleValuesParser::new(words).try_map(|word| word.replace('-', "_").parse::<T>())
 }
 
 // What every revision takes. A doc comment here would replace the help of each command.

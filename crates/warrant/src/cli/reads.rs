@@ -2,7 +2,7 @@
 
 use clap::Args;
 use warrant_core::Result;
-use warrant_core::ops::{Brief, CheckHealth, Describe, Drift, List, Log, Next, Search, Show, Why};
+use warrant_core::ops::{Brief, CheckHealth, Describe, List, Log, Next, Search, Show, Why};
 
 use super::Global;
 use crate::terminal;
@@ -27,11 +27,18 @@ pub struct NextArgs {
     /// How many to give [default: 5]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
+    /// Say how each score comes about; `why JOB` says that of any job
+    #[arg(long)]
+    explain: bool,
 }
 
 impl NextArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let page = global.workspace()?.run(Next { under: self.under, limit: self.limit })?;
+        let page = global.workspace()?.run(Next {
+            under: self.under,
+            limit: self.limit,
+            explain: self.explain,
+        })?;
         if page.records.is_empty() && !global.json {
             terminal::say(|text| text.line(crate::render::NOTHING_READY));
             return Ok(());
@@ -128,19 +135,6 @@ impl LogArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let limit = self.limit.or(self.id.is_none().then_some(20)).filter(|&limit| limit > 0);
         global.answer(Log { id: self.id, limit })
-    }
-}
-
-#[derive(Args)]
-pub struct DriftArgs {
-    /// Only warnings under this intent
-    #[arg(long, value_name = "INTENT")]
-    under: Option<String>,
-}
-
-impl DriftArgs {
-    pub fn run(self, global: &Global) -> Result<()> {
-        global.answer(Drift { under: self.under })
     }
 }
 

@@ -1,12 +1,10 @@
 //! `view` and `compare`.
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use strum::VariantNames;
 use warrant_core::Result;
 use warrant_core::ops::{Compare, Inspect, Lens};
 
-use super::Global;
+use super::{Global, choice};
 use crate::terminal;
 
 const VIEWS: &str = "\
@@ -33,7 +31,7 @@ Example:
 #[command(after_help = VIEWS)]
 pub struct ViewArgs {
     /// One of the views below
-    #[arg(hide_possible_values = true, value_parser = PossibleValuesParser::new(Lens::VARIANTS).try_map(|name| name.parse::<Lens>()))]
+    #[arg(hide_possible_values = true, value_parser = choice::<Lens>())]
     view: Lens,
     /// A claim, or a session that is on one
     id: Option<String>,

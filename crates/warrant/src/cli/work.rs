@@ -1,50 +1,13 @@
-//! `intent` and `job`.
+//! `job`, and what it shares with `intent`.
 
-use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::json;
-use strum::VariantNames;
 use warrant_core::Result;
-use warrant_core::model::{Kind, Priority, Risk};
+use warrant_core::model::{Kind, Priority};
 use warrant_core::ops::{Act, Action};
 
-use super::{CheckFields, Global, Revision, prose};
-
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum IntentCommand {
-    /// Add a goal
-    #[command(after_help = "Example:\n  warrant intent add \"Ship the importer\" --priority high")]
-    Add {
-        /// The goal, in a line
-        #[arg(allow_hyphen_values = true, value_parser = prose)]
-        title: String,
-        #[command(flatten)]
-        fields: IntentFields,
-    },
-    /// Change a goal, saying why
-    #[command(
-        after_help = "Example:\n  warrant intent revise i-4k --title \"Ship CSV only\" --why \"XML has no users\""
-    )]
-    Revise {
-        #[command(flatten)]
-        revision: Revision,
-        /// The new title
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-        title: Option<String>,
-        #[command(flatten)]
-        fields: IntentFields,
-    },
-    /// Close a finished goal, so that later edits leave it alone
-    Close(Change),
-    /// Hold back all work under a goal
-    Pause(Change),
-    /// Take up a paused, closed or abandoned goal again
-    Reopen(Change),
-    /// Give a goal up
-    Abandon(Ending),
-}
+use super::{CheckFields, Global, Revision, choice, prose};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -60,6 +23,9 @@ pub enum JobCommand {
         /// The intent that it serves
         #[arg(long = "for", value_name = "INTENT")]
         intent: String,
+        /// The criterion that it is to meet
+        #[arg(long, value_name = "CLAIM")]
+        meets: Option<String>,
         #[command(flatten)]
         fields: WorkFields,
         #[command(flatten)]
@@ -75,6 +41,9 @@ pub enum JobCommand {
         /// The intent that it serves
         #[arg(long = "for", value_name = "INTENT")]
         intent: Option<String>,
+        /// The criterion that it is to meet
+        #[arg(long, value_name = "CLAIM")]
+        meets: Option<String>,
         #[command(flatten)]
         fields: WorkFields,
         #[command(flatten)]
@@ -106,42 +75,29 @@ pub struct WorkFields {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     detail: Option<String>,
     /// How soon [default: that of the intent above]
-    #[arg(long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(Priority::VARIANTS))]
-    priority: Option<String>,
+    #[arg(long, value_name = "LEVEL", value_parser = choice::<Priority>())]
+    priority: Option<Priority>,
     /// A job to finish, or an intent to close, first
     #[arg(long, value_name = "ID")]
     after: Vec<String>,
 }
 
-#[derive(Args, Serialize)]
-pub struct IntentFields {
-    /// The intent that it serves
-    #[arg(long, value_name = "ID")]
-    parent: Option<String>,
-    /// How much harm pursuing it could do
-    #[arg(long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(Risk::VARIANTS))]
-    risk: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    work: WorkFields,
-}
-
 #[derive(Args)]
 pub struct Change {
     /// The job or intent
-    id: String,
+    pub id: String,
     /// The outcome, or the reason
     #[arg(long, visible_alias = "outcome", value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    why: Option<String>,
+    pub why: Option<String>,
 }
 
 #[derive(Args)]
 pub struct Ending {
     /// The job or intent
-    id: String,
+    pub id: String,
     /// The reason
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    why: String,
+    pub why: String,
 }
 
 #[derive(Args)]
@@ -153,40 +109,18 @@ pub struct Hold {
     ttl: Option<String>,
 }
 
-impl IntentCommand {
-    pub fn run(self, global: &Global) -> Result<()> {
-        let act = |id, action, why, ttl| {
-            global.act(Act { id, action, why, ttl, kind: Some(Kind::Intent) })
-        };
-        match self {
-            Self::Add { title, fields } => {
-                global.write_one(&[json!({"kind": "intent", "title": title}), json!(fields)])
-            }
-            Self::Revise { revision, title, fields } => global.write_one(&[
-                json!({"kind": "intent", "title": title}),
-                json!(revision),
-                json!(fields),
-            ]),
-            Self::Close(Change { id, why }) => act(id, Action::Done, why, None),
-            Self::Pause(Change { id, why }) => act(id, Action::Pause, why, None),
-            Self::Reopen(Change { id, why }) => act(id, Action::Reopen, why, None),
-            Self::Abandon(Ending { id, why }) => act(id, Action::Drop, Some(why), None),
-        }
-    }
-}
-
 impl JobCommand {
     pub fn run(self, global: &Global) -> Result<()> {
         let act =
             |id, action, why, ttl| global.act(Act { id, action, why, ttl, kind: Some(Kind::Job) });
         match self {
-            Self::Add { title, intent, fields, check } => global.write_one(&[
-                json!({"kind": "job", "title": title, "intent": intent}),
+            Self::Add { title, intent, meets, fields, check } => global.write_one(&[
+                json!({"kind": "job", "title": title, "intent": intent, "meets": meets}),
                 json!(fields),
                 json!(check),
             ]),
-            Self::Revise { revision, title, intent, fields, check } => {
-                let own = json!({"kind": "job", "title": title, "intent": intent});
+            Self::Revise { revision, title, intent, meets, fields, check } => {
+                let own = json!({"kind": "job", "title": title, "intent": intent, "meets": meets});
                 global.write_one(&[own, json!(revision), json!(fields), json!(check)])
             }
             Self::Take(Hold { id, ttl }) => act(id, Action::Take, None, ttl),

@@ -69,7 +69,7 @@ struct Server {
 
 impl Server {
     fn caller(&self) -> Caller {
-        Caller { holder: self.name.clone(), confined: true, ..Caller::named("") }
+        Caller { holder: self.name.clone(), confined: true, is_agent: true, ..Caller::named("") }
     }
 
     /// Returns the workspace, as a client is to see it now.

@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use strum::VariantNames;
 use warrant_core::ops::{
-    Act, Brief, Describe, Drift, Inspect, Lens, List, Log, Next, Search, Show, Verify, Why, Write,
+    Act, Action, Brief, Describe, Drift, Handle, Inspect, Lens, List, ListFeedback, Log, Next,
+    Plan, Remedy, ReportIntent, Search, Show, ShowPolicy, Signal, Tree, Verify, Why, Write,
 };
 use warrant_core::{Error, Result, Workspace};
 
@@ -46,11 +47,12 @@ pub const ALL: &[Entry] = &[
         call: |_, a| Ok(reply(&parse::<Describe>(a)?.answer()?)),
     },
     Entry { name: "record", writes: true, schema: schema::<Write>, call: record },
+    Entry { name: "act", writes: true, schema: schema::<Step>, call: act },
     Entry {
-        name: "act",
+        name: "plan",
         writes: true,
-        schema: schema::<Act>,
-        call: |w, a| Ok(reply(&w.run(parse::<Act>(a)?)?)),
+        schema: schema::<Plan>,
+        call: |w, a| Ok(reply(&w.run(parse::<Plan>(a)?)?)),
     },
     Entry {
         name: "verify",
@@ -60,11 +62,61 @@ pub const ALL: &[Entry] = &[
     },
 ];
 
-/// One record in full, the reasons for its standing, its history, or a map or audit of a claim.
+/// Change the state of a job, an intent or another record, or answer a drift warning on it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    /// The record.
+    id: String,
+    /// take, renew, release: a job's lease. done, pause, reopen, drop: a job or intent. retract:
+    /// withdraw a claim as false, or take back another record. The rest answer drift.
+    #[schemars(extend("enum" = actions()))]
+    action: String,
+    /// The outcome or the reason. Needed to drop, retract, acknowledge or revise.
+    why: Option<String>,
+    /// How long to hold the job, such as 30m. Default 2h.
+    ttl: Option<String>,
+    /// Only this drift signal.
+    #[schemars(with = "Option<String>")]
+    signal: Option<Signal>,
+    /// For `revise_intent`: the intent's fields to change.
+    fields: Option<Arguments>,
+}
+
+fn actions() -> Vec<&'static str> {
+    [Action::VARIANTS, Remedy::VARIANTS].concat()
+}
+
+fn act(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
+    let Step { id, action, why, ttl, signal, fields } = parse(arguments)?;
+    match (action.parse(), action.parse()) {
+        (Ok(action), _) if fields.is_none() => {
+            Ok(reply(&workspace.run(Act { id, action, why, ttl, kind: None })?))
+        }
+        (Ok(_), _) => Err(Error::refused(
+            "`fields` belongs to `revise_intent`",
+            "revise a record with `record`",
+        )),
+        (_, Ok(remedy)) => Ok(reply(&workspace.run(Handle {
+            id,
+            remedy,
+            signal,
+            why,
+            fields: fields.unwrap_or_default(),
+        })?)),
+        _ => Err(Error::refused(
+            "there is no such action",
+            format!("use one of: {}", actions().join(", ")),
+        )),
+    }
+}
+
+/// One record in full, the reasons for its standing, its history, drift, open feedback, an intent's
+/// tree or report, or a map or audit of a claim.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Look {
-    /// The record. For log, drift, recording and recovery it may be left out.
+    /// The record. For log, drift, feedback, tree, policy, recording and recovery it may be left out.
     id: Option<String>,
     /// Default: record. preflight says what a claim lacks, and contract drafts one.
     #[schemars(extend("enum" = views()))]
@@ -76,7 +128,8 @@ struct Look {
 }
 
 fn views() -> Vec<&'static str> {
-    [&["record", "why", "log", "drift"], Lens::VARIANTS].concat()
+    [&["record", "why", "log", "drift", "feedback", "tree", "report", "policy"], Lens::VARIANTS]
+        .concat()
 }
 
 fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
@@ -89,7 +142,11 @@ fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
         "log" => {
             plain(&workspace.run(Log { limit: Some(if id.is_some() { 200 } else { 20 }), id })?)
         }
-        "drift" => plain(&workspace.run(Drift { under: id })?),
+        "drift" => plain(&workspace.run(Drift { under: id, all: false })?),
+        "feedback" => plain(&workspace.run(ListFeedback { under: id })?),
+        "tree" => plain(&workspace.run(Tree { top: id, all: false })?),
+        "report" => plain(&workspace.run(ReportIntent { id: named()? })?),
+        "policy" => plain(&workspace.run(ShowPolicy)?),
         other => {
             let unknown = |_| {
                 Error::refused(

@@ -61,6 +61,11 @@ impl Render for Packet {
                 ));
             }
         }
+        if !self.changes.is_empty() {
+            out.heading("Changed since it was last signed");
+            super::lists::differences(out, None, &self.changes);
+        }
+        super::goals::alignment(out, &self.alignment);
         if !self.reasons.is_empty() {
             out.heading("How it stands");
             self.reasons.iter().for_each(|reason| out.line(format!("  {}", said(out, reason))));

@@ -12,7 +12,8 @@ impl Render for Briefing {
         for section in &self.sections {
             out.heading(section.title);
             for item in &section.items {
-                out.line(format!("  {} {} {}", item.id, out.standing(item.standing), item.text));
+                let standing = item.standing.map(|standing| out.standing(standing) + " ");
+                out.line(format!("  {} {}{}", item.id, standing.unwrap_or_default(), item.text));
                 if let Some(note) = &item.note {
                     out.line(out.paint(style::DIM, format_args!("    └ {note}")));
                 }
@@ -25,6 +26,7 @@ impl Render for Briefing {
         }
         out.heading("Next step");
         out.line(format_args!("  {}\n", self.next_step));
+        self.unconfirmed.iter().for_each(|line| out.line(line));
         out.line(out.paint(style::DIM, &self.totals));
     }
 }

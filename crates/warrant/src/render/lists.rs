@@ -1,14 +1,20 @@
 //! Replies that list things.
 
 use serde_json::Value;
-use warrant_core::ops::{Health, Hits, KindDoc, Level, LoggedTransaction, Page, Warning};
+use warrant_core::ops::{Difference, Health, Hits, KindDoc, Level, LoggedTransaction, Page};
 use warrant_core::text;
 
 use super::{Render, TITLE_BYTES, Text, style};
 
 impl Render for Page {
     fn render(&self, out: &mut Text) {
-        self.records.iter().for_each(|record| out.line(out.summary(record)));
+        for record in &self.records {
+            out.line(out.summary(record));
+            record
+                .rank
+                .iter()
+                .for_each(|rank| out.line(out.paint(style::DIM, format_args!("  └ {rank}"))));
+        }
         if self.omitted > 0 {
             out.line(out.paint(style::DIM, format_args!("+{} more", self.omitted)));
         }
@@ -38,11 +44,6 @@ impl Render for Hits {
 
 impl Render for Vec<LoggedTransaction> {
     fn render(&self, out: &mut Text) {
-        let short = |value: &Value| match value {
-            Value::Null => "(none)".to_owned(),
-            Value::String(text) => format!("\"{}\"", text::line(text, 200)),
-            other => text::line(&other.to_string(), 200),
-        };
         for transaction in self {
             let heading = out.paint(
                 style::BOLD,
@@ -61,18 +62,7 @@ impl Render for Vec<LoggedTransaction> {
                     change.name,
                     text::line(&change.title, TITLE_BYTES)
                 ));
-                change
-                    .why
-                    .iter()
-                    .for_each(|why| out.line(format!("    why: {}", text::line(why, 400))));
-                for difference in &change.differences {
-                    out.line(format!(
-                        "    {}: {} → {}",
-                        text::line(&difference.field, 40),
-                        short(&difference.from),
-                        short(&difference.to)
-                    ));
-                }
+                differences(out, change.why.as_deref(), &change.differences);
             }
             if transaction.omitted > 0 {
                 out.line(out.paint(style::DIM, format_args!("  +{} more", transaction.omitted)));
@@ -81,19 +71,33 @@ impl Render for Vec<LoggedTransaction> {
     }
 }
 
-impl Render for Vec<Warning> {
-    fn render(&self, out: &mut Text) {
-        if self.is_empty() {
-            out.line("No drift.");
-        }
-        for warning in self {
-            out.line(out.summary(&warning.record));
-            out.line(format!(
-                "  └ {}: {}",
-                out.paint(style::WARY, warning.signal),
-                warning.message
-            ));
-        }
+/// Writes the reason for a revision, and what it changed.
+pub(super) fn differences(out: &mut Text, why: Option<&str>, differences: &[Difference]) {
+    let short = |value: &Value| match value {
+        Value::Null => "(none)".to_owned(),
+        Value::String(text) => format!("\"{}\"", text::line(text, 200)),
+        other => text::line(&other.to_string(), 200),
+    };
+    why.iter().for_each(|why| out.line(format!("    why: {}", text::line(why, 400))));
+    for Difference { field, from, to } in differences {
+        // Of long texts, the part that differs is what matters.
+        let (from, to) = match (from.as_str(), to.as_str()) {
+            (Some(old), Some(new)) if old.len().max(new.len()) > 200 => {
+                let same = old
+                    .chars()
+                    .zip(new.chars())
+                    .take_while(|(a, b)| a == b)
+                    .map(|(a, _)| a.len_utf8())
+                    .sum::<usize>();
+                let start = old.floor_char_boundary(same.saturating_sub(40));
+                let rest = |text: &str| {
+                    short(&format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..]).into())
+                };
+                (rest(old), rest(new))
+            }
+            _ => (short(from), short(to)),
+        };
+        out.line(format!("    {}: {from} → {to}", text::line(field, 80)));
     }
 }
 

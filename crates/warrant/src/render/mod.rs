@@ -5,6 +5,7 @@
 
 mod authority;
 mod brief;
+mod goals;
 mod lists;
 mod outcomes;
 mod record;
@@ -77,14 +78,38 @@ impl Text {
         }
     }
 
+    /// Writes lines, each with its depth, as a tree. Those at depth 0 have no branch.
+    fn tree(&mut self, lines: &[(usize, String)]) {
+        // For each depth, whether a line follows there before a shallower one does.
+        let (mut later, mut has_sibling) = (Vec::new(), Vec::new());
+        for (depth, _) in lines.iter().rev() {
+            later.resize(depth + 1, false);
+            has_sibling.push(std::mem::replace(&mut later[*depth], true));
+        }
+        let mut stems = Vec::new();
+        for ((depth, line), has_sibling) in lines.iter().zip(has_sibling.into_iter().rev()) {
+            stems.truncate(depth.saturating_sub(1));
+            if *depth == 0 {
+                self.line(line);
+                continue;
+            }
+            // Past some depth a line would be nothing but stems.
+            let shown = stems[stems.len().saturating_sub(40)..].concat();
+            let branch = self
+                .paint(style::DIM, format_args!("{shown}{}", if has_sibling { "├" } else { "└" }));
+            self.line(format_args!("{branch} {line}"));
+            stems.push(if has_sibling { "│ " } else { "  " });
+        }
+    }
+
     fn standing(&self, standing: Standing) -> String {
         use Standing::{
-            Accepted, Achieved, Blocked, Contested, Contradicts, Failed, Passed, Paused, Refuted,
-            Stale, Suspect, Validated, Void,
+            Accepted, Achieved, Blocked, Conflicts, Contested, Contradicts, Failed, Passed, Paused,
+            Refuted, Stale, Suspect, Validated, Void,
         };
         let style = match standing {
             Validated | Accepted | Achieved | Passed => style::GOOD,
-            Suspect | Stale | Blocked | Paused | Void => style::WARY,
+            Suspect | Stale | Conflicts | Blocked | Paused | Void => style::WARY,
             Refuted | Contested | Contradicts | Failed => style::BAD,
             _ => style::PLAIN,
         };
@@ -106,6 +131,8 @@ impl Text {
         notes.extend(
             record.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))),
         );
+        notes.extend(record.unconfirmed.then(|| "an agent's, unconfirmed".to_owned()));
+        notes.extend(record.old_text.then(|| "made for an earlier text".to_owned()));
         notes.extend(record.rejected.then(|| "rejected by a human".to_owned()));
         notes.extend(record.unprotected.then(|| UNPROTECTED.to_owned()));
         notes.extend(record.conflict.then(|| "revisions conflict".to_owned()));

@@ -1,7 +1,9 @@
 //! What writes and runs came to.
 
-use warrant_core::model::Outcome;
-use warrant_core::ops::{Executed, Forgotten, Receipt, Verified, Written};
+use warrant_core::model::{Outcome, Standing};
+use warrant_core::ops::{
+    Changed, Executed, Forgotten, Outcomes, Planned, Receipt, Verified, Written,
+};
 use warrant_core::text;
 
 use super::{Render, Text, style};
@@ -19,9 +21,56 @@ impl Render for Receipt {
     }
 }
 
+/// Writes the alignment check of an intent that is still to be worked on.
+fn checked(out: &mut Text, receipt: &Receipt, indent: &str) {
+    let line =
+        super::goals::alignment_line(&receipt.alignment).filter(|_| receipt.standing.is_pending());
+    line.iter().for_each(|line| {
+        out.line(out.paint(style::DIM, format_args!("{indent}└ alignment: {line}")));
+    });
+}
+
+impl Render for Outcomes {
+    fn render(&self, out: &mut Text) {
+        for Changed { receipt, title, revision, differences: changes } in &self.changes {
+            let verb = match (self.dry_run, revision) {
+                (true, true) => "would revise",
+                (true, false) => "would add",
+                (false, true) => "revised",
+                (false, false) => "added",
+            };
+            // An id that a dry run makes up would not be the record's.
+            let is_named = !self.dry_run || *revision || receipt.name != receipt.id.as_str();
+            let name = if is_named { format!(" {}", receipt.name) } else { String::new() };
+            let (kind, standing) = (receipt.kind, out.standing(receipt.standing));
+            out.line(format!(
+                "{verb} {kind}{name} {standing} {}",
+                text::line(title, super::TITLE_BYTES)
+            ));
+            super::lists::differences(out, None, changes);
+            receipt.note.iter().for_each(|note| out.line(format!("    {}", text::line(note, 300))));
+            if receipt.standing == Standing::NeedsApproval {
+                checked(out, receipt, "    ");
+            }
+        }
+        if self.changes.is_empty() {
+            out.line("Nothing to change.");
+        }
+    }
+}
+
+impl Render for Planned {
+    fn render(&self, out: &mut Text) {
+        self.outcomes.render(out);
+    }
+}
+
 impl Render for Written {
     fn render(&self, out: &mut Text) {
-        self.records.iter().for_each(|receipt| receipt.render(out));
+        for receipt in &self.records {
+            receipt.render(out);
+            checked(out, receipt, "  ");
+        }
     }
 }
 

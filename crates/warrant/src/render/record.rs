@@ -10,18 +10,12 @@ use super::{Render, Text, UNPROTECTED, style};
 impl Render for Explanation {
     fn render(&self, out: &mut Text) {
         out.line(out.summary(&self.record));
-        // For each depth above a reason, whether more reasons follow there.
-        let mut open: Vec<bool> = Vec::new();
-        for (at, reason) in self.reasons.iter().enumerate() {
-            let next = self.reasons[at + 1..].iter().find(|later| later.depth <= reason.depth);
-            let has_sibling = next.is_some_and(|later| later.depth == reason.depth);
-            open.truncate(reason.depth - 1);
-            let stems: String = open.iter().map(|&more| if more { "│ " } else { "  " }).collect();
-            let branch = out
-                .paint(style::DIM, format_args!("{stems}{}", if has_sibling { "├" } else { "└" }));
-            out.line(format!("{branch} {}", said(out, reason)));
-            open.push(has_sibling);
-        }
+        let reasons = self.reasons.iter().map(|reason| (reason.depth, said(out, reason)));
+        out.tree(
+            &reasons
+                .chain(self.record.rank.iter().map(|rank| (1, rank.to_string())))
+                .collect::<Vec<_>>(),
+        );
         if self.unexplained > 0 {
             out.line(format!(
                 "{} above left unexplained; ask why of each.",
@@ -75,7 +69,7 @@ impl Render for Shown {
         for (name, value) in &self.fields {
             match (name.as_str(), record.kind.field(name).map(|field| field.form)) {
                 (name, _) if name == record.kind.title_field().name => {}
-                ("log" | "retracted" | "seal", _)
+                ("log" | "retracted" | "seal" | "made_for" | "warning", _)
                 | ("check", Some(Form::Data))
                 | (_, Some(Form::Link(Role::Parent, _) | Form::Pins)) => {}
                 ("origin", _) => origin(out, value),
@@ -103,6 +97,7 @@ impl Render for Shown {
             out.heading("Why");
             self.reasons.iter().for_each(|reason| out.line(format!("  {}", said(out, reason))));
         }
+        super::goals::alignment(out, &self.alignment);
         for (number, side) in (1..).zip(&self.alternatives) {
             out.heading(format!(
                 "Revision {number}, by {}, {}",

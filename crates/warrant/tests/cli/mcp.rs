@@ -12,7 +12,7 @@ fn the_tools_are_few_flat_described_and_honestly_annotated() {
     let tools = listed["tools"].as_array().unwrap();
     assert!(tools.len() <= 10 && listed.to_string().len() <= 6000, "{}", listed.to_string().len());
     for tool in tools {
-        let writes = matches!(tool["name"].as_str(), Some("record" | "act"));
+        let writes = matches!(tool["name"].as_str(), Some("record" | "act" | "plan"));
         assert_eq!(tool["annotations"]["readOnlyHint"] == true, !writes, "{tool}");
         assert!(
             ["$ref", "anyOf", "oneOf", "null,", "null]"]

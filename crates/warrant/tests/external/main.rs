@@ -10,6 +10,7 @@ mod mounts;
 mod projects;
 mod replay;
 mod signatures;
+mod topics;
 
 use std::path::PathBuf;
 

@@ -23,6 +23,9 @@ fn imported(name: &str) -> Sandbox {
         sandbox.text(&["brief"]).len() <= 4096 && sandbox.text(&["brief", "--json"]).len() <= 4096
     );
     assert_has(sandbox.text(&["check"]), "No damage");
+    let (flagged, all) =
+        (sandbox.column(&["drift"], "id").len(), sandbox.column(&["list", "job"], "id").len());
+    assert!(20 * flagged < all, "a healthy project has {flagged} warnings on {all} jobs");
     sandbox
 }
 

@@ -28,7 +28,7 @@ impl Case<'_> {
         (approved || rejected).then_some(!rejected)
     }
 
-    /// Judges a request or a memory.
+    /// Judges a request, a memory or a policy.
     pub(super) fn asked(&mut self, below: &Tally, approval: Option<bool>) -> Standing {
         let is_memory = self.facts.kind == Kind::Memory;
         let on_cycle = self.node.is_on_cycle(Role::Premise);

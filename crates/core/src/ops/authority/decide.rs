@@ -4,16 +4,16 @@ use serde::Serialize;
 
 use super::{Signer, expect_authority, gate_line, sign_and_write};
 use crate::error::choose_from;
-use crate::graph::{Mark, Slot, Watch, content_hash};
+use crate::graph::{Flag, Mark, Slot, Watch, content_hash, read_record};
 use crate::model::{Decision, Fields, Id, Kind, Pin, Record, Role, Standing, Verdict, content_of};
 use crate::ops::commit::Receipt;
+use crate::ops::goal::{Alignment, alignment};
+use crate::ops::log::{Difference, between};
 use crate::ops::reasons::{Reason, reasons};
 use crate::ops::scope::Scope;
 use crate::ops::{Operation, input, write};
 use crate::view::{Found, Summary, View};
 use crate::{Error, Result, Workspace, text};
-
-const SUBJECTS: [Kind; 4] = [Kind::Claim, Kind::Intent, Kind::Request, Kind::Memory];
 
 /// List what waits for a human's decision, oldest first.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +49,9 @@ pub struct Packet {
     pub content: String,
     /// How the subject stands, and for a request or memory how its claim does.
     pub reasons: Vec<Reason>,
+    /// For an intent, its alignment check, and what has changed in it since it was last signed.
+    pub alignment: Vec<Alignment>,
+    pub changes: Vec<Difference>,
     /// What else is on file that may give pause.
     pub doubts: Vec<Summary>,
     /// What humans have rejected before.
@@ -63,7 +66,7 @@ impl Operation for Review {
     type Reply = Packet;
 
     fn run(self, workspace: &mut Workspace) -> Result<Packet> {
-        workspace.read(|view| packet(view, &view.resolve_as(&self.id, &SUBJECTS)?))
+        workspace.read(|view| packet(view, &view.resolve_as(&self.id, Kind::DECIDED)?))
     }
 }
 
@@ -80,6 +83,14 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         (Record::Memory(_), claim) => {
             basis.extend(found.node.facts.targets(Role::Related).cloned());
             claim.as_ref()
+        }
+        (Record::Intent(_), _) => {
+            basis.extend(view.graph.filed(id, Slot::is_criterion)?);
+            None
+        }
+        (Record::Link(link), _) => {
+            basis.extend([link.from.clone(), link.to.clone()]);
+            None
         }
         _ => None,
     };
@@ -139,11 +150,54 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         files: claim.map(|claim| files(view, claim)).transpose()?.unwrap_or_default(),
         content,
         reasons: all_reasons,
+        alignment: alignment(view, &found.node)?,
+        changes: since_signed(view, &found)?,
         doubts: claim.map(|claim| doubts(view, &claim.id)).transpose()?.unwrap_or_default(),
         rejections: rejections(view, &about.as_ref().unwrap_or(&found).id)?,
         options,
         supersedes,
     })
+}
+
+/// Returns how an intent and its criteria differ from when its lapsed approval was given.
+fn since_signed(view: &View<'_, '_>, intent: &Found) -> Result<Vec<Difference>> {
+    let mut changes = Vec::new();
+    let Some(decision) = lapsed_approval(view, &intent.id)? else { return Ok(changes) };
+    for id in decision.node.facts.targets(Role::Signs) {
+        if let (Some(old), Ok(new)) = (as_signed(view, &decision, id)?, view.get(id)) {
+            let prefix =
+                if *id == intent.id { String::new() } else { format!("{} ", view.name(id)?) };
+            let named = |one: Difference| Difference { field: prefix.clone() + &one.field, ..one };
+            changes.extend(
+                between(&content_of(&old), &content_of(&new.record)).into_iter().map(named),
+            );
+        }
+    }
+    Ok(changes)
+}
+
+/// Returns the last approval of an intent that has since lapsed.
+pub(in crate::ops) fn lapsed_approval(view: &View<'_, '_>, intent: &Id) -> Result<Option<Found>> {
+    let has_lapsed =
+        |slot: Slot| slot.is(Kind::Decision, Standing::Lapsed) && slot.has(Flag::Leading);
+    Scope::under(view, intent)?
+        .first(view, has_lapsed, 1)?
+        .first()
+        .map(|id| view.get(id))
+        .transpose()
+}
+
+/// Returns the version that a record had when a decision was made.
+pub(in crate::ops) fn as_signed(
+    view: &View<'_, '_>,
+    decision: &Found,
+    id: &Id,
+) -> Result<Option<Record>> {
+    let versions = view.graph.history().of(id.as_str())?;
+    Ok(versions
+        .iter()
+        .rfind(|version| version.time < decision.version.time)
+        .and_then(|version| read_record(version).ok()))
 }
 
 /// Pins, as they are now, the files that a claim rests on.

@@ -4,6 +4,7 @@ mod decide;
 mod keys;
 
 pub use decide::{Decide, Packet, Pending, Review};
+pub(super) use decide::{as_signed, lapsed_approval};
 pub use keys::{Enrol, KeyState, Keyring, Keys, Revoke};
 
 use super::commit::{Receipt, change, commit};

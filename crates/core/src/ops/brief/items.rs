@@ -28,7 +28,7 @@ pub(super) fn item(view: &View<'_, '_>, found: &Found, bytes: usize, note: Optio
         .collect();
     Item {
         id: summary.name().to_owned(),
-        standing: summary.standing,
+        standing: Some(summary.standing),
         text: text::line(&summary.title, bytes),
         note: (!notes.is_empty()).then(|| text::line(&notes.join("; "), NOTE_BYTES)),
     }

@@ -1,16 +1,17 @@
 //! What goes into each part of a brief. A record is named in the first part that it belongs to.
 
 use super::items::{Annotate, LONG_BYTES, TITLE_BYTES, about, item, limits, lineage, reason};
+use super::purpose::bounds_of;
 use super::{Item, Section};
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::Standing::{
-    Approved, Blocked, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted, Rejected,
-    Reported, Resolved, Running, Superseded, Supported, Suspect,
+    Approved, Blocked, Conflicts, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted,
+    Rejected, Reported, Resolved, Running, Superseded, Supported, Suspect,
 };
 use crate::model::{Id, Kind, Priority, Record, Role};
 use crate::ops::reasons::{headline, progress_of};
 use crate::ops::scope::Scope;
-use crate::ops::{drift, list, timestamp};
+use crate::ops::{list, timestamp};
 use crate::view::{Summary, View};
 use crate::{Result, text};
 
@@ -35,13 +36,16 @@ pub(super) fn gather(
     let news = handoff.as_ref().map(|(rank, _)| g.news(Some(*rank))).transpose()?;
     focus.map_or(Ok(()), |focus| g.focus(&focus.id))?;
     g.goals(top)?;
+    g.bounds(top)?;
     handoff.map_or(Ok(()), |(_, id)| g.handoff(&id, news > Some(0)))?;
-    g.trouble()?;
+    g.trouble(focus)?;
+    g.feedback()?;
     // The other jobs of its intent are not the business of one job or claim.
     if focus.is_none() {
         g.jobs()?;
     }
     g.knowledge()?;
+    g.bearing(top, focus)?;
     if news.is_none() && focus.is_none() {
         g.news(None)?;
     }
@@ -54,9 +58,9 @@ fn claims(test: fn(Slot) -> bool) -> impl Fn(Slot) -> bool {
     move |slot| slot.holds(Kind::Claim) && !slot.has(Flag::Retired) && test(slot)
 }
 
-struct Gathering<'a, 'w> {
-    view: &'a View<'a, 'w>,
-    scope: &'a Scope,
+pub(super) struct Gathering<'a, 'w> {
+    pub view: &'a View<'a, 'w>,
+    pub scope: &'a Scope,
     /// What narrows a command to this scope.
     under: String,
     sections: Vec<Section>,
@@ -65,9 +69,8 @@ struct Gathering<'a, 'w> {
 }
 
 impl Gathering<'_, '_> {
-    fn push(&mut self, title: &'static str, items: Vec<Item>, total: usize, command: &str) {
-        let under =
-            if command.starts_with("list") || command == "drift" { &self.under } else { "" };
+    pub fn push(&mut self, title: &'static str, items: Vec<Item>, total: usize, command: &str) {
+        let under = if command.contains("list") || command == "drift" { &self.under } else { "" };
         let more = (!command.is_empty()).then(|| format!("warrant {command}{under}"));
         self.sections.push(Section {
             title,
@@ -77,7 +80,7 @@ impl Gathering<'_, '_> {
         });
     }
 
-    fn add(
+    pub fn add(
         &mut self,
         title: &'static str,
         ids: &[Id],
@@ -97,7 +100,7 @@ impl Gathering<'_, '_> {
     }
 
     /// Adds a section from some tests, each with the most records to take for it.
-    fn list(
+    pub fn list(
         &mut self,
         title: &'static str,
         tests: &[(&dyn Fn(Slot) -> bool, usize)],
@@ -219,10 +222,13 @@ impl Gathering<'_, '_> {
             let is_held = matches!(found.node.standing(), Blocked | Paused);
             let mut about = Vec::from_iter(is_held.then(|| headline(view, &found)).transpose()?);
             about.push(progress_of(&found.node, &Scope::under(view, id)?));
-            if let (Record::Intent(intent), true) = (&found.record, items.is_empty()) {
-                about.extend(intent.detail.clone());
+            let mut room = LONG_BYTES / 3;
+            if let Record::Intent(intent) = &found.record {
+                about.extend(bounds_of(intent));
+                about.extend(intent.detail.clone().filter(|_| items.is_empty()));
+                room *= if items.is_empty() && !intent.constraints.is_empty() { 2 } else { 1 };
             }
-            let note = Some(text::line(&about.join("; "), LONG_BYTES / 3));
+            let note = Some(text::line(&about.join("; "), room));
             items.push(Item { note, ..item(view, &found, TITLE_BYTES, None) });
         }
         self.push("Goals", items, total, "list intent");
@@ -249,7 +255,7 @@ impl Gathering<'_, '_> {
         Ok(())
     }
 
-    fn trouble(&mut self) -> Result<()> {
+    fn trouble(&mut self, focus: Option<&Summary>) -> Result<()> {
         let marked = |mark| move |slot| slot == Slot::mark(mark);
         let (conflict, cycle, awaits) =
             (marked(Mark::Conflict), marked(Mark::Cycle), marked(Mark::Awaits));
@@ -264,6 +270,13 @@ impl Gathering<'_, '_> {
                     _ => headline(view, found)?,
                 }))
             },
+        )?;
+        let clashes = |slot: Slot| slot.is(Kind::Link, Conflicts);
+        self.list(
+            "Intents in conflict",
+            &[(&clashes, 3)],
+            "list link --standing conflicts",
+            reason,
         )?;
         self.list(
             "Rejected by a human",
@@ -285,14 +298,7 @@ impl Gathering<'_, '_> {
         )?;
         let fallen_memory = |slot: Slot| slot.is(Kind::Memory, Suspect);
         self.list("Memory that has fallen", &[(&fallen_memory, 3)], "list memory", reason)?;
-        let (warnings, total) = drift::warnings(self.view, self.scope, 3)?;
-        let warning = |drift::Warning { record, message, .. }| Item {
-            id: record.name().to_owned(),
-            standing: record.standing,
-            text: message,
-            note: None,
-        };
-        self.push("Drift", warnings.into_iter().map(warning).collect(), total, "drift");
+        self.drift(focus)?;
         let unmet =
             claims(|s| s.is_criterion() && !s.standing().is_proven() && !s.standing().has_fallen());
         self.list("Criteria not met yet", &[(&unmet, 5)], "list claim", |view, found| {

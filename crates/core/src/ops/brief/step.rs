@@ -22,7 +22,7 @@ fn is_live(slot: Slot) -> bool {
 
 impl Steps<'_, '_> {
     pub fn next(&self) -> Result<String> {
-        let steps: [&dyn Fn() -> Step; 11] = [
+        let steps: [&dyn Fn() -> Step; 12] = [
             &|| {
                 self.about(
                     |slot| slot == Slot::mark(Mark::Conflict),
@@ -31,6 +31,7 @@ impl Steps<'_, '_> {
             },
             &|| self.focused_job(),
             &|| self.verify(|slot| slot.standing().has_fallen()),
+            &|| self.feedback(),
             &|| self.job(),
             &|| self.verify(|_| true),
             &|| {
@@ -131,6 +132,16 @@ impl Steps<'_, '_> {
         )))
     }
 
+    fn feedback(&self) -> Step {
+        let is_open =
+            |slot: Slot| slot.is(Kind::Feedback, Standing::Grounded) && !slot.has(Flag::Retired);
+        let Some(id) = self.scope.first(self.view, is_open, 1)?.pop() else { return Ok(None) };
+        let advice = format!(
+            "weigh the feedback, then `warrant intent revise ID --feedback {id} --why TEXT` with what should change, if anything"
+        );
+        self.view.node(&id)?.verdict.home.map(|intent| self.advise(&intent, &advice)).transpose()
+    }
+
     fn job(&self) -> Step {
         let leases = self.view.leases();
         let taken = list::taken(self.view, self.scope)?;
@@ -154,7 +165,8 @@ impl Steps<'_, '_> {
     }
 
     fn plan(&self) -> Step {
-        const ADVICE: &str = "plan the work: `warrant job add TITLE --for ID`";
+        const ADVICE: &str =
+            "plan the work: `warrant job add TITLE --for ID`, or `warrant plan ID`";
         let below = self.about(|slot| slot.is(Kind::Intent, Standing::Active), ADVICE)?;
         Ok(below.or(self.about_top(|intent| intent.facts.status == Status::Open, ADVICE)?))
     }

@@ -3,6 +3,7 @@
 mod claim;
 mod files;
 mod finding;
+mod goal;
 mod signed;
 mod work;
 
@@ -40,7 +41,9 @@ pub(super) fn headline(view: &View<'_, '_>, found: &Found) -> Result<String> {
         return Ok(String::new());
     };
     Ok(match record {
-        Some(other) if other.kind.is_finding() || other.kind.is_signed() => {
+        Some(other)
+            if other.kind.is_finding() || other.kind.is_signed() || other.kind == Kind::Link =>
+        {
             let said = format!(
                 "{text} {} {}: {}",
                 other.name(),
@@ -63,6 +66,9 @@ fn tell(view: &View<'_, '_>, found: &Found, wanted: usize) -> Result<Vec<Reason>
         Kind::Intent => telling.intent()?,
         Kind::Job => telling.job()?,
         Kind::Request | Kind::Memory if !found.node.facts.retracted => telling.asked()?,
+        Kind::Link if !found.node.facts.retracted => telling.link()?,
+        Kind::Feedback if !found.node.facts.retracted => telling.feedback()?,
+        Kind::Policy => telling.policy()?,
         _ => telling.finding()?,
     }
     telling.marks()?;
@@ -139,6 +145,11 @@ impl Telling<'_, '_> {
             self.say(format!(
                 "its revisions conflict; the less favourable counts until `{command}`"
             ));
+        }
+        if self.node.is_marked(Mark::OldText) {
+            self.say(
+                "it was made for an earlier text of its intent; revise it, or regenerate the plan",
+            );
         }
         if self.node.facts.incomplete {
             self.say("it revises a transaction that is not in this ledger");

@@ -3,6 +3,7 @@
 use super::Telling;
 use crate::graph::{Node, Slot};
 use crate::model::{Kind, Record, Role, Standing, Status};
+use crate::ops::goal::{Judged, alignment};
 use crate::ops::scope::Scope;
 use crate::ops::timestamp;
 use crate::{Result, text};
@@ -42,11 +43,19 @@ impl Telling<'_, '_> {
 
     pub(super) fn intent(&mut self) -> Result<()> {
         let Record::Intent(intent) = &self.found.record else { return Ok(()) };
+        self.filed("retired by", |slot| slot.is(Kind::Link, Standing::Retires))?;
+        for part in alignment(self.view, self.node)?
+            .iter()
+            .filter(|part| part.outcome == Judged::NeedsHuman)
+        {
+            self.say(&part.reason);
+        }
         self.decisions()?;
         self.state(intent.outcome.as_deref())?;
         self.say(progress_of(self.node, &self.below));
         self.filed("needs", |slot| slot.is_criterion() && slot.standing().has_fallen())?;
         self.filed("needs", |slot| slot.is_criterion() && !slot.standing().has_fallen())?;
+        self.filed("", |slot| slot.is(Kind::Link, Standing::Conflicts))?;
         let fell = |slot: Slot| matches!(slot.standing(), Standing::Suspect | Standing::Failed);
         self.filed("includes", |slot| slot.holds(Kind::Intent) && fell(slot))?;
         let to_do = self.below.first(self.view, |slot| slot.standing().is_pending(), 3)?;
@@ -71,6 +80,7 @@ impl Telling<'_, '_> {
         }
         if !facts.status.has_ended() {
             self.linked("waits for", Role::After, |work| !work.is_some_and(Node::is_finished))?;
+            self.filed("held back by", |slot| slot.is(Kind::Link, Standing::Holds))?;
             self.linked("held back by", Role::Parent, |parent| {
                 !parent.is_some_and(Node::lets_work)
             })?;

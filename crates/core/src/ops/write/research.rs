@@ -1,6 +1,6 @@
 //! The rules that tie research records to each other and to computed standing.
 
-use super::Plan;
+use super::Draft;
 use crate::model::{
     Artifact, CheckResult, Claim, Id, Inquiry, Memory, Outcome, Record, Stance, Standing,
 };
@@ -9,11 +9,11 @@ use crate::ops::research::{lacks_for_label, lacks_for_memory};
 use crate::{Error, Result, text};
 
 pub(super) fn apply(
-    plan: &Plan<'_, '_>,
+    draft: &Draft<'_, '_>,
     record: &mut Record,
     old: Option<(&Id, &Record)>,
 ) -> Result<()> {
-    resolving(plan, record)?;
+    resolving(draft, record)?;
     match (record, old) {
         (Record::Claim(new), Some((id, Record::Claim(old))))
             if new.confidence != old.confidence =>
@@ -21,25 +21,25 @@ pub(super) fn apply(
             let is_only_change =
                 Claim { confidence: old.confidence, origin: old.origin.clone(), ..new.clone() }
                     == *old;
-            confidence(plan, new, Some(id).filter(|_| is_only_change))
+            confidence(draft, new, Some(id).filter(|_| is_only_change))
         }
-        (Record::Claim(claim), None) => confidence(plan, claim, None),
-        (Record::CheckResult(result), None) => contracted(plan, result),
-        (Record::Memory(memory), _) if !memory.history => promotable(plan, memory),
-        (Record::Inquiry(inquiry), _) => answered(plan, inquiry),
+        (Record::Claim(claim), None) => confidence(draft, claim, None),
+        (Record::CheckResult(result), None) => contracted(draft, result),
+        (Record::Memory(memory), _) if !memory.history => promotable(draft, memory),
+        (Record::Inquiry(inquiry), _) => answered(draft, inquiry),
         (Record::Artifact(artifact), _) => located(artifact),
         _ => Ok(()),
     }
 }
 
 /// Holds a claim's label to its standing. A claim that is new, or being changed, has none to show.
-fn confidence(plan: &Plan<'_, '_>, claim: &Claim, stored: Option<&Id>) -> Result<()> {
+fn confidence(draft: &Draft<'_, '_>, claim: &Claim, stored: Option<&Id>) -> Result<()> {
     let Some((state, needed)) = claim.confidence.and_then(|state| Some((state, state.needs()?)))
     else {
         return Ok(());
     };
     let lacking = match stored {
-        Some(id) => lacks_for_label(plan.view, id, needed)?,
+        Some(id) => lacks_for_label(draft.view, id, needed)?,
         None => vec!["write the claim first, and set its confidence in a later call".into()],
     };
     match lacking.is_empty() {
@@ -54,19 +54,19 @@ fn confidence(plan: &Plan<'_, '_>, claim: &Claim, stored: Option<&Id>) -> Result
 }
 
 /// Returns the claim that a record is filed under, as this call leaves it.
-fn owner(plan: &Plan<'_, '_>, id: &Id) -> Result<Option<Id>> {
-    let links = plan.record(id)?.map(|record| record.links()).unwrap_or_default();
+fn owner(draft: &Draft<'_, '_>, id: &Id) -> Result<Option<Id>> {
+    let links = draft.record(id)?.map(|record| record.links()).unwrap_or_default();
     Ok(links.into_iter().find(|link| link.0 == crate::model::Role::Parent).map(|link| link.1))
 }
 
 fn expect_owned<'a>(
-    plan: &Plan<'_, '_>,
+    draft: &Draft<'_, '_>,
     ids: impl IntoIterator<Item = &'a Id>,
     claim: &Id,
 ) -> Result<()> {
     for id in ids {
-        if owner(plan, id)?.as_ref() != Some(claim) {
-            let message = format!("{} belongs to another claim", plan.view.name(id)?);
+        if owner(draft, id)?.as_ref() != Some(claim) {
+            let message = format!("{} belongs to another claim", draft.view.name(id)?);
             return Err(Error::refused(
                 message,
                 format!("name one that `warrant show {claim}` lists"),
@@ -77,7 +77,7 @@ fn expect_owned<'a>(
 }
 
 /// Only what speaks for a claim ends a failure, and an obligation only if it is that claim's.
-fn resolving(plan: &Plan<'_, '_>, record: &Record) -> Result<()> {
+fn resolving(draft: &Draft<'_, '_>, record: &Record) -> Result<()> {
     let (ends, claim, is_success) = match record {
         Record::Evidence(e) => (&e.resolves, &e.claim, e.stance == Some(Stance::Supports)),
         Record::CheckResult(r) => (&r.resolves, &r.subject, r.outcome == Some(Outcome::Passed)),
@@ -89,16 +89,16 @@ fn resolving(plan: &Plan<'_, '_>, record: &Record) -> Result<()> {
             "leave `resolves` out",
         ));
     }
-    let is_obligation = |id: &&Id| matches!(plan.record(id), Ok(Some(Record::Obligation(_))));
-    expect_owned(plan, ends.iter().filter(is_obligation), claim)
+    let is_obligation = |id: &&Id| matches!(draft.record(id), Ok(Some(Record::Obligation(_))));
+    expect_owned(draft, ends.iter().filter(is_obligation), claim)
 }
 
-fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
-    expect_owned(plan, result.contract.iter().chain(&result.run), &result.subject)?;
+fn contracted(draft: &Draft<'_, '_>, result: &mut CheckResult) -> Result<()> {
+    expect_owned(draft, result.contract.iter().chain(&result.run), &result.subject)?;
     let refuse = |message: String, hint: &str| Err(Error::refused(text::line(&message, 600), hint));
     let passed = result.outcome == Some(Outcome::Passed);
     if let Some(Record::Contract(contract)) =
-        result.contract.as_ref().map(|id| plan.record(id)).transpose()?.flatten()
+        result.contract.as_ref().map(|id| draft.record(id)).transpose()?.flatten()
     {
         result.missing = contract
             .outputs
@@ -127,7 +127,7 @@ fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
             "record the outcome as `failed`",
         );
     }
-    match result.run.as_ref().map(|id| plan.record(id)).transpose()?.flatten() {
+    match result.run.as_ref().map(|id| draft.record(id)).transpose()?.flatten() {
         Some(Record::Run(run))
             if matches!(run.outcome, None | Some(Outcome::Void))
                 && result.outcome != Some(Outcome::Void) =>
@@ -142,12 +142,16 @@ fn contracted(plan: &Plan<'_, '_>, result: &mut CheckResult) -> Result<()> {
 }
 
 /// A memory needs supporting evidence, and a pass for each run behind that.
-fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
+fn promotable(draft: &Draft<'_, '_>, memory: &Memory) -> Result<()> {
     let Some(claim) = &memory.claim else { return Ok(()) };
-    expect_owned(plan, memory.evidence.iter().chain(&memory.results).chain(&memory.review), claim)?;
+    expect_owned(
+        draft,
+        memory.evidence.iter().chain(&memory.results).chain(&memory.review),
+        claim,
+    )?;
     let mut checked = Vec::new();
     for id in &memory.results {
-        match plan.record(id)? {
+        match draft.record(id)? {
             Some(Record::CheckResult(CheckResult {
                 outcome: Some(Outcome::Passed),
                 retracted: None,
@@ -164,7 +168,7 @@ fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
         }
     }
     for id in &memory.evidence {
-        let evidence = match plan.record(id)? {
+        let evidence = match draft.record(id)? {
             Some(Record::Evidence(e))
                 if e.stance == Some(Stance::Supports) && e.retracted.is_none() =>
             {
@@ -190,15 +194,15 @@ fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
             ));
         }
     }
-    let review = memory.review.as_ref().map(|id| plan.record(id)).transpose()?.flatten();
+    let review = memory.review.as_ref().map(|id| draft.record(id)).transpose()?.flatten();
     if matches!(&review, Some(Record::Review(review)) if !review.clears_failure_modes()) {
         return Err(Error::refused(
             "review: it is no passed review of failure modes",
             "name one that is, or none",
         ));
     }
-    let lacking = match plan.view.graph.node(claim)? {
-        Some(_) => lacks_for_memory(plan.view, claim, review.is_some())?,
+    let lacking = match draft.view.graph.node(claim)? {
+        Some(_) => lacks_for_memory(draft.view, claim, review.is_some())?,
         None => vec!["write the claim first, and offer it in a later call".into()],
     };
     match lacking.is_empty() {
@@ -210,17 +214,21 @@ fn promotable(plan: &Plan<'_, '_>, memory: &Memory) -> Result<()> {
     }
 }
 
-fn answered(plan: &Plan<'_, '_>, inquiry: &Inquiry) -> Result<()> {
+fn answered(draft: &Draft<'_, '_>, inquiry: &Inquiry) -> Result<()> {
     if inquiry.answer.as_deref() != Some("answered_with_validated_support") {
         return Ok(());
     }
     let mut claims = vec![inquiry.about.clone()];
     for id in &inquiry.evidence {
-        claims.extend(owner(plan, id)?);
+        claims.extend(owner(draft, id)?);
     }
-    plan.view.refresh(&claims)?;
+    draft.view.refresh(&claims)?;
     for id in &claims {
-        if plan.view.graph.node(id)?.is_some_and(|node| node.standing().reaches(Standing::Reported))
+        if draft
+            .view
+            .graph
+            .node(id)?
+            .is_some_and(|node| node.standing().reaches(Standing::Reported))
         {
             return Ok(());
         }

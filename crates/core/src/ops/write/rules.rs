@@ -1,12 +1,12 @@
 //! What each kind of record must satisfy beyond its single fields, and what Warrant adds to it.
 
-use super::Plan;
+use super::Draft;
 use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status};
 use crate::ops::{act, input};
 use crate::{Error, Result};
 
 pub(super) fn apply(
-    plan: &Plan<'_, '_>,
+    draft: &Draft<'_, '_>,
     record: &mut Record,
     old: Option<(&Id, &Record)>,
     entry: &Fields,
@@ -17,25 +17,15 @@ pub(super) fn apply(
         let hint = "give `check`: the command that prints the JSON";
         return Err(Error::refused("a condition needs a check", hint));
     }
-    if served(record) != old.and_then(|(_, old)| served(old)) {
-        expect_open(plan, served(record))?;
-        let left = old.filter(|_| record.kind().is_work()).and_then(|(_, old)| served(old));
-        if let Some(hint) = left.map(|left| act::gate(plan.view, left)).transpose()?.flatten() {
+    if record.served() != old.and_then(|(_, old)| old.served()) {
+        expect_open(draft, record.served())?;
+        let left = old.filter(|_| record.kind().is_work()).and_then(|(_, old)| old.served());
+        if let Some(hint) = left.map(|left| act::gate(draft.view, left)).transpose()?.flatten() {
             return Err(Error::refused(
                 "work cannot be moved out from under an intent that needs approval",
                 hint,
             ));
         }
-    }
-    if let (Some((id, Record::Intent(old))), Record::Intent(new)) = (old, &*record)
-        && old.status == Status::Done
-        && old.title != new.title
-    {
-        let hint = format!("run `warrant intent reopen {id}` first, or add a new intent");
-        return Err(Error::refused(
-            "a closed intent keeps the title that it was closed under",
-            hint,
-        ));
     }
     let repins = old.is_none() || entry.contains_key("files");
     match record {
@@ -45,7 +35,7 @@ pub(super) fn apply(
         Record::Evidence(evidence) if repins => {
             let mut from_runs = Vec::new();
             for id in &evidence.runs {
-                let Some(Record::Run(run)) = plan.record(id)? else { continue };
+                let Some(Record::Run(run)) = draft.record(id)? else { continue };
                 let speaks =
                     matches!(evidence.stance, Some(Stance::Supports | Stance::Contradicts));
                 if speaks
@@ -62,24 +52,24 @@ pub(super) fn apply(
                 from_runs.extend(run.inputs.into_iter().chain(run.outputs));
             }
             for id in &evidence.artifacts {
-                if let Some(Record::Artifact(artifact)) = plan.record(id)? {
+                if let Some(Record::Artifact(artifact)) = draft.record(id)? {
                     from_runs.extend(artifact.files);
                 }
             }
             add_pins(&mut evidence.files, from_runs);
             if let (Some(Record::Claim(claim)), Some(Stance::Supports)) =
-                (plan.record(&evidence.claim)?, evidence.stance)
+                (draft.record(&evidence.claim)?, evidence.stance)
             {
-                add_pins(&mut evidence.files, inputs_of(plan, &claim)?);
+                add_pins(&mut evidence.files, inputs_of(draft, &claim)?);
             }
             Ok(())
         }
         Record::CheckResult(result) if repins => {
-            let Some(subject) = plan.record(&result.subject)? else { return Ok(()) };
+            let Some(subject) = draft.record(&result.subject)? else { return Ok(()) };
             result.check = subject.check().map(|check| check.digest());
             let pins = match (&subject, subject.check()) {
-                (_, Some(check)) => input::pins(plan.view, &check.paths())?,
-                (Record::Claim(claim), None) => inputs_of(plan, claim)?,
+                (_, Some(check)) => input::pins(draft.view, &check.paths())?,
+                (Record::Claim(claim), None) => inputs_of(draft, claim)?,
                 _ => Vec::new(),
             };
             add_pins(&mut result.files, pins);
@@ -90,8 +80,8 @@ pub(super) fn apply(
 }
 
 /// Pins a claim's inputs. With no check, nothing else would ever notice that one is missing.
-fn inputs_of(plan: &Plan<'_, '_>, claim: &Claim) -> Result<Vec<Pin>> {
-    let pins = input::pins(plan.view, &claim.inputs)?;
+fn inputs_of(draft: &Draft<'_, '_>, claim: &Claim) -> Result<Vec<Pin>> {
+    let pins = input::pins(draft.view, &claim.inputs)?;
     if claim.check.is_some() {
         Ok(pins)
     } else {
@@ -107,22 +97,12 @@ pub(in crate::ops) fn add_pins(pins: &mut Vec<Pin>, more: Vec<Pin>) {
     );
 }
 
-/// Returns the intent that a record is work for, or a criterion of.
-fn served(record: &Record) -> Option<&Id> {
-    match record {
-        Record::Intent(intent) => intent.parent.as_ref(),
-        Record::Job(job) => Some(&job.intent),
-        Record::Claim(claim) if claim.criterion => claim.intent.as_ref(),
-        _ => None,
-    }
-}
-
-fn expect_open(plan: &Plan<'_, '_>, intent: Option<&Id>) -> Result<()> {
+fn expect_open(draft: &Draft<'_, '_>, intent: Option<&Id>) -> Result<()> {
     let Some(id) = intent else { return Ok(()) };
-    match plan.record(id)? {
+    match draft.record(id)? {
         Some(Record::Intent(intent)) if intent.status.has_ended() => {
             let state = if intent.status == Status::Done { "closed" } else { "abandoned" };
-            let name = plan.view.name(id)?;
+            let name = draft.view.name(id)?;
             let hint = format!("choose another, or run `warrant intent reopen {name}`");
             Err(Error::refused(format!("intent {name} is {state}"), hint))
         }

@@ -1,0 +1,186 @@
+//! Files that changed outside the scope of the work in hand.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::{Patrol, Sign, Signal};
+use crate::files::{Bounds, Git, Local, relative};
+use crate::graph::{Flag, Mark, Slot};
+use crate::lease::Leases;
+use crate::model::{Id, Kind, Record};
+use crate::ops::scope::Scope;
+use crate::ops::{Operation, timestamp};
+use crate::view::View;
+use crate::{Result, Workspace, text};
+
+/// How many files a warning, or a finished job, names.
+const MOST_FILES: usize = 50;
+
+/// Note, on this machine alone, that the caller has changed some files. That tells whose job a
+/// change belongs to, and is never evidence.
+#[derive(Clone, Debug)]
+pub struct Touch {
+    /// Those outside the workspace are passed over.
+    pub paths: Vec<String>,
+}
+
+impl Operation for Touch {
+    type Reply = ();
+
+    fn run(self, Workspace { root, caller, .. }: &mut Workspace) -> Result<()> {
+        let base = caller.folder.as_deref().unwrap_or(root);
+        let paths = self.paths.iter().filter_map(|path| relative(root, base, path).ok());
+        let (paths, leases) = (paths.collect::<BTreeSet<_>>(), Leases::read(root, caller));
+        for (job, _) in leases.here().filter(|(_, lease)| leases.is_mine(lease)) {
+            let known = trace(root, job);
+            if !paths.is_subset(&known) {
+                let all = serde_json::to_vec(&known.union(&paths).collect::<Vec<_>>());
+                Local::traces(root).put(job.as_str(), &all.unwrap_or_default());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn trace(root: &Path, job: &Id) -> BTreeSet<String> {
+    let stored = Local::traces(root).get(job.as_str()).unwrap_or_default();
+    serde_json::from_slice(&stored).unwrap_or_default()
+}
+
+/// Work that changed files may belong to.
+struct Owner {
+    id: Id,
+    bounds: Bounds,
+    since: Timestamp,
+    trace: BTreeSet<String>,
+}
+
+impl Owner {
+    fn new(view: &View<'_, '_>, id: &Id, since: Timestamp) -> Result<Self> {
+        Ok(Self { id: id.clone(), bounds: bounds(view, id)?, since, trace: trace(view.root, id) })
+    }
+}
+
+/// Returns the scopes of some work's intents, each of which must hold a file.
+fn bounds(view: &View<'_, '_>, work: &Id) -> Result<Bounds> {
+    let mut bounds = Bounds::default();
+    for (id, _) in view.above(work)?.iter().take_while(|(_, node)| node.aim().has_scope) {
+        if let Record::Intent(intent) = view.get(id)?.record {
+            bounds.narrow(&intent.scope);
+        }
+    }
+    Ok(bounds)
+}
+
+/// Returns the files outside their scopes that have changed since the jobs held in this worktree
+/// were taken. A file that one of those jobs may change is held against none, unless traces tell
+/// whose it is.
+pub(in crate::ops) fn strays(view: &View<'_, '_>) -> Result<BTreeMap<Id, Vec<String>>> {
+    let mut owners = Vec::new();
+    for (job, lease) in view.leases().here() {
+        if view.graph.node(job)?.is_some_and(|job| job.kind() == Kind::Job && !job.is_finished()) {
+            owners.push(Owner::new(view, job, lease.since)?);
+        }
+    }
+    Ok(changed(view.root, &owners, true))
+}
+
+fn changed(root: &Path, owners: &[Owner], with_commits: bool) -> BTreeMap<Id, Vec<String>> {
+    let mut strays: BTreeMap<Id, Vec<String>> = BTreeMap::new();
+    let bounded = owners.iter().filter(|owner| !owner.bounds.is_open());
+    let Some(since) = bounded.map(|owner| owner.since).min() else { return strays };
+    let culprits = |path: &str| {
+        let is_traced = owners.iter().any(|owner| owner.trace.contains(path));
+        let mut all: Vec<_> =
+            owners.iter().filter(|o| !is_traced || o.trace.contains(path)).collect();
+        if all.iter().any(|owner| owner.bounds.hold(path)) {
+            return Vec::new();
+        }
+        let time = changed_at(&root.join(path));
+        all.retain(|owner| owner.since <= time);
+        all
+    };
+    let paths: BTreeSet<_> = match Git::at(root) {
+        Some(git) => {
+            let edited = git.raw_changes(|path| !culprits(path).is_empty()).unwrap_or_default();
+            let committed = with_commits.then(|| git.committed_since(since).unwrap_or_default());
+            edited
+                .into_iter()
+                .map(|(path, _)| path)
+                .chain(committed.into_iter().flatten())
+                .collect()
+        }
+        None => owners.iter().flat_map(|owner| owner.trace.clone()).collect(),
+    };
+    for path in paths {
+        for owner in culprits(&path) {
+            let files = strays.entry(owner.id.clone()).or_default();
+            files.extend((files.len() < MOST_FILES).then(|| path.clone()));
+        }
+    }
+    strays
+}
+
+/// Returns when a file was last written or moved. Of one that is gone, its folder tells.
+fn changed_at(path: &Path) -> Timestamp {
+    let data = path.ancestors().find_map(|path| path.symlink_metadata().ok());
+    timestamp(data.map_or(0, |data| data.ctime() * 1_000_000 + data.ctime_nsec() / 1000))
+}
+
+impl Patrol<'_, '_> {
+    pub(super) fn out_of_scope(&mut self) -> Result<()> {
+        let view = self.view;
+        let is_open = |(job, _): &(&Id, _)| view.node(job).is_ok_and(|job| !job.is_finished());
+        let mut all = match view.leases().here().find(is_open) {
+            Some(_) => strays(view)?,
+            None => self.unclaimed()?,
+        };
+        for job in self.marked(Mark::Strayed)? {
+            let (Record::Job(own), bounds) = (job.record, bounds(view, &job.id)?) else { continue };
+            let files: Vec<_> = own.strayed.into_iter().filter(|path| !bounds.hold(path)).collect();
+            all.extend((!files.is_empty()).then_some((job.id, files)));
+        }
+        for (id, files) in all {
+            let (found, above) = (view.get(&id)?, view.above(&id)?);
+            let mut scoped = above
+                .iter()
+                .filter(|(_, node)| node.facts.goal.as_ref().is_some_and(|goal| goal.has_scope));
+            let Some((intent, _)) = scoped.next().filter(|_| self.scope.has_intent(&above[0].0))
+            else {
+                continue;
+            };
+            let message = format!(
+                "{} changed outside the scope of {}: {}",
+                text::count(files.len(), "file"),
+                view.name(intent)?,
+                text::some(&files, 3)
+            );
+            let evidence = Vec::from_iter((*intent != id).then(|| intent.clone()));
+            let sign = Sign { message, evidence, state: files.join("\0"), files };
+            self.raise(Signal::OutOfScope, &found, sign)?;
+        }
+        Ok(())
+    }
+
+    /// With no job held, returns the uncommitted changes that no goal's scope holds, against the
+    /// first goal. A goal with no scope holds everything.
+    fn unclaimed(&self) -> Result<BTreeMap<Id, Vec<String>>> {
+        let (view, mut owners) = (self.view, Vec::new());
+        let is_goal = |slot: Slot| {
+            slot.holds(Kind::Intent) && slot.has(Flag::Leading) && slot.is_unfinished()
+        };
+        let all = Scope::of(view, None)?;
+        for id in all.first(view, is_goal, super::GLANCE)? {
+            let node = view.node(&id)?;
+            if !node.aim().has_scope || all.count(is_goal) > super::GLANCE {
+                return Ok(BTreeMap::new());
+            }
+            owners.push(Owner::new(view, &id, timestamp(node.facts.created))?);
+        }
+        let mut strays = changed(view.root, &owners, false);
+        Ok(owners.iter().find_map(|owner| strays.remove_entry(&owner.id)).into_iter().collect())
+    }
+}

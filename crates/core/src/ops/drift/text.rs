@@ -1,0 +1,71 @@
+//! Intents whose text has moved: from what work was made for, and from what a human signed.
+
+use foldhash::HashSet;
+
+use super::{Patrol, Sign, Signal};
+use crate::graph::{Flag, Mark, Signing, Slot};
+use crate::model::{Intent, Kind, Record, Standing};
+use crate::ops::authority::{as_signed, lapsed_approval};
+use crate::search::terms_of;
+use crate::{Result, text};
+
+/// The share of their words, in percent, below which two texts are far apart.
+const NEAR: usize = 50;
+
+impl Patrol<'_, '_> {
+    pub(super) fn revised_intents(&mut self) -> Result<()> {
+        for found in self.marked(Mark::OldText)? {
+            let Some(parent) = found.node.facts.parent() else { continue };
+            let intent = self.view.get(parent)?;
+            let message = format!(
+                "it was made for an earlier text of {}, which now reads: {}",
+                self.view.name(parent)?,
+                text::line(intent.record.title(), 120)
+            );
+            let state = format!("{:?}", intent.node.facts.goal.as_ref().map(|goal| goal.wording));
+            let sign = Sign { evidence: vec![intent.id], state, ..Sign::new(message) };
+            self.raise(Signal::IntentRevised, &found, sign)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn far_from_signed(&mut self) -> Result<()> {
+        for found in self.marked(Mark::Unsigned)? {
+            if found.node.aim().signing == Signing::Signed {
+                let is_approval = |slot: Slot| {
+                    slot.is(Kind::Decision, Standing::Approved) && slot.has(Flag::Leading)
+                };
+                let evidence = self.view.graph.filed(&found.id, is_approval)?;
+                let message =
+                    format!("a human signed it, and it has since been {}", found.node.standing());
+                self.raise(Signal::FarFromSigned, &found, Sign { evidence, ..Sign::new(message) })?;
+            } else if let Some(decision) = lapsed_approval(self.view, &found.id)?
+                && let (Some(Record::Intent(signed)), Record::Intent(now)) =
+                    (as_signed(self.view, &decision, &found.id)?, &found.record)
+            {
+                let [old, new] = [&signed, now].map(words);
+                let shared = shared(&old.0, &new.0).min(shared(&old.1, &new.1));
+                if shared < NEAR {
+                    let message = format!(
+                        "it shares {shared}% of its words with what a human last signed: {}",
+                        text::line(&signed.title, 120)
+                    );
+                    let sign = Sign { evidence: vec![decision.id], ..Sign::new(message) };
+                    self.raise(Signal::FarFromSigned, &found, sign)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns the stems of an intent's title, and those of all of its text.
+fn words(intent: &Intent) -> (HashSet<String>, HashSet<String>) {
+    let all = [&intent.title].into_iter().chain(&intent.detail).chain(&intent.constraints);
+    (terms_of(&intent.title).into_iter().collect(), all.flat_map(|text| terms_of(text)).collect())
+}
+
+/// Returns Dice's coefficient, in percent.
+fn shared(a: &HashSet<String>, b: &HashSet<String>) -> usize {
+    (200 * a.intersection(b).count()).checked_div(a.len() + b.len()).unwrap_or(100)
+}
