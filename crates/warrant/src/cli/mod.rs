@@ -9,6 +9,7 @@ mod reads;
 mod research;
 mod runs;
 mod transfer;
+mod validate;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -143,6 +144,8 @@ pub enum Command {
     Import(transfer::ImportArgs),
     /// Export for AITP v5 or beads, or the whole ledger
     Export(transfer::ExportArgs),
+    /// Check documents, and show every fault with its line; needs no workspace
+    Validate(validate::ValidateArgs),
     /// Serve MCP on standard input and output
     Mcp {
         /// The tools to serve
@@ -195,6 +198,7 @@ impl Command {
             Self::Describe(args) => args.run(global),
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
+            Self::Validate(args) => return args.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

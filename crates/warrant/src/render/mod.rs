@@ -5,6 +5,7 @@
 
 mod authority;
 mod brief;
+pub mod documents;
 mod lists;
 mod outcomes;
 mod record;

@@ -1,0 +1,17 @@
+//! JSON documents as users save them. It knows nothing of what a document means.
+//!
+//! [`Document::parse`] reads JSON or CBOR, a [`Schema`] checks the value, and both report
+//! [`Finding`]s. Any other rule makes its findings from a JSON pointer alone, and
+//! [`Document::locate`] gives them their lines, so that a document with no findings pays nothing.
+
+mod finding;
+mod outline;
+mod read;
+mod schema;
+mod strict;
+#[cfg(test)]
+mod tests;
+
+pub use finding::{Excerpt, Finding, Level, child, closest, quote};
+pub use read::{Document, MAX_BYTES, decode, read};
+pub use schema::Schema;
