@@ -34,6 +34,8 @@ pub struct Finding {
     pub excerpt: Option<Box<Excerpt>>,
     #[serde(skip)]
     pub(crate) at_key: bool,
+    #[serde(skip)]
+    pub(crate) is_secret: bool,
 }
 
 /// A source line, cut at a finding's column. It is raw text, so escape it for a terminal.
@@ -51,8 +53,8 @@ impl Finding {
         message: impl Into<String>,
     ) -> Self {
         let (level, path, message) = (Level::Error, path.into(), message.into());
-        let (line, column, excerpt) = (None, None, None);
-        Self { level, code, rule, message, path, line, column, excerpt, at_key: false }
+        let (line, column, excerpt, at_key, is_secret) = (None, None, None, false, false);
+        Self { level, code, rule, message, path, line, column, excerpt, at_key, is_secret }
     }
 
     pub fn warning(
@@ -67,6 +69,11 @@ impl Finding {
     /// Points at the key of the path's member, and not at its value.
     pub fn at_key(self) -> Self {
         Self { at_key: true, ..self }
+    }
+
+    /// Keeps its source line out of every excerpt.
+    pub fn secret(self) -> Self {
+        Self { is_secret: true, ..self }
     }
 
     pub fn is_error(&self) -> bool {

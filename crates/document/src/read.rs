@@ -122,6 +122,11 @@ impl Document {
                 *finding = finding.clone().placed(text, offset);
             }
             findings.sort_by_key(|finding| (finding.line, finding.column));
+            for line in findings.chunk_by_mut(|a, b| a.line == b.line) {
+                if line.iter().any(|finding| finding.is_secret) {
+                    line.iter_mut().for_each(|finding| finding.excerpt = None);
+                }
+            }
         }
         findings.extend(more);
         findings

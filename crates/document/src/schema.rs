@@ -11,26 +11,30 @@ use crate::finding::shortened;
 use crate::read::MAX_FINDINGS;
 use crate::{Finding, child, closest, quote};
 
-/// A compiled schema. `format` is not asserted, and no `$ref` is ever fetched.
+/// A compiled schema. No `$ref` is ever fetched.
 pub struct Schema {
     source: Value,
     validator: Validator,
 }
 
 impl Schema {
-    /// Returns the schema of a type. An `Option` may be absent, but may not be `null`.
-    /// It takes a millisecond or so: keep it in a `LazyLock`.
+    /// Returns the schema of a type. An `Option` may be absent, but may not be `null`, and a wrong
+    /// `format` is only a warning. It takes a millisecond or so: keep it in a `LazyLock`.
     pub fn of<T: JsonSchema>() -> Self {
         let mut settings = SchemaSettings::draft2020_12();
         settings.inline_subschemas = true;
         let generator = settings.with_transform(RecursiveTransform(without_null)).into_generator();
-        Self::new(generator.into_root_schema_for::<T>().to_value()).expect("our schemas are sound")
+        let source = generator.into_root_schema_for::<T>().to_value();
+        let validator = jsonschema::options().should_validate_formats(true).build(&source);
+        Self { validator: validator.expect("our schemas are sound"), source }
     }
 
-    /// Compiles a schema, or says why it is none.
-    pub fn new(source: Value) -> Result<Self, String> {
-        let validator = jsonschema::options().should_validate_formats(false).build(&source);
-        Ok(Self { validator: validator.map_err(|error| error.to_string())?, source })
+    /// Returns where and why a value is no JSON Schema.
+    pub fn fault(schema: &Value) -> Option<(String, String)> {
+        let is_sound = jsonschema::draft202012::meta::is_valid(schema);
+        let error = (!is_sound).then(|| jsonschema::meta::validate(schema).err())??;
+        let path = error.instance_path().as_str();
+        Some((path.into(), format!("{} cannot be {}", subject(path), shown(error.instance()))))
     }
 
     pub fn source(&self) -> &Value {
@@ -41,8 +45,15 @@ impl Schema {
     pub fn check(&self, value: &Value) -> Vec<Finding> {
         let mut findings = Vec::new();
         if !self.validator.is_valid(value) {
-            let errors = self.validator.iter_errors(value).take(MAX_FINDINGS + 1);
-            errors.for_each(|error| self.explain(&error, &mut findings));
+            let errors = self.validator.iter_errors(value);
+            // Warnings must not crowd out the errors, which decide the verdict.
+            let (mild, grave): (Vec<_>, _) =
+                errors.partition(|e| matches!(e.kind(), Kind::Format { .. }));
+            grave
+                .into_iter()
+                .chain(mild)
+                .take(MAX_FINDINGS + 1)
+                .for_each(|error| self.explain(&error, &mut findings));
         }
         findings.dedup();
         findings
@@ -93,6 +104,15 @@ impl Schema {
                 let example = self.around(error).and_then(|schema| schema.pointer("/examples/0"));
                 let example = example.map(|e| format!(", as {} does", shown(e)));
                 must("wrong-pattern", format!("match {pattern}{}", example.unwrap_or_default()))
+            }
+            Kind::Format { format } => {
+                let example = match format.as_str() {
+                    "date-time" => ", such as 2027-01-31T09:00:00Z",
+                    "uri" => ", such as https://example.com/path",
+                    _ => "",
+                };
+                let message = format!("{} should be a {format}{example}", subject(path));
+                Finding::warning("format", "schema", path, message)
             }
             _ => finding("invalid", error.masked_with(subject(path)).to_string()),
         });

@@ -96,7 +96,7 @@ fn what_cannot_be_read_gets_its_cause() {
         (b"{\"a\": NaN}", "1:7 syntax this is not JSON: expected value; JSON has no NaN"),
         (b"[,]", "1:2 syntax"),
         (b"{\n\"a\": \"\xe9\"}", "2:7 encoding"),
-        (&[b'['; 100_000], "1:128 too-deep"),
+        (&vec![b'['; 100_000], "1:128 too-deep"),
         (&vec![b' '; MAX_BYTES + 1], "0:0 too-large"),
         (b"\xa1\x61a\x41x", "invalid type: byte array"),
         (b"\xa1\x01\x01", "invalid type: integer"),

@@ -1,16 +1,11 @@
 //! A CEL condition over the JSON that a check prints.
 
-use std::sync::Arc;
-
-use cel::common::ast::{EntryExpr, Expr, LiteralValue};
-use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 use serde_json::Value;
+use warrant_cel::ast::{EntryExpr, Expr, LiteralValue};
+use warrant_cel::{Expression, IdedExpr, Undecided, on_deep_stack};
 
 use crate::model::Fields;
-use crate::text;
 
-const MAX_BYTES: usize = 2000;
-const MAX_DEPTH: u16 = 32;
 /// A used value that is larger than this is recorded by its hash.
 const VALUE_BYTES: usize = 256;
 /// The name for all that was printed.
@@ -18,69 +13,21 @@ const WHOLE: &str = "output";
 
 /// Returns what is wrong with a condition, if anything is.
 pub(crate) fn parse(source: &str) -> Result<(), String> {
-    on_deep_stack(|| Condition::parse(source).map(drop))
+    Expression::parse(source).map(drop)
 }
 
 /// Returns whether a condition holds and the values that it used, or why that cannot be told.
 /// The reason is for the terminal only, as it may quote the output.
 pub(crate) fn judge(source: &str, stdout: &[u8]) -> Result<(bool, Fields), String> {
-    on_deep_stack(|| Condition::parse(source)?.judge(stdout))
-}
-
-/// The CEL crate recurses with large frames, once for each link of a chain such as `1+1+1`.
-fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
-    std::thread::scope(|threads| {
-        let thread = std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(threads, work);
-        thread.map_err(|error| error.to_string())?.join().map_err(|_| "the CEL engine failed")?
-    })
-}
-
-struct Condition {
-    env: Arc<Env>,
-    tree: IdedExpr,
-}
-
-impl Condition {
-    fn parse(source: &str) -> Result<Self, String> {
-        if source.len() > MAX_BYTES {
-            return Err(format!("it is longer than {MAX_BYTES} bytes"));
-        }
-        let mut env = Env::stdlib();
-        env.add_extension(extensions::math).map_err(|error| error.to_string())?;
-        env.set_options(RuntimeOptions::default().with_max_iterations(10_000_000));
-        let tree = env.parser().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|failed| {
-            let first = failed.errors.first();
-            first.map_or(failed.to_string(), |e| format!("column {}: {}", e.pos.1, e.msg))
-        })?;
-        Ok(Self { env: Arc::new(env), tree })
-    }
-
-    fn judge(&self, stdout: &[u8]) -> Result<(bool, Fields), String> {
-        let printed = last_json(&String::from_utf8_lossy(stdout))?;
-        let mut context = Context::with_env(self.env.clone());
-        _ = context.add_function("abs", |number: cel::Value| match number {
-            cel::Value::Float(number) => Ok(cel::Value::Float(number.abs())),
-            cel::Value::Int(number) => Ok(cel::Value::Int(number.saturating_abs())),
-            _ => Err(ExecutionError::function_error("abs", "it takes a number")),
-        });
-        let mut variables = printed.as_object().cloned().unwrap_or_default();
-        variables.entry(WHOLE).or_insert(printed);
-        let references = self.tree.references();
-        for (name, value) in variables.iter().filter(|(name, _)| references.has_variable(name)) {
-            context.add_variable(name, doubles(value)).map_err(|error| error.to_string())?;
-        }
-        match context.resolve(&self.tree) {
-            Ok(cel::Value::Bool(holds)) => Ok((holds, used(&self.tree, &variables))),
-            Ok(_) => Err("the condition is neither true nor false".into()),
-            Err(ExecutionError::UndeclaredReference(name) | ExecutionError::NoSuchKey(name)) => {
-                Err(format!("the JSON that it printed has no `{name}`"))
-            }
-            Err(error) => Err(format!(
-                "{}; numbers from JSON are doubles, so calculate with 2.0 and not 2",
-                text::clip(&error.to_string(), 200)
-            )),
-        }
-    }
+    let condition = Expression::parse(source)?;
+    let printed = last_json(&String::from_utf8_lossy(stdout))?;
+    let mut variables = printed.as_object().cloned().unwrap_or_default();
+    variables.entry(WHOLE).or_insert(printed);
+    let holds = condition.holds(&variables).map_err(|undecided| match undecided {
+        Undecided::Lacks(name) => format!("the JSON that it printed has no `{name}`"),
+        Undecided::Failed(why) => why,
+    })?;
+    Ok((holds, on_deep_stack(source.len(), || used(condition.tree(), &variables))))
 }
 
 /// Returns the last JSON object that has lines of its own, or else the last such value. A check
@@ -113,16 +60,6 @@ fn last_json(text: &str) -> Result<Value, &'static str> {
         };
     }
     found
-}
-
-/// Makes every number a double, as CEL says of JSON, so that `1` and `1.0` behave the same.
-fn doubles(value: &Value) -> Value {
-    match value {
-        Value::Number(number) => number.as_f64().into(),
-        Value::Array(items) => items.iter().map(doubles).collect(),
-        Value::Object(map) => map.iter().map(|(key, item)| (key.clone(), doubles(item))).collect(),
-        other => other.clone(),
-    }
 }
 
 /// Returns the values that an expression names, each as narrowly as it names it.

@@ -1,5 +1,6 @@
 //! The commands. Each one's arguments are beside the code that runs it.
 
+mod agent;
 mod amend;
 mod any_kind;
 mod decisions;
@@ -146,6 +147,9 @@ pub enum Command {
     Export(transfer::ExportArgs),
     /// Check documents, and show every fault with its line; needs no workspace
     Validate(validate::ValidateArgs),
+    /// Start, inspect, sign and convert AAIF agents; needs no workspace
+    #[command(subcommand)]
+    Agent(agent::AgentCommand),
     /// Serve MCP on standard input and output
     Mcp {
         /// The tools to serve
@@ -199,6 +203,7 @@ impl Command {
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
             Self::Validate(args) => return args.run(global),
+            Self::Agent(command) => return command.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

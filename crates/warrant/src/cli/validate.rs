@@ -15,11 +15,13 @@ use crate::render::documents::{Checked, Validation};
 use crate::terminal;
 
 /// Returns a document's kind and its findings, or `None` if it is of no format that we know.
-fn by_format(_value: &Value) -> Option<(&'static str, Vec<Finding>)> {
-    None
+fn by_format(value: &Value) -> Option<(&'static str, Vec<Finding>)> {
+    let kind = warrant_aaif::Kind::of(value)?;
+    Some((kind.into(), warrant_aaif::check(kind, value)))
 }
 
-const UNKNOWN: &str = "this is no document that Warrant knows";
+const UNKNOWN: &str =
+    r#"this is no document that Warrant knows; one of AAIF has "sc_standard": "SC-006""#;
 /// Fewer files than this are not worth a thread.
 const BATCH: usize = 16;
 

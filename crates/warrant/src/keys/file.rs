@@ -108,6 +108,17 @@ impl KeyFile {
         Ok(self.unlocked.get_or_init(|| key))
     }
 
+    /// Returns a bare Ed25519 signature, as AAIF has them.
+    pub fn sign_bare(&self, bytes: &[u8]) -> Result<Vec<u8>> {
+        let unfit = || {
+            let message = format!("{} is no private Ed25519 key", self.path.display());
+            Error::refused(message, "AAIF takes no other sort, nor one in a device or ssh-agent")
+        };
+        let stored = self.private.as_ref().filter(|key| key.algorithm() == Algorithm::Ed25519);
+        let signature = signature::Signer::try_sign(self.unlock(stored.ok_or_else(unfit)?)?, bytes);
+        Ok(signature.map_err(|_| unfit())?.as_bytes().to_vec())
+    }
+
     /// Signs with a key that a device or `ssh-agent` holds.
     fn sign_through_ssh_keygen(&self, text: &str) -> io::Result<String> {
         let mut command = Command::new("ssh-keygen");

@@ -2,6 +2,8 @@
 
 mod file;
 mod memory;
+mod trusted;
 
 pub use file::KeyFile;
 pub use memory::Memory;
+pub use trusted::{TrustStore, Trusted};

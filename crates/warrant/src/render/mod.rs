@@ -3,6 +3,7 @@
 //! Users' text enters only through [`text::line`] or [`Text::quote`], so it can neither act on a
 //! terminal nor start a line of its own.
 
+pub mod agents;
 mod authority;
 mod brief;
 pub mod documents;

@@ -1,0 +1,60 @@
+//! Secrets that were written into a document. Only well-known shapes can be found.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde_json::Value;
+use warrant_document::{Finding, child};
+
+use super::Warnings;
+
+static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x-u)
+        \b (?: sk-|sk_live_|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abpr]-|AIza|AKIA|Bearer\ ) [\w-]{16}
+      | PRIVATE\ KEY-----
+      | :// [^/\s:@]+ : [^/\s@{$]+ @
+      | [?&] (?: api_?key|apiKey|key|token|access_token|secret|password ) = [\w%-]{12}";
+    Regex::new(pattern).expect("the pattern is sound")
+});
+
+pub(super) fn check(document: &Value, out: &mut Warnings) {
+    let why =
+        "this looks like a secret; revoke it, and name a variable in `env_var` or use `vault_ref`";
+    for path in find(document, "") {
+        out.0.push(Finding::warning("inline-secret", "advice", path, why).secret());
+    }
+}
+
+/// Returns the pointers, from `value`, of the secrets in it.
+fn find(value: &Value, key: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    match value {
+        Value::String(text) if is_secret(key, text) => found.push(String::new()),
+        Value::Array(items) => {
+            for (n, item) in items.iter().enumerate() {
+                found.extend(find(item, "").iter().map(|below| format!("/{n}{below}")));
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                found.extend(find(member, key).iter().map(|below| child("", key) + below));
+            }
+        }
+        _ => {}
+    }
+    found.truncate(20);
+    found
+}
+
+fn is_secret(key: &str, text: &str) -> bool {
+    match key {
+        "signature" | "migration_token" => false,
+        "env_var" if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
+            !text.starts_with('$')
+        }
+        "api_key" | "apiKey" | "password" | "client_secret" => {
+            text.len() >= 8 && !text.contains(['$', '<', ' '])
+        }
+        _ => text.len() >= 16 && SHAPES.is_match(text.as_bytes()),
+    }
+}

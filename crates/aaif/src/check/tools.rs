@@ -1,0 +1,95 @@
+//! Warnings about tools, and about the schemas that a definition holds.
+
+use serde_json::Value;
+use warrant_document::{Schema, child, quote};
+
+use super::{Warnings, suggestion};
+use crate::model::{Agent, Auth, AuthType, Object, Protocol, Tool, each};
+
+pub(super) fn check(agent: &Agent, out: &mut Warnings) {
+    out.repeated(("/agent/tools", "name"), each(&agent.tools).map(|tool| ((), Some(&tool.name))));
+    for (n, tool) in each(&agent.tools).enumerate() {
+        let at = |field: &str| format!("/agent/tools/{n}/{field}");
+        endpoint(tool, &at, out);
+        tool.auth.iter().for_each(|found| auth(found, tool, &at, out));
+        schema(tool.parameters_schema.as_ref(), &|| at("parameters_schema"), out);
+        schema(tool.output_schema.as_ref(), &|| at("output_schema"), out);
+    }
+    if let Some(io) = &agent.io {
+        schema(io.input_schema.as_ref(), &|| "/agent/io/input_schema".into(), out);
+        schema(io.output_schema.as_ref(), &|| "/agent/io/output_schema".into(), out);
+    }
+}
+
+fn endpoint(tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
+    if let Some(why) = crate::levels::endpoint_fault(tool) {
+        match tool.endpoint {
+            Some(_) => out.unready("bad-endpoint", at("endpoint"), why),
+            None => out.unready("missing-endpoint", at("protocol"), why),
+        }
+    } else if tool.protocol() == Protocol::Http {
+        let names = || tool.parameters().map(|(name, _)| name.as_str());
+        if let Some(place) = tool.placeholders().take(100).find(|&p| !names().any(|name| name == p))
+        {
+            let why = format!("the tool has no parameter {}", quote(place));
+            out.unready("bad-endpoint", at("endpoint"), why + &suggestion(place, names()));
+        }
+    }
+}
+
+fn auth(auth: &Auth, tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
+    let has_secret = auth.env_var.is_some() || auth.vault_ref.is_some();
+    match auth.r#type {
+        None | Some(AuthType::None) if has_secret => {
+            let why = "with no `type`, such as `bearer`, the secret is never sent";
+            return out.unwise("incomplete", at("auth"), why);
+        }
+        None | Some(AuthType::None) => return,
+        Some(kind) if !has_secret => {
+            out.unready("incomplete", at("auth"), format!("{kind} needs `env_var` or `vault_ref`"));
+        }
+        Some(AuthType::Oauth2) if auth.token_url.is_none() => {
+            out.unready("incomplete", at("auth"), "oauth2 needs `token_url`");
+        }
+        Some(_) => {}
+    }
+    let rest = tool.endpoint.as_deref().and_then(|url| url.strip_prefix("http://"));
+    let is_local = |rest: &str| {
+        rest.starts_with("[::1]")
+            || matches!(rest.split([':', '/']).next(), Some("localhost" | "127.0.0.1"))
+    };
+    if rest.is_some_and(|rest| !is_local(rest)) {
+        out.unwise(
+            "cleartext-secret",
+            at("endpoint"),
+            "the secret would travel unencrypted; use https",
+        );
+    }
+}
+
+fn schema(schema: Option<&Object>, at: &dyn Fn() -> String, out: &mut Warnings) {
+    let Some(schema) = schema.map(|members| Value::Object(members.clone())) else { return };
+    if let Some((place, why)) = Schema::fault(&schema) {
+        out.unready("bad-schema", at() + &place, format!("this is no JSON Schema: {why}"));
+    }
+    if let Some(place) = remote_reference(&schema) {
+        let why = "a schema from elsewhere is never fetched, so any value passes here";
+        out.unwise("remote-ref", at() + &place, why);
+    }
+}
+
+fn remote_reference(schema: &Value) -> Option<String> {
+    match schema {
+        Value::Object(members) => members.iter().find_map(|(key, member)| match member {
+            Value::String(target) if key == "$ref" && !target.starts_with('#') => {
+                Some("/$ref".into())
+            }
+            _ => remote_reference(member).map(|below| child("", key) + &below),
+        }),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(n, item)| Some(format!("/{n}{}", remote_reference(item)?))),
+        _ => None,
+    }
+}

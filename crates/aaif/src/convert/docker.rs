@@ -1,0 +1,295 @@
+//! A configuration of Docker Agent. It runs `${…}` in many of its strings as JavaScript, so no
+//! user's text may reach one with that mark whole.
+
+use serde_json::{Value, json};
+use warrant_document::child;
+
+use super::draft::{Draft, file_of};
+use super::endpoint::{Endpoint, provider_at};
+use super::text::{inert, is_identifier, present, restored, slug};
+use super::tracked::Tracked;
+use super::{Export, Source, choose, prompt};
+use crate::document::to_value;
+use crate::model::{Protocol, Provider, ResponseFormat, Tool, Whole, each};
+use crate::{Error, Result};
+
+const MARK: &str = "${";
+/// The providers that it knows by name, and its name for each.
+const NATIVE: [(Provider, &str); 8] = [
+    (Provider::Openai, "openai"),
+    (Provider::Anthropic, "anthropic"),
+    (Provider::Google, "google"),
+    (Provider::Mistral, "mistral"),
+    (Provider::Xai, "xai"),
+    (Provider::Ollama, "ollama"),
+    (Provider::AzureOpenai, "azure"),
+    (Provider::Bedrock, "amazon-bedrock"),
+];
+const PARAMS: [&str; 4] = ["max_tokens", "top_p", "frequency_penalty", "presence_penalty"];
+/// The name of the first model. That of a custom provider's model is the provider's.
+const PRIMARY: &str = "primary";
+/// Each member of `metadata`, and where a definition has it.
+const METADATA: [(&str, &str); 2] = [("author", "authored_by"), ("license", "license")];
+
+pub(super) fn write(export: &mut Export) -> Result<String> {
+    let (definition, model, endpoint) = (export.definition, export.model(), export.endpoint()?);
+    let agent = &definition.agent;
+    let is_native = NATIVE.iter().any(|known| known.0 == endpoint.provider);
+    let primary = if is_native { PRIMARY.into() } else { slug(&endpoint.name, "-") };
+    let mut first = model_of(&endpoint)?;
+    first["temperature"] = json!(model.temperature);
+    PARAMS.iter().for_each(|key| first[key] = to_value(&model.params)[key].clone());
+    let (mut models, mut fallbacks) = (json!({&primary: present(first)}), Vec::new());
+    for (n, fallback) in export.fallbacks().iter().enumerate() {
+        models[fallbacks.push_mut(format!("fallback_{n}")).as_str()] = model_of(fallback)?;
+    }
+    let retries = agent.runtime.as_ref().and_then(|runtime| runtime.max_retries.as_ref());
+    let fallback =
+        json!({"models": fallbacks, "retries": retries.map(Whole::get).filter(|&n| n > 0)});
+    let schema = agent.io.as_ref().and_then(|io| io.output_schema.as_ref()).filter(|schema| {
+        model.response_format == Some(ResponseFormat::JsonSchema)
+            && schema.contains_key("properties")
+    });
+    let root = json!({
+        "model": primary,
+        "description": inert(agent.description.as_ref().unwrap_or(&agent.goal), MARK),
+        "instruction": inert(&prompt::write(agent, true), MARK),
+        "max_iterations": agent.max_iterations().map(Whole::get),
+        "fallback": (!fallbacks.is_empty()).then(|| present(fallback)),
+        "structured_output": schema.map(|schema| json!({"name": "answer", "schema": schema})),
+        "toolsets": each(&agent.tools).filter_map(|tool| toolset(tool, export)).collect::<Value>(),
+    });
+    let mut metadata = json!({"version": agent.version});
+    METADATA
+        .iter()
+        .for_each(|(key, field)| metadata[key] = to_value(&definition.provenance)[field].clone());
+    let config = json!({
+        "metadata": present(metadata),
+        "models": models,
+        "agents": {"root": present(root)},
+        "permissions": agent.is_gated().then(|| json!({"ask": ["*"]})),
+    });
+    Ok(serde_saphyr::to_string(&present(config)).expect("a JSON value can be written as YAML"))
+}
+
+fn model_of(endpoint: &Endpoint) -> Result<Value> {
+    let native = NATIVE.iter().find(|known| known.0 == endpoint.provider).map(|known| known.1);
+    let url = if native.is_some() { endpoint.base_url.as_deref() } else { endpoint.url() };
+    if native.is_none() && url.is_none() {
+        let message =
+            format!("Docker Agent does not know where the provider `{}` is", endpoint.name);
+        return Err(Error::new(message, "set `model.base_url`"));
+    }
+    Ok(present(json!({
+        "provider": native.unwrap_or("openai"),
+        "model": inert(&endpoint.model, MARK),
+        "base_url": url.map(|url| inert(url, MARK)),
+        "token_key": url.and(endpoint.key_variable()),
+    })))
+}
+
+fn toolset(tool: &Tool, export: &mut Export) -> Option<Value> {
+    let url = tool.url().filter(|url| !url.contains('$'))?;
+    // Only a GET has its URL filled in, and only from strings.
+    let is_text =
+        |(name, schema): (&String, &Value)| is_identifier(name) && schema["type"] == "string";
+    let can_fill = tool.http_method() == "GET"
+        && tool.parameters().all(is_text)
+        && tool.placeholders().all(is_identifier);
+    let protocol = tool.protocol();
+    if protocol == Protocol::Function
+        || url.contains('{') && !(protocol == Protocol::Http && can_fill)
+    {
+        return None;
+    }
+    let headers = export
+        .credential(tool)
+        .map(|(header, scheme, name)| json!({header: format!("{scheme}${{env.{name}}}")}));
+    let (description, schema) = (inert(&tool.description, MARK), to_value(&tool.parameters_schema));
+    Some(present(match protocol {
+        Protocol::Mcp => {
+            let remote = json!({"url": url, "transport_type": "streamable", "headers": headers});
+            json!({"type": "mcp", "remote": present(remote), "tools": [tool.name], "instruction": description})
+        }
+        Protocol::Openapi => {
+            json!({"type": "openapi", "name": tool.name, "url": url, "headers": headers, "instruction": description})
+        }
+        _ => json!({"type": "api", "api_config": present(json!({
+            "name": tool.name,
+            "instruction": description,
+            "method": tool.http_method(),
+            "endpoint": url.replace('}', ")}").replace('{', "${encodeURIComponent("),
+            "headers": headers,
+            "args": schema["properties"],
+            "required": schema["required"],
+            "output_schema": tool.output_schema,
+        }))}),
+    }))
+}
+
+pub(super) fn read(input: &mut Tracked, wanted: Option<&str>) -> Result<Draft> {
+    let agents = input
+        .peek("/agents")
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, agent)| agent.is_object());
+    let mut agents: Vec<_> =
+        agents.map(|(name, _)| (name.clone(), child("/agents", name))).collect();
+    agents.sort_by_key(|(name, _)| name != "root");
+    let root = choose(&agents, wanted, Source::DockerAgent)?;
+    let at = |path: &str| format!("{root}/{path}");
+    let name = wanted.unwrap_or(&agents[0].0);
+    let [description, prompt] = ["description", "instruction"].map(|key| text(input, &at(key)));
+    let mut draft = Draft::new("Docker Agent", name, description, &prompt.unwrap_or_default());
+    input.take("/version");
+    let is_version = |text: &str| {
+        text.split('.').count() == 3 && text.split('.').all(|n| n.parse::<u32>().is_ok())
+    };
+    draft.agent["version"] =
+        input.take_if("/metadata/version", |v| v.as_str().is_some_and(is_version));
+    for (key, field) in METADATA {
+        draft.root["provenance"][field] = input.text(&format!("/metadata/{key}")).into();
+    }
+    if input.take("/permissions/ask").as_array().is_some_and(|patterns| !patterns.is_empty()) {
+        draft.gate();
+    }
+    models(input, &root, &mut draft);
+    let is_positive = |count: &Value| count.as_u64().is_some_and(|count| count > 0);
+    draft.agent["orchestration"]["max_iterations"] =
+        input.take_if(&at("max_iterations"), is_positive);
+    draft.agent["runtime"]["max_retries"] = input.take_if(&at("fallback/retries"), is_positive);
+    if let schema @ Value::Object(_) = input.take(&at("structured_output/schema")) {
+        draft.agent["io"]["output_schema"] = schema;
+        draft.agent["model"]["response_format"] = json!(ResponseFormat::JsonSchema);
+    }
+    let mut names = |list| {
+        input.items(&at(list)).iter().filter_map(|item| input.text(item)).collect::<Vec<_>>()
+    };
+    draft.subagents(&names("sub_agents"));
+    let handoff = |name: &String| json!({"condition": format!("{name} suits the request better"), "target_agent": file_of(name)});
+    draft.agent["orchestration"]["handoff"] = names("handoffs").iter().map(handoff).collect();
+    let files =
+        names("add_prompt_files").into_iter().map(|path| json!({"type": "file", "value": path}));
+    let context = draft.agent["context"].as_array().cloned().unwrap_or_default();
+    draft.agent["context"] = context.into_iter().chain(files).collect();
+    input.items(&at("toolsets")).iter().for_each(|toolset| _ = tools(input, toolset, &mut draft));
+    Ok(draft)
+}
+
+fn text(input: &mut Tracked, at: &str) -> Option<String> {
+    input.text(at).map(|text| restored(&text, MARK))
+}
+
+/// A model as a configuration has it.
+struct Model {
+    provider: String,
+    name: String,
+    base_url: Option<String>,
+    /// Where its settings are.
+    at: String,
+}
+
+/// Takes a reference to a model: a name under `models`, or `PROVIDER/MODEL`.
+fn model(input: &mut Tracked, reference: &str) -> Option<Model> {
+    // Commas join models that take turns, which AAIF has no words for.
+    let key = input
+        .read(reference, |key| (!key.contains(',') && key != "auto").then(|| key.to_owned()))?;
+    let at = child("/models", &key);
+    let (provider, name) = match input.text(&format!("{at}/provider")) {
+        Some(provider) => (provider, text(input, &format!("{at}/model"))?),
+        None => key.split_once('/').map(|(provider, name)| (provider.into(), name.into()))?,
+    };
+    let own = text(input, &format!("{at}/base_url"));
+    let url = own.or_else(|| input.text(&format!("{}/base_url", child("/providers", &provider))));
+    let native = NATIVE.iter().find(|known| known.1 == provider).map(|known| known.0);
+    let (provider, base_url) = match (url.as_deref().and_then(provider_at), native) {
+        (Some(provider), _) => (provider.to_string(), None),
+        (_, Some(Provider::Openai)) if url.is_some() && key != PRIMARY => (key, url),
+        (_, native) => (native.map_or(provider, |provider| provider.to_string()), url),
+    };
+    let usual =
+        provider.parse().ok().and_then(Provider::route).and_then(|route| route.key_variable);
+    input.take_if(&format!("{at}/token_key"), |variable| variable.as_str() == usual);
+    Some(Model { provider, name, base_url, at })
+}
+
+fn models(input: &mut Tracked, agent: &str, draft: &mut Draft) {
+    let references = input.items(&format!("{agent}/fallback/models"));
+    let fallbacks = references.iter().filter_map(|reference| model(input, reference));
+    draft.agent["model"]["fallbacks"] =
+        fallbacks.map(|m| json!({"provider": m.provider, "model": m.name})).collect();
+    let Some(Model { provider, name, base_url, at }) = model(input, &format!("{agent}/model"))
+    else {
+        return;
+    };
+    draft.provider(&provider, base_url);
+    draft.agent["model"]["preferred"] = name.into();
+    draft.agent["model"]["temperature"] = input.take(&format!("{at}/temperature"));
+    for key in PARAMS {
+        draft.agent["model"]["params"][key] = input.take(&format!("{at}/{key}"));
+    }
+}
+
+/// Adds a toolset's tools. One that runs a command, or is built into Docker Agent, is lost.
+fn tools(input: &mut Tracked, toolset: &str, draft: &mut Draft) -> Option<()> {
+    let at = |path: &str| format!("{toolset}/{path}");
+    let (protocol, endpoint, headers) = match input.peek(&at("type")).as_str()? {
+        "mcp" => {
+            let listed = input
+                .read(&at("ref"), |name| Some(format!("mcp://{}", name.strip_prefix("docker:")?)));
+            input.take_if(&at("remote/transport_type"), |kind| kind == "streamable");
+            ("mcp", listed.or_else(|| input.text(&at("remote/url")))?, "remote/headers")
+        }
+        "openapi" => ("openapi", input.text(&at("url"))?, "headers"),
+        "api" => ("http", input.text(&at("api_config/endpoint"))?, "api_config/headers"),
+        _ => return None,
+    };
+    input.take(&at("type"));
+    let config =
+        |key: &str| at(&format!("{}{key}", if protocol == "http" { "api_config/" } else { "" }));
+    let mut names: Vec<_> =
+        input.items(&at("tools")).iter().filter_map(|name| input.text(name)).collect();
+    if names.is_empty() {
+        let host = endpoint.split('/').nth(2).unwrap_or(protocol);
+        names.push(input.text(&config("name")).unwrap_or(host.into()));
+    }
+    let endpoint =
+        endpoint.replace("${encodeURIComponent(", "{").replace(")}", "}").replace(MARK, "{");
+    let (description, auth) = (text(input, &config("instruction")), auth(input, &at(headers)));
+    for name in names {
+        let tool = draft.tool(&name, description.clone(), protocol);
+        (tool["endpoint"], tool["auth"]) =
+            (json!(endpoint), json!(auth.as_ref().map(|auth| present(auth.clone()))));
+        if protocol == "http" {
+            let (properties, required) =
+                (input.take(&config("args")), input.take(&config("required")));
+            tool["parameters_schema"] =
+                present(json!({"type": "object", "properties": properties, "required": required}));
+            tool["output_schema"] = input.take(&config("output_schema"));
+            let implied = serde_json::from_value::<Tool>(present(tool.clone())).ok()?.http_method();
+            input.take_if(&config("method"), |method| method == implied);
+        }
+    }
+    Some(())
+}
+
+/// Takes the first header whose secret comes from a variable.
+fn auth(input: &mut Tracked, headers: &str) -> Option<Value> {
+    input.peek(headers).as_object()?.clone().keys().find_map(|header| {
+        input.read(&child(headers, header), |value| {
+            let (scheme, rest) = value.split_once(MARK)?;
+            let variable = rest
+                .trim_start_matches("env.")
+                .strip_suffix('}')
+                .filter(|name| is_identifier(name))?;
+            match scheme {
+                "Bearer " if header == "Authorization" => {
+                    Some(json!({"type": "bearer", "env_var": variable}))
+                }
+                "" => Some(json!({"type": "api_key", "env_var": variable, "header": header})),
+                _ => None,
+            }
+        })
+    })
+}

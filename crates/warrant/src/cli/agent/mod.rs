@@ -1,0 +1,161 @@
+//! `agent`: the commands over AAIF documents, and reading one for them.
+
+mod convert;
+mod inspect;
+mod sign;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+use serde_json::Value;
+use warrant_aaif::encode::Encoding;
+use warrant_aaif::{Kind, Root, Typed};
+use warrant_core::{Error, Result};
+use warrant_document::{Document, Finding};
+
+use super::Global;
+use crate::render::Render;
+use crate::render::documents::Checked;
+use crate::terminal;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum AgentCommand {
+    /// Print a definition to start from
+    New(convert::NewArgs),
+    /// Show what a definition holds, the levels that it meets, and what the next ones lack
+    Info(File),
+    /// Print how it runs its subagents, as a Mermaid flowchart
+    Graph(File),
+    /// Evaluate its conditions on an input
+    Conditions(inspect::ConditionsArgs),
+    /// Say whether a platform can run it; exit 1 if the platform must reject it
+    Negotiate(inspect::NegotiateArgs),
+    /// Print it for another tool, and list on stderr what is lost
+    Convert(convert::ConvertArgs),
+    /// Print another tool's agent as AAIF, and list on stderr what is lost
+    Import(convert::ImportArgs),
+    /// Print any AAIF document as JSON, CBOR or JSON-LD
+    Encode(convert::EncodeArgs),
+    /// Sign a definition or a conformance report
+    Sign(sign::SignArgs),
+    /// Give a state its checksum
+    Seal(sign::Rewrite),
+    /// Check a signature, or a state's checksum; exit 1 unless it holds
+    Verify(sign::VerifyArgs),
+    /// Add, list and remove the signers that you believe
+    #[command(subcommand)]
+    Trust(sign::TrustCommand),
+    /// List the ids in AAIF's registries
+    Registry(inspect::RegistryArgs),
+    /// Print the JSON Schema of a kind of document, for an editor
+    Schema(inspect::SchemaArgs),
+}
+
+impl AgentCommand {
+    pub fn run(self, global: &Global) -> Result<bool> {
+        match self {
+            Self::New(args) => args.run(),
+            Self::Info(file) => inspect::info(&file, global),
+            Self::Graph(file) => inspect::graph(&file, global),
+            Self::Conditions(args) => args.run(global),
+            Self::Negotiate(args) => return args.run(global),
+            Self::Convert(args) => args.run(global),
+            Self::Import(args) => args.run(global),
+            Self::Encode(args) => args.run(global),
+            Self::Sign(args) => args.run(global),
+            Self::Seal(args) => args.seal(global),
+            Self::Verify(args) => args.run(global),
+            Self::Trust(command) => command.run(global),
+            Self::Registry(args) => args.run(global),
+            Self::Schema(args) => args.run(),
+        }
+        .map(|()| true)
+    }
+}
+
+#[derive(Args)]
+pub struct File {
+    /// A JSON or CBOR file, or `-` for standard input
+    #[arg(value_name = "FILE")]
+    path: PathBuf,
+}
+
+/// A document that has no errors.
+struct Valid {
+    kind: Kind,
+    value: Value,
+    encoding: Encoding,
+}
+
+impl File {
+    fn valid(&self, global: &Global) -> Result<Valid> {
+        let path = global.located(&self.path);
+        let bytes = bytes(&path)?;
+        let document = Document::parse(&bytes).map_err(|errors| invalid(&path, errors, global))?;
+        let kind = Kind::of(&document.value).ok_or_else(|| {
+            let hint = "for another tool's agent, use `warrant agent import`";
+            Error::refused(format!("{} is no AAIF document", path.display()), hint)
+        })?;
+        let errors = document.locate(warrant_aaif::errors(kind, &document.value));
+        if !errors.is_empty() {
+            return Err(invalid(&path, errors, global));
+        }
+        let encoding = if Document::is_cbor(&bytes) { Encoding::Cbor } else { Encoding::Json };
+        Ok(Valid { kind, value: document.value, encoding })
+    }
+
+    fn typed<T: Root>(&self, global: &Global) -> Result<Typed<T>> {
+        let Valid { kind, value, .. } = self.valid(global)?;
+        Typed::new(value).map_err(|_| {
+            let message = format!("{} is of the kind {kind}", self.path.display());
+            Error::refused(message, format!("name one of the kind {}", T::KIND))
+        })
+    }
+}
+
+fn bytes(path: &Path) -> Result<Vec<u8>> {
+    warrant_document::read(path).map_err(|error| {
+        Error::refused(format!("cannot read {}: {error}", path.display()), "check the path")
+    })
+}
+
+/// Shows a file's errors, and returns the refusal that follows from them.
+fn invalid(path: &Path, errors: Vec<Finding>, global: &Global) -> Error {
+    let message = format!("{} is not valid", path.display());
+    if global.json {
+        return Error::refused(
+            format!("{message}: {}", errors[0].message),
+            "`warrant validate` lists every error",
+        );
+    }
+    terminal::say(|text| Checked::new(path, None, errors).render(text));
+    Error::refused(message, "mend the errors above, then try again")
+}
+
+fn refusal(error: warrant_aaif::Error) -> Error {
+    Error::refused(error.message, error.hint)
+}
+
+fn print_bytes(bytes: &[u8]) -> Result<()> {
+    if Document::is_cbor(bytes) && io::stdout().is_terminal() {
+        return Err(Error::refused("CBOR is not for a terminal", "send it to a file with `>`"));
+    }
+    terminal::Pipe.write_all(bytes).map_err(|error| {
+        Error::refused(
+            format!("cannot write the output: {error}"),
+            "free some space, then try again",
+        )
+    })
+}
+
+/// Takes one of a library's names, and lists them in the help.
+fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}

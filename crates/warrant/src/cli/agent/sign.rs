@@ -1,0 +1,178 @@
+//! `sign`, `seal`, `verify` and `trust`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use warrant_aaif::Kind;
+use warrant_aaif::encode::encode;
+use warrant_aaif::integrity::{self, Checksum};
+use warrant_core::{Error, Result};
+
+use super::{File, Global, Valid, print_bytes, refusal};
+use crate::keys::{KeyFile, TrustStore, Trusted};
+use crate::render::agents::Verified;
+use crate::{environment, terminal};
+
+#[derive(Args)]
+pub struct Rewrite {
+    #[command(flatten)]
+    file: File,
+    /// Replace the file, and print nothing
+    #[arg(long, short)]
+    in_place: bool,
+}
+
+impl Rewrite {
+    pub fn seal(self, global: &Global) -> Result<()> {
+        let mut state = self.file.valid(global)?;
+        if state.kind != Kind::AgentState {
+            return Err(Error::refused("only a state has a checksum", "use `warrant agent sign`"));
+        }
+        integrity::seal(&mut state.value).map_err(refusal)?;
+        self.write(&state, global)
+    }
+
+    fn write(&self, document: &Valid, global: &Global) -> Result<()> {
+        let bytes = encode(document.kind, &document.value, document.encoding);
+        if !self.in_place || self.file.path == Path::new("-") {
+            return print_bytes(&bytes);
+        }
+        let path = global.located(&self.file.path);
+        replace(&path, &bytes).map_err(|error| {
+            Error::refused(format!("cannot replace {}: {error}", path.display()), "it is as it was")
+        })?;
+        if global.json {
+            terminal::data(&format!("{}\n", json!({"file": path.to_string_lossy()})))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Replaces a file whole or not at all, keeping its permissions and any link to it.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().set_permissions(path.metadata()?.permissions())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&path).map(drop)?)
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  warrant agent sign triage.json --in-place")]
+pub struct SignArgs {
+    #[command(flatten)]
+    rewrite: Rewrite,
+    /// An Ed25519 key in OpenSSH's format [default: your own, which is made if you have none]
+    #[arg(long, value_name = "PRIVATE_KEY")]
+    key: Option<PathBuf>,
+    /// Give a new key no passphrase; any agent with your shell can then sign with it
+    #[arg(long, conflicts_with = "key")]
+    unprotected: bool,
+}
+
+impl SignArgs {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let mut document = self.rewrite.file.valid(global)?;
+        let covered = integrity::to_sign(document.kind, &document.value).map_err(refusal)?;
+        let signature = self.key(global)?.sign_bare(&covered)?;
+        integrity::attach(document.kind, &mut document.value, &signature).map_err(refusal)?;
+        self.rewrite.write(&document, global)
+    }
+
+    fn key(&self, global: &Global) -> Result<KeyFile> {
+        if let Some(path) = &self.key {
+            return KeyFile::open(&global.located(path));
+        }
+        let own = environment::config()?.join("key");
+        if own.exists() {
+            return KeyFile::open(&own);
+        }
+        let made = KeyFile::create(&own, !self.unprotected)?;
+        terminal::say(|text| {
+            text.line(format_args!("Made your key. Others verify with {}.pub", own.display()));
+        });
+        Ok(made)
+    }
+}
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    #[command(flatten)]
+    file: File,
+    /// Believe this key alone: OpenSSH's format, PEM or base64 [default: all that you trust]
+    #[arg(long, value_name = "PUBLIC_KEY")]
+    key: Option<PathBuf>,
+}
+
+impl VerifyArgs {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let Valid { kind, value, .. } = self.file.valid(global)?;
+        let within = |error: Error| error.within(self.file.path.display());
+        if kind == Kind::AgentState {
+            let fault = match integrity::checksum_of(&value).map_err(refusal)? {
+                _ if self.key.is_some() => {
+                    "a state has a checksum and no signature, so no key vouches for it"
+                }
+                Checksum::Matches => {
+                    return terminal::print(
+                        &Verified { verified: true, signer: None },
+                        global.json,
+                    );
+                }
+                Checksum::Absent => "it has no checksum",
+                Checksum::Differs => "its checksum does not match",
+            };
+            let hint = "get it again from its source; if you vouch for it as it is, `warrant agent seal` it";
+            return Err(within(Error::refused(fault, hint)));
+        }
+        let mut trusted = match &self.key {
+            Some(path) => vec![Trusted::open(&global.located(path))?],
+            None => TrustStore::open()?.list()?,
+        };
+        let keys: Vec<_> = trusted.iter().map(|signer| signer.key.clone()).collect();
+        let signer = integrity::verify(kind, &value, &keys).map_err(refusal).map_err(within)?;
+        terminal::print(
+            &Verified { verified: true, signer: Some(trusted.swap_remove(signer)) },
+            global.json,
+        )
+    }
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum TrustCommand {
+    /// Believe what a key signs
+    Add {
+        /// The file of an Ed25519 key: OpenSSH's format, PEM or base64
+        public_key: PathBuf,
+        /// Whose it is [default: the file's name]
+        #[arg(long, value_name = "TEXT")]
+        name: Option<String>,
+    },
+    /// List the signers, with their fingerprints
+    List,
+    /// Stop believing a signer
+    Remove {
+        /// Its name in the list
+        name: String,
+    },
+}
+
+impl TrustCommand {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let store = TrustStore::open()?;
+        match self {
+            Self::Add { public_key, name } => {
+                let signer = Trusted::open(&global.located(&public_key))?;
+                store.add(&Trusted { name: name.unwrap_or(signer.name), ..signer })?;
+            }
+            Self::Remove { name } => store.remove(&name)?,
+            Self::List => {}
+        }
+        terminal::print(&store.list()?, global.json)
+    }
+}

@@ -1,0 +1,216 @@
+//! What the `agent` commands answer.
+
+use serde::Serialize;
+use warrant_aaif::convert::Converted;
+use warrant_aaif::levels::{self, Standing};
+use warrant_aaif::model::{Definition, Id, Level, Orchestration, Safety, Topology, Version, each};
+use warrant_aaif::negotiate::{Outcome, Verdict, Weight};
+use warrant_aaif::registry::{Entry, Registry};
+use warrant_core::text;
+
+use super::{Render, Text, style};
+use crate::keys::Trusted;
+
+/// How much of a user's text a line shows.
+const LINE_BYTES: usize = 400;
+
+#[derive(Serialize)]
+pub struct Info {
+    name: String,
+    agent_id: Option<Id>,
+    version: Option<Version>,
+    goal: String,
+    model: Option<String>,
+    tools: Vec<String>,
+    topology: Option<Topology>,
+    subagents: Vec<String>,
+    constraints: usize,
+    safety_level: Safety,
+    needs_approval: bool,
+    /// Whether it has a signature, which `verify` alone can vouch for.
+    signed: bool,
+    levels: Vec<Level>,
+    /// The levels that are one step away.
+    next: Vec<Standing>,
+}
+
+impl Info {
+    pub fn of(definition: &Definition) -> Self {
+        let (agent, all) = (&definition.agent, levels::of(definition));
+        let levels: Vec<_> =
+            all.iter().filter(|found| found.met).map(|found| found.level).collect();
+        let is_next =
+            |found: &Standing| !found.met && found.after.is_some_and(|base| levels.contains(&base));
+        let model = agent.model.as_ref().map(|model| {
+            let provider =
+                model.provider_id.clone().or(model.provider.map(|known| known.to_string()));
+            provider.into_iter().chain(model.preferred.clone()).collect::<Vec<_>>().join("/")
+        });
+        let subagents = agent.orchestration.iter().flat_map(|plan| each(&plan.subagents));
+        Self {
+            name: agent.name.clone(),
+            agent_id: definition.agent_id.clone(),
+            version: agent.version.clone(),
+            goal: agent.goal.clone(),
+            model,
+            tools: each(&agent.tools).map(|tool| tool.name.clone()).collect(),
+            topology: agent.orchestration.as_ref().and_then(Orchestration::topology),
+            subagents: subagents.map(|subagent| subagent.name().into()).collect(),
+            constraints: each(&agent.constraints).len(),
+            safety_level: agent.safety_level(),
+            needs_approval: agent.is_gated(),
+            signed: definition.provenance.as_ref().is_some_and(|origin| origin.signature.is_some()),
+            next: all.into_iter().filter(is_next).collect(),
+            levels,
+        }
+    }
+}
+
+impl Render for Info {
+    fn render(&self, out: &mut Text) {
+        let version =
+            self.version.as_ref().map(|version| format!(" {}", version.0)).unwrap_or_default();
+        out.heading(text::line(&format!("{}{version}", self.name), LINE_BYTES));
+        let gate = if self.needs_approval { "; a human approves its writes" } else { "" };
+        let topology =
+            self.topology.map(|shape| format!("{shape}: {}", text::some(&self.subagents, 12)));
+        let rows = [
+            ("goal", self.goal.clone()),
+            ("id", self.agent_id.clone().map(|id| id.0).unwrap_or_default()),
+            ("model", self.model.clone().unwrap_or_default()),
+            ("tools", text::some(&self.tools, 12)),
+            ("subagents", topology.unwrap_or_default()),
+            (
+                "safety",
+                format!(
+                    "{}, {}{gate}",
+                    self.safety_level,
+                    text::count(self.constraints, "constraint")
+                ),
+            ),
+            (
+                "signature",
+                if self.signed { "present; `warrant agent verify` checks it" } else { "none" }
+                    .into(),
+            ),
+            ("levels", self.levels.iter().map(Level::to_string).collect::<Vec<_>>().join(", ")),
+        ];
+        for (label, value) in rows.iter().filter(|row| !row.1.is_empty()) {
+            out.line(format!(
+                "{} {}",
+                out.paint(style::DIM, format!("{label:9}")),
+                text::line(value, LINE_BYTES)
+            ));
+        }
+        for next in &self.next {
+            out.line(format_args!("{} needs {}.", next.level, text::some(&next.lacks, 6)));
+        }
+    }
+}
+
+impl Render for Outcome {
+    fn render(&self, out: &mut Text) {
+        let (style, meaning) = match self.verdict {
+            Verdict::Accepted => (style::GOOD, "the platform has all that this agent needs"),
+            Verdict::Degraded => (style::WARY, "the platform may run this agent, but lacks"),
+            Verdict::Rejected => (style::BAD, "the platform must not run this agent, as it lacks"),
+        };
+        out.line(format_args!("{}: {meaning}", out.paint(style, self.verdict)));
+        for gap in &self.missing {
+            let why = match gap.weight {
+                Weight::Safeguard => "a safeguard, which is never dropped".into(),
+                Weight::Required => format!("required, at the safety level {}", self.safety_level),
+                Weight::Used => "used, but not required".into(),
+            };
+            out.line(format_args!("  {}  ({why})", text::line(&gap.capability, LINE_BYTES)));
+        }
+    }
+}
+
+/// All but the output, which goes to stdout.
+impl Render for Converted {
+    fn render(&self, out: &mut Text) {
+        for (label, style, lines) in
+            [("lost:", style::WARY, &self.lost), ("note:", style::BOLD, &self.notes)]
+        {
+            for line in lines {
+                out.line(format_args!(
+                    "{} {}",
+                    out.paint(style, label),
+                    text::line(line, LINE_BYTES)
+                ));
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Evaluated {
+    pub path: String,
+    pub holds: Option<bool>,
+    pub error: Option<String>,
+}
+
+impl Render for Vec<Evaluated> {
+    fn render(&self, out: &mut Text) {
+        if self.is_empty() {
+            out.line("It has no conditions.");
+        }
+        for Evaluated { path, holds, error } in self {
+            let why = error.as_ref().map(|why| format!("  ({})", text::line(why, LINE_BYTES)));
+            let verdict = holds.map_or("unknown".into(), |holds| holds.to_string());
+            out.line(format_args!("{verdict:7} {path}{}", why.unwrap_or_default()));
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub registry: Registry,
+    pub entries: Vec<Entry>,
+}
+
+impl Render for Vec<Listing> {
+    fn render(&self, out: &mut Text) {
+        for Listing { registry, entries } in self {
+            out.heading(registry);
+            for Entry { id, status } in entries {
+                out.line(if *status == "standard" {
+                    format!("  {id}")
+                } else {
+                    format!("  {id}  ({status})")
+                });
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Verified {
+    pub verified: bool,
+    /// A state has none.
+    pub signer: Option<Trusted>,
+}
+
+impl Render for Verified {
+    fn render(&self, out: &mut Text) {
+        out.line(self.signer.as_ref().map_or("The checksum matches.".into(), |signer| {
+            format!(
+                "Signed by {} ({}), and unchanged since.",
+                text::line(&signer.name, 100),
+                signer.fingerprint
+            )
+        }));
+    }
+}
+
+impl Render for Vec<Trusted> {
+    fn render(&self, out: &mut Text) {
+        if self.is_empty() {
+            out.line("You trust no signer yet. Add one with `warrant agent trust add PUBLIC_KEY`.");
+        }
+        for signer in self {
+            out.line(format_args!("{} {}", signer.fingerprint, text::line(&signer.name, 100)));
+        }
+    }
+}
