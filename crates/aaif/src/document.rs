@@ -39,16 +39,22 @@ impl Kind {
     pub fn of(value: &Value) -> Option<Self> {
         let hint = value["x-sc-schema"].as_str().and_then(|name| name.strip_suffix(".schema.json"));
         let named = hint.and_then(|name| name.rsplit('/').next()?.parse().ok());
+        // Other tools' JSON has keys such as `agent` too, so without `sc_standard` it takes more.
+        let is_marked = value.get("sc_standard").is_some() && value.get("registry").is_none();
         let marks = [
-            ("agent", Self::Agent),
-            ("state_id", Self::AgentState),
-            ("claims", Self::ConformanceReport),
-            ("checkpoint_at", Self::AgentState),
-            ("report", Self::ConformanceReport),
-            ("platform", Self::PlatformManifest),
-            ("sc_standard", Self::Agent),
+            ("agent", "/agent/goal", Self::Agent),
+            ("state_id", "/agent_id", Self::AgentState),
+            ("claims", "/claims/0/test_suite", Self::ConformanceReport),
+            ("checkpoint_at", "/agent_id", Self::AgentState),
+            ("report", "/report/aaif_versions", Self::ConformanceReport),
+            ("platform", "/platform/aaif_conformance_level", Self::PlatformManifest),
         ];
-        named.or_else(|| marks.iter().find(|(key, _)| value.get(key).is_some()).map(|mark| mark.1))
+        let fits = |(key, more, _): &&(&str, &str, Self)| {
+            value.get(key).is_some() && (is_marked || value.pointer(more).is_some())
+        };
+        named
+            .or_else(|| marks.iter().find(fits).map(|mark| mark.2))
+            .or(is_marked.then_some(Self::Agent))
     }
 
     /// Returns its schema, which is compiled at first use.

@@ -10,10 +10,10 @@ use super::Warnings;
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u)
-        \b (?: sk-|sk_live_|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abpr]-|AIza|AKIA|Bearer\ ) [\w-]{16}
+        \b (?: sk-|sk_live_|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abpr]-|AIza|AKIA|Bearer\ ) [\w-]{16,}
       | PRIVATE\ KEY-----
       | :// [^/\s:@]+ : [^/\s@{$]+ @
-      | [?&] (?: api_?key|apiKey|key|token|access_token|secret|password ) = [\w%-]{12}";
+      | [?&] (?: api_?key|apiKey|key|token|access_token|secret|password ) = [\w%-]{12,}";
     Regex::new(pattern).expect("the pattern is sound")
 });
 
@@ -49,12 +49,18 @@ fn find(value: &Value, key: &str) -> Vec<String> {
 fn is_secret(key: &str, text: &str) -> bool {
     match key {
         "signature" | "migration_token" => false,
-        "env_var" if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
-            !text.starts_with('$')
-        }
         "api_key" | "apiKey" | "password" | "client_secret" => {
             text.len() >= 8 && !text.contains(['$', '<', ' '])
         }
-        _ => text.len() >= 16 && SHAPES.is_match(text.as_bytes()),
+        // Words joined by dashes have a token's shape, but tokens mix in digits or capitals.
+        _ => {
+            text.len() >= 16
+                && SHAPES.find_iter(text.as_bytes()).any(|found| {
+                    let (shape, mixes) = (found.as_bytes(), |byte: &u8| {
+                        byte.is_ascii_digit() || byte.is_ascii_uppercase()
+                    });
+                    shape.ends_with(b"@") || shape[1..].iter().any(mixes)
+                })
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! Warnings about tools, and about the schemas that a definition holds.
 
 use serde_json::Value;
-use warrant_document::{Schema, child, quote};
+use warrant_document::{Finding, Schema, child, quote};
 
 use super::{Warnings, suggestion};
-use crate::model::{Agent, Auth, AuthType, Object, Protocol, Tool, each};
+use crate::model::{Agent, Auth, AuthType, Object, Protocol, Tool, each, is_identifier};
 
 pub(super) fn check(agent: &Agent, out: &mut Warnings) {
     out.repeated(("/agent/tools", "name"), each(&agent.tools).map(|tool| ((), Some(&tool.name))));
@@ -39,6 +39,11 @@ fn endpoint(tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
 
 fn auth(auth: &Auth, tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
     let has_secret = auth.env_var.is_some() || auth.vault_ref.is_some();
+    if auth.env_var.as_deref().is_some_and(|name| !is_identifier(name)) {
+        // It may be the secret itself.
+        let why = "this must be a variable's bare name, such as SHOP_TOKEN, and never its value";
+        out.0.push(Finding::warning("bad-variable", "readiness", at("auth/env_var"), why).secret());
+    }
     match auth.r#type {
         None | Some(AuthType::None) if has_secret => {
             let why = "with no `type`, such as `bearer`, the secret is never sent";

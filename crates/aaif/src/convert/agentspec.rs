@@ -7,12 +7,12 @@ use warrant_document::child;
 
 use super::draft::Draft;
 use super::endpoint::{Endpoint, provider_at};
-use super::text::{inert, is_identifier, present, restored};
+use super::text::{inert, present, restored};
 use super::tracked::Tracked;
 use super::{Export, Source, choose, prompt};
 use crate::Result;
 use crate::document::to_value;
-use crate::model::{Object, Protocol, Provider, Tool, each};
+use crate::model::{Object, Protocol, Provider, Tool, each, is_identifier};
 
 const VERSION: &str = "26.1.2";
 /// What opens a placeholder in a prompt or a request.
@@ -298,7 +298,7 @@ impl Reader<'_> {
     /// Returns the schema of an object that has a list's properties.
     fn schema(&mut self, list: &str) -> Option<Value> {
         let (mut properties, mut required) = (Object::new(), Vec::new());
-        for property in self.input.take_if(list, Value::is_array).as_array()? {
+        for property in self.input.peek(list).as_array()? {
             let mut schema = property.as_object()?.clone();
             let name = schema.shift_remove("title")?.as_str()?.to_owned();
             match (schema.get("default"), property["type"].as_array().map(Vec::as_slice)) {
@@ -311,6 +311,7 @@ impl Reader<'_> {
             }
             properties.insert(name, schema.into());
         }
+        self.input.take(list);
         let required = Some(required).filter(|names| !names.is_empty());
         Some(present(json!({"type": "object", "properties": properties, "required": required})))
     }

@@ -39,8 +39,11 @@ pub(super) fn write(export: &mut Export) -> String {
     // Some readers end the frontmatter at any `---`, even within a string.
     let string = |text: &str| quoted(text).replace("--", "-\\u002d");
     let description = agent.description.as_deref().filter(|text| !text.trim().is_empty());
-    let mut file =
-        format!("---\nname: {name}\ndescription: {}\n", string(description.unwrap_or(&agent.goal)));
+    let mut file = format!(
+        "---\nname: {}\ndescription: {}\n",
+        string(&name),
+        string(description.unwrap_or(&agent.goal))
+    );
     // With no `tools` line it would get every tool there is.
     _ = writeln!(
         file,
@@ -80,6 +83,8 @@ fn grant<'a>(tool: &'a Tool, servers: &mut BTreeMap<String, Option<&'a str>>) ->
 
 /// Returns the frontmatter's members and the body as one object.
 pub(super) fn parse(file: &str) -> Result<Value> {
+    let is_crlf = file.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    let file = if is_crlf { &file.replace("\r\n", "\n") } else { file };
     let lines = file.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
     let (head, rest) = lines.ok_or_else(|| not_of(Source::ClaudeCode))?;
     let body = rest.split_once('\n').map_or("", |(_, body)| body);
@@ -141,6 +146,11 @@ pub(super) fn read(input: &mut Tracked) -> Result<Draft> {
         .is_some()
     {
         draft.gate();
+    }
+    if input.peek("/tools").is_null() {
+        draft.notes.push(
+            "In Claude Code it inherits every tool; here it has none until you add some.".into(),
+        );
     }
     let denied = names(input, "/disallowedTools");
     let granted = names(input, "/tools");

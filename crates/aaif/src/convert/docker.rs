@@ -4,13 +4,13 @@
 use serde_json::{Value, json};
 use warrant_document::child;
 
-use super::draft::{Draft, file_of};
+use super::draft::Draft;
 use super::endpoint::{Endpoint, provider_at};
-use super::text::{inert, is_identifier, present, restored, slug};
+use super::text::{inert, present, restored, slug};
 use super::tracked::Tracked;
 use super::{Export, Source, choose, prompt};
 use crate::document::to_value;
-use crate::model::{Protocol, Provider, ResponseFormat, Tool, Whole, each};
+use crate::model::{Protocol, Provider, ResponseFormat, Tool, Whole, each, is_identifier};
 use crate::{Error, Result};
 
 const MARK: &str = "${";
@@ -167,13 +167,16 @@ pub(super) fn read(input: &mut Tracked, wanted: Option<&str>) -> Result<Draft> {
         input.items(&at(list)).iter().filter_map(|item| input.text(item)).collect::<Vec<_>>()
     };
     draft.subagents(&names("sub_agents"));
-    let handoff = |name: &String| json!({"condition": format!("{name} suits the request better"), "target_agent": file_of(name)});
-    draft.agent["orchestration"]["handoff"] = names("handoffs").iter().map(handoff).collect();
+    let handoff = |name: &String| json!({"condition": format!("{name} suits the request better"), "target_agent": draft.sibling(name)});
+    let handoffs = names("handoffs").iter().map(handoff).collect();
+    draft.agent["orchestration"]["handoff"] = handoffs;
     let files =
         names("add_prompt_files").into_iter().map(|path| json!({"type": "file", "value": path}));
     let context = draft.agent["context"].as_array().cloned().unwrap_or_default();
     draft.agent["context"] = context.into_iter().chain(files).collect();
-    input.items(&at("toolsets")).iter().for_each(|toolset| _ = tools(input, toolset, &mut draft));
+    for toolset in input.items(&at("toolsets")) {
+        tools(input, &toolset, &mut draft);
+    }
     Ok(draft)
 }
 
@@ -190,18 +193,22 @@ struct Model {
     at: String,
 }
 
-/// Takes a reference to a model: a name under `models`, or `PROVIDER/MODEL`.
-fn model(input: &mut Tracked, reference: &str) -> Option<Model> {
+/// Takes a reference to a model: a name under `models`, or `PROVIDER/MODEL`. A fallback has no
+/// place for an address.
+fn model(input: &mut Tracked, reference: &str, is_fallback: bool) -> Option<Model> {
     // Commas join models that take turns, which AAIF has no words for.
-    let key = input
-        .read(reference, |key| (!key.contains(',') && key != "auto").then(|| key.to_owned()))?;
+    let key = input.peek(reference).as_str().filter(|key| !key.contains(','))?.to_owned();
     let at = child("/models", &key);
-    let (provider, name) = match input.text(&format!("{at}/provider")) {
+    let (provider, name): (String, _) = match text(input, &format!("{at}/provider")) {
         Some(provider) => (provider, text(input, &format!("{at}/model"))?),
         None => key.split_once('/').map(|(provider, name)| (provider.into(), name.into()))?,
     };
-    let own = text(input, &format!("{at}/base_url"));
-    let url = own.or_else(|| input.text(&format!("{}/base_url", child("/providers", &provider))));
+    input.take(reference);
+    let url = [&at, &child("/providers", &provider)].iter().find_map(|owner| {
+        input.read(&format!("{owner}/base_url"), |url| {
+            (!is_fallback || provider_at(url).is_some()).then(|| restored(url, MARK))
+        })
+    });
     let native = NATIVE.iter().find(|known| known.1 == provider).map(|known| known.0);
     let (provider, base_url) = match (url.as_deref().and_then(provider_at), native) {
         (Some(provider), _) => (provider.to_string(), None),
@@ -216,10 +223,11 @@ fn model(input: &mut Tracked, reference: &str) -> Option<Model> {
 
 fn models(input: &mut Tracked, agent: &str, draft: &mut Draft) {
     let references = input.items(&format!("{agent}/fallback/models"));
-    let fallbacks = references.iter().filter_map(|reference| model(input, reference));
+    let fallbacks = references.iter().filter_map(|reference| model(input, reference, true));
     draft.agent["model"]["fallbacks"] =
         fallbacks.map(|m| json!({"provider": m.provider, "model": m.name})).collect();
-    let Some(Model { provider, name, base_url, at }) = model(input, &format!("{agent}/model"))
+    let Some(Model { provider, name, base_url, at }) =
+        model(input, &format!("{agent}/model"), false)
     else {
         return;
     };

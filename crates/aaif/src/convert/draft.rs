@@ -11,6 +11,7 @@ pub(super) struct Draft {
     pub root: Value,
     pub agent: Value,
     pub tools: Vec<Value>,
+    pub notes: Vec<String>,
 }
 
 impl Draft {
@@ -20,7 +21,8 @@ impl Draft {
         let description = description.filter(|text| agent["goal"] != **text);
         if agent["goal"].is_null() {
             let first = prompt.lines().find(|line| !line.trim().is_empty());
-            agent["goal"] = description.as_deref().or(first).unwrap_or(name).trim().into();
+            let described = description.as_deref().filter(|text| !text.trim().is_empty());
+            agent["goal"] = described.or(first).unwrap_or(name).trim().into();
         }
         if agent["name"].is_null() {
             agent["name"] = if name.is_empty() { "Agent" } else { name }.into();
@@ -29,7 +31,7 @@ impl Draft {
         let provenance = json!({"source_platform": platform});
         let root =
             json!({"sc_standard": "SC-006", "sc_version": VERSION, "provenance": provenance});
-        Self { root, agent, tools: Vec::new() }
+        Self { root, agent, tools: Vec::new(), notes: Vec::new() }
     }
 
     /// Sets the provider. One that AAIF does not list is `custom`.
@@ -61,23 +63,26 @@ impl Draft {
         self.agent["compliance"]["human_in_the_loop"] = gate;
     }
 
-    /// Adds a subagent, whose definition belongs in a file of its own beside this one.
+    /// Returns the `ref` of another agent of the same input, which belongs in a file of its own.
+    pub fn sibling(&mut self, name: &str) -> String {
+        let file = format!("./{}.json", name.replace(['/', '\\'], "-"));
+        self.notes.push(format!("It refers to {file}; import that with --agent {name}"));
+        file
+    }
+
     pub fn subagents(&mut self, names: &[String]) {
-        let subagent = |name| json!({"ref": file_of(name), "alias": name});
-        self.agent["orchestration"]["subagents"] =
-            names.iter().map(|name| subagent(name)).collect();
+        let subagents =
+            names.iter().map(|name| json!({"ref": self.sibling(name), "alias": name})).collect();
+        self.agent["orchestration"]["subagents"] = subagents;
         self.agent["orchestration"]["role"] = (!names.is_empty()).then_some("orchestrator").into();
     }
 
-    pub fn finish(mut self) -> Value {
+    /// Returns the definition and the notes.
+    pub fn finish(mut self) -> (Value, Vec<String>) {
         self.agent["tools"] = self.tools.into();
         self.root["agent"] = self.agent;
-        tidy(self.root, Kind::Agent.schema().source())
+        (tidy(self.root, Kind::Agent.schema().source()), self.notes)
     }
-}
-
-pub(super) fn file_of(agent: &str) -> String {
-    format!("./{}.json", agent.replace(['/', '\\'], "-"))
 }
 
 /// Puts members in the schema's order, and drops those that hold nothing. What AAIF leaves open,

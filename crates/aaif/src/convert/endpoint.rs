@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::Export;
-use crate::model::{AuthType, Fallback, Model, Provider, Tool, each};
+use crate::model::{AuthType, Fallback, Model, Provider, Tool, each, is_identifier};
 use crate::{Error, Result};
 
 /// A provider's own key goes only to that provider. Any `base_url` in a definition gets this one.
@@ -97,7 +97,7 @@ impl Export<'_> {
         tool: &'t Tool,
     ) -> Option<(&'t str, &'static str, &'t str)> {
         let auth = tool.auth.as_ref().filter(|auth| auth.vault_ref.is_none())?;
-        let variable = auth.env_var.as_deref().filter(|name| super::text::is_identifier(name))?;
+        let variable = auth.env_var.as_deref().filter(|name| is_identifier(name))?;
         let (header, scheme) = match auth.r#type? {
             AuthType::Bearer => ("Authorization", "Bearer "),
             AuthType::ApiKey => (auth.header.as_deref().unwrap_or("X-API-Key"), ""),

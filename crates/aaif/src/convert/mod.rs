@@ -16,8 +16,8 @@ mod text;
 mod tracked;
 
 use serde::Serialize;
-use serde_json::Value;
 
+use self::draft::Draft;
 use self::tracked::Tracked;
 use crate::model::{Definition, each};
 use crate::{Error, Kind, Result, Typed};
@@ -119,7 +119,7 @@ pub fn export(
     let mut export = Export { definition, options, notes: Vec::new() };
     let read_back = |output: String| {
         let source = target.source().expect("this target is a source too");
-        read(&output, source, None).map(|(carried, _)| (output, carried))
+        read(&output, source, None).map(|(draft, _)| (output, draft.finish().0))
     };
     let (output, carried) = match target {
         Target::OpenaiAssistant => read_back(assistant::write(&mut export)?)?,
@@ -142,19 +142,19 @@ pub fn export(
 
 /// Returns a definition made from another tool's file. `agent` picks one of several by its name.
 pub fn import(text: &str, source: Source, agent: Option<&str>) -> Result<Converted> {
-    let (definition, input) = read(text, source, agent)?;
+    let (draft, input) = read(text, source, agent)?;
+    let (definition, notes) = draft.finish();
     if let Some(fault) = crate::errors(Kind::Agent, &definition).first() {
         let message = format!("AAIF cannot hold this agent: {}", fault.message);
         return Err(Error::new(message, "change that value in the file, then import it again"));
     }
-    Ok(Converted { output: format!("{definition:#}\n"), lost: input.left(), notes: Vec::new() })
+    Ok(Converted { output: format!("{definition:#}\n"), lost: input.left(), notes })
 }
 
-fn read(text: &str, source: Source, agent: Option<&str>) -> Result<(Value, Tracked)> {
-    let text = text.replace("\r\n", "\n");
+fn read(text: &str, source: Source, agent: Option<&str>) -> Result<(Draft, Tracked)> {
     let mut input = Tracked::new(match source {
-        Source::ClaudeCode => claude::parse(&text)?,
-        _ => text::parse(&text)?,
+        Source::ClaudeCode => claude::parse(text)?,
+        _ => text::parse(text)?,
     });
     let draft = match source {
         Source::OpenaiAssistant => assistant::read(&mut input, agent)?,
@@ -162,7 +162,7 @@ fn read(text: &str, source: Source, agent: Option<&str>) -> Result<(Value, Track
         Source::Agentspec => agentspec::read(&mut input, agent)?,
         Source::DockerAgent => docker::read(&mut input, agent)?,
     };
-    Ok((draft.finish(), input))
+    Ok((draft, input))
 }
 
 /// Returns the place of the agent that was named, or else of the first one.

@@ -85,9 +85,3 @@ pub(super) fn slug(name: &str, sign: &str) -> String {
     slug.truncate(64);
     slug
 }
-
-/// Returns whether a name can stand in code as a variable.
-pub(super) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}

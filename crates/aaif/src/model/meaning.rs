@@ -144,3 +144,9 @@ impl Tool {
         if self.parameters().all(is_placed) { "GET" } else { "POST" }
     }
 }
+
+/// Returns whether a name can stand in code as a variable.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

@@ -51,6 +51,7 @@ mod platform;
 mod state;
 
 pub use agent::*;
+pub(crate) use meaning::is_identifier;
 pub use meaning::{Topology, each};
 pub use platform::*;
 pub use state::*;

@@ -1,5 +1,6 @@
 //! What only the binary can show: processes, git, files on disk, wiring and wording.
 
+mod agents;
 mod aitp;
 mod aitp_tools;
 mod beads;

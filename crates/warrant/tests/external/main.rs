@@ -4,6 +4,10 @@
 #[expect(dead_code, reason = "the other test set uses the rest")]
 mod sandbox;
 
+#[path = "../../../aaif/tests/suite/values.rs"]
+mod values;
+
+mod aaif;
 mod aitp;
 mod clients;
 mod mounts;

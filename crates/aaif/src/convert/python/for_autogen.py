@@ -1,10 +1,11 @@
 """An AAIF agent for AutoGen. Run it with its input, or import `build`.
 
-pip install autogen-agentchat 'autogen-ext[openai,anthropic]' mcp
+pip install autogen-agentchat 'autogen-ext[openai]' mcp
 """
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core.tools import BaseTool
+from autogen_ext.models.openai import OpenAIChatCompletionClient
 from pydantic import BaseModel
 
 from shared import AGENT, asyncio, call, connection, main
@@ -29,18 +30,15 @@ class Tool(BaseTool):
 
 def model_client():
     model, settings = AGENT["models"][0], dict(AGENT["settings"])
+    arguments = connection(model)
     if model["api"] == "anthropic":
-        from autogen_ext.models.anthropic import AnthropicChatCompletionClient as Client
-
-        renamed = {"stop": "stop_sequences"}
-    else:
-        from autogen_ext.models.openai import OpenAIChatCompletionClient as Client
-
-        renamed = {"extended": "extra_body"}
+        # AutoGen's own client for Anthropic fails with the current SDK. Anthropic speaks both formats.
+        arguments["base_url"] = arguments.get("base_url", "https://api.anthropic.com").rstrip("/") + "/v1"
+    if "extended" in settings:
+        settings["extra_body"] = settings.pop("extended")
     # AutoGen refuses a model that it has not heard of, unless it is told what the model can do.
     able = {"function_calling": True, "json_output": True, "structured_output": False, "vision": False}
-    settings = {renamed.get(key, key): value for key, value in settings.items()}
-    return Client(model_info={"family": "unknown", **able}, **connection(model), **settings)
+    return OpenAIChatCompletionClient(model_info={"family": "unknown", **able}, **arguments, **settings)
 
 
 def build():

@@ -3,6 +3,10 @@
 pip install 'crewai[anthropic]'
 """
 
+import copy
+
+from pydantic import BaseModel
+
 from shared import AGENT, call, connection, main, os
 
 # CrewAI reports usage to its makers unless told otherwise, and reads these when imported.
@@ -13,12 +17,19 @@ os.environ.setdefault("CREWAI_TRACING_ENABLED", "false")
 def as_tool(tool):
     from crewai.tools import BaseTool
 
+    class Arguments(BaseModel, extra="allow"):
+        """Whatever the model sends. The tool's own schema is what the model sees."""
+
+        @classmethod
+        def model_json_schema(cls, *_, **__):
+            return copy.deepcopy(tool["parameters_schema"])
+
     class Tool(BaseTool):
         def _run(self, **arguments):
-            # CrewAI gives None for each argument that the model left out.
+            # CrewAI has the model give null for each argument that it would leave out.
             return call(tool, {name: given for name, given in arguments.items() if given is not None})
 
-    return Tool(name=tool["name"], description=tool["description"], args_schema=tool["parameters_schema"])
+    return Tool(name=tool["name"], description=tool["description"], args_schema=Arguments)
 
 
 def build():
