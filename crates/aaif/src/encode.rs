@@ -64,7 +64,7 @@ fn term(parent: &str, key: &str) -> String {
         "params" => ("aaif", "samplingParams"),
         "extended" => ("aaif", "extendedParams"),
         "vault" => ("aaif", "vaultProvider"),
-"io" => ("aaif", "ioContract"),
+        "io" => ("aaif", "ioContract"),
         "mode" => ("aaif", "executionMode"),
         "environment" => ("aaif", "deployEnvironment"),
         "lang" | "expr" => return camel("aaif:condition_", key),

@@ -1,5 +1,6 @@
 //! What is wrong with a document, and where.
 
+use memchr::{memchr_iter, memchr2, memrchr2};
 use serde::Serialize;
 
 /// How many characters a message quotes, and an excerpt shows on each side of its place.
@@ -82,10 +83,17 @@ impl Finding {
 
     /// Places the finding at a byte of a text.
     pub fn placed(mut self, text: &str, offset: usize) -> Self {
+        self.place(text, offset);
+        self
+    }
+
+    pub(crate) fn place(&mut self, text: &str, offset: usize) {
         let (head, tail) = text.split_at(text.floor_char_boundary(offset));
-        let start = &head[head.rfind(['\n', '\r']).map_or(0, |end| end + 1)..];
-        let rest = &tail[..tail.find(['\n', '\r']).unwrap_or(tail.len())];
-        let breaks = head.matches(['\n', '\r']).count() - head.matches("\r\n").count();
+        let bytes = head.as_bytes();
+        let start = &head[memrchr2(b'\n', b'\r', bytes).map_or(0, |end| end + 1)..];
+        let rest = &tail[..memchr2(b'\n', b'\r', tail.as_bytes()).unwrap_or(tail.len())];
+        let lone_returns = memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'));
+        let breaks = memchr_iter(b'\n', bytes).count() + lone_returns.count();
         self.line = (breaks + 1).try_into().ok();
         self.column = (start.chars().count() + 1).try_into().ok();
         let before = match start.char_indices().nth_back(REACH) {
@@ -93,7 +101,6 @@ impl Finding {
             None => start.into(),
         };
         self.excerpt = Some(Box::new(Excerpt { before, after: shortened(rest) }));
-        self
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where each part of a JSON text lies. Only a text that has findings is outlined.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::read::{MAX_DEPTH, MAX_FINDINGS};
@@ -9,117 +10,148 @@ use crate::{Finding, child, quote};
 const COMMENT: &str = "JSON has no comments; remove this one";
 const COMMA: &str = "JSON allows no comma after the last item; remove it";
 
-#[derive(Default)]
+/// A value. Its descendants follow it in the list of nodes.
 struct Node {
-    key: usize,
+    /// Its key, with the quotes. It is empty for an item of an array, and starts where the item does.
+    key: Range<usize>,
     value: usize,
-    /// By key or index.
-    children: HashMap<String, usize>,
-}
-
-/// An object or array that is not closed yet.
-struct Open {
-    node: usize,
-    name: String,
-    is_object: bool,
+    parent: usize,
+    /// The first node that is no descendant.
+    end: usize,
 }
 
 /// It follows any text without failing; `serde_json` judges the syntax.
-#[derive(Default)]
-pub(crate) struct Outline {
+pub(crate) struct Outline<'a> {
+    text: &'a str,
     nodes: Vec<Node>,
-    /// Comments, trailing commas and repeated keys, each with its offset.
-    pub slips: Vec<(usize, Finding)>,
-    /// The comments and trailing commas.
-    pub surplus: Vec<Range<usize>>,
+    /// The comments and trailing commas, each with the node that it is in.
+    surplus: Vec<(Range<usize>, usize)>,
 }
 
-impl Outline {
-    pub fn of(text: &str) -> Self {
-        let (mut outline, mut open) = (Self::default(), Vec::<Open>::new());
+impl<'a> Outline<'a> {
+    pub fn of(text: &'a str) -> Self {
+        let (mut nodes, mut surplus) = (Vec::<Node>::with_capacity(512), Vec::new());
+        let (bytes, mut open) = (text.as_bytes(), Vec::<usize>::new());
         let (mut key, mut comma, mut end) = (None, None, 0);
-        while end < text.len() && open.len() <= MAX_DEPTH {
-            let start = end;
-            end += token_length(&text[start..]);
-            let token = &text[start..end];
-            match token.as_bytes() {
-                [b' ' | b'\t' | b'\r' | b'\n' | b':'] => {}
+        let is_token = |byte: &u8| *byte > b' ' && *byte != b':';
+        while let Some(gap) =
+            bytes[end..].iter().position(is_token).filter(|_| open.len() <= MAX_DEPTH)
+        {
+            let (start, parent) = (end + gap, open.last().copied().unwrap_or_default());
+            end = start + token_length(&bytes[start..]);
+            match bytes[start..end] {
                 [b','] => comma = Some(start),
-                [b'/', b'/' | b'*', ..] => {
-                    outline.surplus.push(start..end);
-                    outline.slip(start, "comment", &open, None, COMMENT);
-                }
+                [b'/', b'/' | b'*', ..] => surplus.push((start..end, parent)),
                 [b'}' | b']'] => {
-                    let is_filled = |open: &Open| !outline.nodes[open.node].children.is_empty();
-                    if let Some(at) = comma.take().filter(|_| open.last().is_some_and(is_filled)) {
-                        outline.surplus.push(at..at + 1);
-                        outline.slip(at, "trailing-comma", &open, None, COMMA);
-                    }
-                    open.pop();
+                    let count = nodes.len();
+                    surplus.extend(
+                        comma.take().filter(|_| count > parent + 1).map(|at| (at..at + 1, parent)),
+                    );
+                    open.pop().inspect(|&closed| nodes[closed].end = count);
                 }
-                _ if key.is_none() && open.last().is_some_and(|open| open.is_object) => {
-                    key = Some((start, serde_json::from_str(token).unwrap_or_default()));
+                _ if key.is_none() && !open.is_empty() && bytes[nodes[parent].value] == b'{' => {
+                    key = Some(start..end);
                 }
                 _ => {
                     comma = None;
-                    let (node, name) = outline.add(&open, key.take(), start);
-                    if matches!(token, "{" | "[") {
-                        open.push(Open { node, name, is_object: token == "{" });
-                    }
+                    open.extend(matches!(bytes[start], b'{' | b'[').then_some(nodes.len()));
+                    let key = key.take().unwrap_or(start..start);
+                    nodes.push(Node { key, value: start, parent, end: nodes.len() + 1 });
                 }
             }
         }
-        outline
+        let count = nodes.len();
+        open.into_iter().for_each(|unclosed| nodes[unclosed].end = count);
+        Self { text, nodes, surplus }
     }
 
-    fn add(&mut self, open: &[Open], key: Option<(usize, String)>, at: usize) -> (usize, String) {
-        let (node, parent) = (self.nodes.len(), open.last().map(|open| open.node));
-        let index = || parent.map_or(0, |parent| self.nodes[parent].children.len()).to_string();
-        let (key, name) = key.unwrap_or_else(|| (at, index()));
-        self.nodes.push(Node { key, value: at, ..Node::default() });
-        if parent.and_then(|p| self.nodes[p].children.insert(name.clone(), node)).is_some() {
-            let message = format!("{} is given twice in this object; keep one", quote(&name));
-            self.slip(key, "duplicate-key", open, Some(&name), &message);
-        }
-        (node, name)
+    /// Returns the text with spaces for its comments and trailing commas.
+    pub fn cleaned(&self) -> Vec<u8> {
+        let mut clean = self.text.as_bytes().to_vec();
+        self.surplus.iter().for_each(|(range, _)| clean[range.clone()].fill(b' '));
+        clean
     }
 
-    fn slip(&mut self, at: usize, code: &'static str, open: &[Open], key: Option<&str>, why: &str) {
-        if self.slips.len() <= MAX_FINDINGS {
-            let names = open.iter().skip(1).map(|open| open.name.as_str()).chain(key);
-            let path: String = names.map(|name| child("", name)).collect();
-            self.slips.push((at, Finding::error(code, "syntax", path, why)));
-        }
+    /// Returns the comments, trailing commas and repeated keys, each with its offset.
+    pub fn slips(&self) -> Vec<(usize, Finding)> {
+        let slip = |at, code, node, why: &str| {
+            (at, Finding::error(code, "syntax", self.pointer(node), why))
+        };
+        let surplus = self.surplus.iter().map(|(range, node)| match range.len() {
+            1 => slip(range.start, "trailing-comma", *node, COMMA),
+            _ => slip(range.start, "comment", *node, COMMENT),
+        });
+        let mut seen = HashSet::new();
+        let repeated = self.nodes.iter().enumerate().filter_map(|(n, node)| {
+            let name = self.key(n).filter(|name| !seen.insert((node.parent, name.clone())))?;
+            let why = format!("{} is given twice in this object; keep one", quote(&name));
+            Some(slip(node.key.start, "duplicate-key", n, &why))
+        });
+        let mut slips: Vec<_> = surplus.chain(repeated).take(MAX_FINDINGS + 1).collect();
+        slips.sort_by_key(|slip| slip.0);
+        slips
     }
 
     /// Returns the offset of what a pointer names, or else of the nearest thing around it.
     pub fn find(&self, pointer: &str, at_key: bool) -> usize {
-        let Some(mut node) = self.nodes.first() else { return 0 };
+        let mut at = 0;
         for name in pointer.split('/').skip(1) {
-            match node.children.get(&name.replace("~1", "/").replace("~0", "~")) {
-                Some(&next) => node = &self.nodes[next],
-                None => return node.key,
-            }
+            let name =
+                if name.contains('~') { &name.replace("~1", "/").replace("~0", "~") } else { name };
+            let found = match self.text.as_bytes()[self.nodes[at].value] {
+                b'[' => name.parse().ok().and_then(|index| self.children(at).nth(index)),
+                _ => {
+                    self.children(at).filter(|&n| self.key(n).is_some_and(|key| key == name)).last()
+                }
+            };
+            let Some(next) = found else { return self.nodes[at].key.start };
+            at = next;
         }
-        if at_key { node.key } else { node.value }
+        if at_key { self.nodes[at].key.start } else { self.nodes[at].value }
+    }
+
+    fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
+        let within = move |n: usize| (n < self.nodes[parent].end).then_some(n);
+        std::iter::successors(within(parent + 1), move |&n| within(self.nodes[n].end))
+    }
+
+    fn key(&self, node: usize) -> Option<Cow<'a, str>> {
+        let quoted = &self.text[self.nodes[node].key.clone()];
+        match quoted.contains('\\') {
+            true => serde_json::from_str(quoted).ok(),
+            false => quoted.strip_prefix('"')?.strip_suffix('"').map(Cow::from),
+        }
+    }
+
+    fn pointer(&self, node: usize) -> String {
+        let Some(parent) = self.nodes.get(node).map(|found| found.parent).filter(|_| node > 0)
+        else {
+            return String::new();
+        };
+        let index = || self.children(parent).take_while(|&n| n < node).count().to_string().into();
+        child(&self.pointer(parent), &self.key(node).unwrap_or_else(index))
     }
 }
 
-fn token_length(rest: &str) -> usize {
-    let is_mark = |byte: &u8| b"{}[]:,\"/ \t\r\n".contains(byte);
-    let length = match rest.as_bytes() {
-        [b'"', inner @ ..] => {
-            let mut escaped = false;
-            let closes = |&byte: &u8| {
-                let is_plain = !std::mem::take(&mut escaped);
-                escaped = is_plain && byte == b'\\';
-                is_plain && byte == b'"'
-            };
-            inner.iter().position(closes).map(|at| at + 2)
+fn token_length(rest: &[u8]) -> usize {
+    let length = match rest {
+        [b'"', ..] => {
+            let mut escaped = 0;
+            memchr::memchr2_iter(b'"', b'\\', rest).find_map(|at| {
+                let is_plain = at != escaped;
+                escaped = if is_plain { at + 1 } else { escaped };
+                (is_plain && rest[at] == b'"').then_some(at + 1)
+            })
         }
-        [b'/', b'/', ..] => rest.find(['\r', '\n']),
-        [b'/', b'*', ..] => rest[2..].find("*/").map(|at| at + 4),
-        bytes => bytes.iter().position(is_mark).map(|at| at.max(1)),
+        [b'{' | b'}' | b'[' | b']' | b',', ..] => Some(1),
+        [b'/', b'/', ..] => memchr::memchr2(b'\r', b'\n', rest),
+        [b'/', b'*', inner @ ..] => memchr::memmem::find(inner, b"*/").map(|at| at + 4),
+        _ => {
+            let ends = |byte: &u8| {
+                matches!(byte, 0..=b' ' | b'{' | b'}' | b'[' | b']' | b':' | b',' | b'"' | b'/')
+            };
+            rest.iter().position(ends).map(|at| at.max(1))
+        }
     };
     length.unwrap_or(rest.len())
 }

@@ -88,9 +88,8 @@ impl Document {
     }
 
     fn recover(text: String) -> Result<Self, Vec<Finding>> {
-        let Outline { slips, surplus, .. } = Outline::of(&text);
-        let mut clean = text.clone().into_bytes();
-        surplus.into_iter().for_each(|range| clean[range].fill(b' '));
+        let outline = Outline::of(&text);
+        let (slips, clean) = (outline.slips(), outline.cleaned());
         let placed = |(at, finding): (usize, Finding)| finding.placed(&text, at);
         match serde_json::from_slice(&clean) {
             Ok(value) => {
@@ -108,7 +107,7 @@ impl Document {
     /// Returns the findings with their lines, together with those of the text itself, in the
     /// text's order. Past 200, errors come first and one last finding says that there are more.
     pub fn locate(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        findings.splice(..0, self.slips.iter().cloned());
+        findings.extend_from_slice(&self.slips);
         findings.sort_by_key(|finding| finding.level);
         let more = findings.get(MAX_FINDINGS).map(|next| Finding {
             level: next.level,
@@ -119,7 +118,7 @@ impl Document {
             let outline = Outline::of(text);
             for finding in findings.iter_mut().filter(|finding| finding.line.is_none()) {
                 let offset = outline.find(&finding.path, finding.at_key);
-                *finding = finding.clone().placed(text, offset);
+                finding.place(text, offset);
             }
             findings.sort_by_key(|finding| (finding.line, finding.column));
             for line in findings.chunk_by_mut(|a, b| a.line == b.line) {

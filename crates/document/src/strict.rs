@@ -69,6 +69,10 @@ impl<'de> Visitor<'de> for Builder {
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
         while let Some(key) = source.next_key::<String>()? {
+            if members.is_empty() {
+                // Growing from nothing, by way of three, took a sixth of the time.
+                members = Map::with_capacity(7);
+            }
             match members.entry(key) {
                 Entry::Vacant(place) => _ = place.insert(source.next_value::<Strict>()?.0),
                 Entry::Occupied(first) => {

@@ -29,7 +29,10 @@ pub fn check(kind: Kind, value: &Value) -> Vec<Finding> {
     let mut out = Warnings(against_schema(kind, value));
     if !out.0.iter().any(Finding::is_error) {
         match kind {
-            Kind::Agent => agent::check(&typed(value), &mut out),
+            Kind::Agent => {
+                agent::check(&typed(value), &mut out);
+                tools::schemas(&value["agent"], &mut out);
+            }
             Kind::AgentState => state(&typed(value), value, &mut out),
             Kind::ConformanceReport => report(&typed(value), &mut out),
             Kind::PlatformManifest => {}

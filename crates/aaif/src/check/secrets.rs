@@ -20,30 +20,34 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn check(document: &Value, out: &mut Warnings) {
     let why =
         "this looks like a secret; revoke it, and name a variable in `env_var` or use `vault_ref`";
-    for path in find(document, "") {
-        out.0.push(Finding::warning("inline-secret", "advice", path, why).secret());
-    }
+    let mut paths = Vec::new();
+    find(document, "", &mut paths);
+    out.0.extend(
+        paths
+            .into_iter()
+            .map(|path| Finding::warning("inline-secret", "advice", path, why).secret()),
+    );
 }
 
-/// Returns the pointers, from `value`, of the secrets in it.
-fn find(value: &Value, key: &str) -> Vec<String> {
-    let mut found = Vec::new();
+/// Adds the pointers, from `value`, of the secrets in it. A pointer is built only for a secret.
+fn find(value: &Value, key: &str, paths: &mut Vec<String>) {
+    let mut descend = |inner, key, step: &dyn Fn() -> String| {
+        let known = paths.len();
+        find(inner, key, paths);
+        paths[known..].iter_mut().for_each(|path| path.insert_str(0, &step()));
+    };
     match value {
-        Value::String(text) if is_secret(key, text) => found.push(String::new()),
         Value::Array(items) => {
-            for (n, item) in items.iter().enumerate() {
-                found.extend(find(item, "").iter().map(|below| format!("/{n}{below}")));
-            }
+            items.iter().enumerate().for_each(|(n, item)| descend(item, "", &|| format!("/{n}")));
         }
         Value::Object(members) => {
-            for (key, member) in members {
-                found.extend(find(member, key).iter().map(|below| child("", key) + below));
-            }
+            members.iter().for_each(|(key, member)| descend(member, key, &|| child("", key)));
+        }
+        Value::String(text) if paths.len() < 50 && is_secret(key, text) => {
+            paths.push(String::new())
         }
         _ => {}
     }
-    found.truncate(20);
-    found
 }
 
 fn is_secret(key: &str, text: &str) -> bool {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use warrant_document::{Finding, Schema, child, quote};
 
 use super::{Warnings, suggestion};
-use crate::model::{Agent, Auth, AuthType, Object, Protocol, Tool, each, is_identifier};
+use crate::model::{Agent, Auth, AuthType, Protocol, Tool, each, is_identifier};
 
 pub(super) fn check(agent: &Agent, out: &mut Warnings) {
     out.repeated(("/agent/tools", "name"), each(&agent.tools).map(|tool| ((), Some(&tool.name))));
@@ -12,12 +12,17 @@ pub(super) fn check(agent: &Agent, out: &mut Warnings) {
         let at = |field: &str| format!("/agent/tools/{n}/{field}");
         endpoint(tool, &at, out);
         tool.auth.iter().for_each(|found| auth(found, tool, &at, out));
-        schema(tool.parameters_schema.as_ref(), &|| at("parameters_schema"), out);
-        schema(tool.output_schema.as_ref(), &|| at("output_schema"), out);
     }
-    if let Some(io) = &agent.io {
-        schema(io.input_schema.as_ref(), &|| "/agent/io/input_schema".into(), out);
-        schema(io.output_schema.as_ref(), &|| "/agent/io/output_schema".into(), out);
+}
+
+pub(super) fn schemas(agent: &Value, out: &mut Warnings) {
+    for (n, tool) in agent["tools"].as_array().into_iter().flatten().enumerate() {
+        for field in ["parameters_schema", "output_schema"] {
+            schema(tool.get(field), &|| format!("/agent/tools/{n}/{field}"), out);
+        }
+    }
+    for field in ["input_schema", "output_schema"] {
+        schema(agent["io"].get(field), &|| format!("/agent/io/{field}"), out);
     }
 }
 
@@ -72,12 +77,12 @@ fn auth(auth: &Auth, tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warning
     }
 }
 
-fn schema(schema: Option<&Object>, at: &dyn Fn() -> String, out: &mut Warnings) {
-    let Some(schema) = schema.map(|members| Value::Object(members.clone())) else { return };
-    if let Some((place, why)) = Schema::fault(&schema) {
+fn schema(schema: Option<&Value>, at: &dyn Fn() -> String, out: &mut Warnings) {
+    let Some(schema) = schema else { return };
+    if let Some((place, why)) = Schema::fault(schema) {
         out.unready("bad-schema", at() + &place, format!("this is no JSON Schema: {why}"));
     }
-    if let Some(place) = remote_reference(&schema) {
+    if let Some(place) = remote_reference(schema) {
         let why = "a schema from elsewhere is never fetched, so any value passes here";
         out.unwise("remote-ref", at() + &place, why);
     }
