@@ -80,10 +80,15 @@ fn model_of(endpoint: &Endpoint) -> Result<Value> {
             format!("Docker Agent does not know where the provider `{}` is", endpoint.name);
         return Err(Error::new(message, "set `model.base_url`"));
     }
+    // Here it also fills in a bare `$NAME`, which would send that variable to the provider.
+    if endpoint.model.contains('$') || url.is_some_and(|url| url.contains('$')) {
+        let message = "Docker Agent would read the `$` in a model's name or address as a variable";
+        return Err(Error::new(message, "remove it from the definition"));
+    }
     Ok(present(json!({
         "provider": native.unwrap_or("openai"),
-        "model": inert(&endpoint.model, MARK),
-        "base_url": url.map(|url| inert(url, MARK)),
+        "model": endpoint.model,
+        "base_url": url,
         "token_key": url.and(endpoint.key_variable()),
     })))
 }
@@ -206,7 +211,7 @@ fn model(input: &mut Tracked, reference: &str, is_fallback: bool) -> Option<Mode
     input.take(reference);
     let url = [&at, &child("/providers", &provider)].iter().find_map(|owner| {
         input.read(&format!("{owner}/base_url"), |url| {
-            (!is_fallback || provider_at(url).is_some()).then(|| restored(url, MARK))
+            (!is_fallback || provider_at(url).is_some()).then(|| url.to_owned())
         })
     });
     let native = NATIVE.iter().find(|known| known.1 == provider).map(|known| known.0);

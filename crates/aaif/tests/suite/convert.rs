@@ -121,7 +121,14 @@ fn any_agent_comes_back_but_for_what_is_listed() {
         }
         let options = Options { allow_lost_approval: true, model: Some("m".into()), url: None };
         for &target in Target::VARIANTS {
-            let result = export(&typed(definition.clone()), target, &options).unwrap();
+            let result = match export(&typed(definition.clone()), target, &options) {
+                Err(refusal)
+                    if target == Target::DockerAgent && refusal.message.contains("`$`") =>
+                {
+                    continue;
+                }
+                result => result.unwrap(),
+            };
             if let Some(source) = target.source() {
                 assert_returned(&definition, &result.lost, &imported(&result.output, source).0);
             }
@@ -140,6 +147,8 @@ fn no_text_becomes_a_template_or_a_grant() {
         ),
     ]);
     assert!(!converted(&desk, Target::DockerAgent).output.contains("${"));
+    let leaky = typed(desk_with(&[("/agent/model/base_url", json!("https://a.example/$HOME"))]));
+    assert!(export(&leaky, Target::DockerAgent, &Options::default()).is_err());
     let spec: Value = converted(&desk, Target::Agentspec).output.parse().unwrap();
     assert!(!spec["system_prompt"].as_str().unwrap().contains("{{"));
     let file = converted(&desk, Target::ClaudeCode).output;

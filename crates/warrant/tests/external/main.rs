@@ -14,6 +14,7 @@ mod mounts;
 mod projects;
 mod replay;
 mod signatures;
+mod topics;
 
 use std::path::PathBuf;
 
