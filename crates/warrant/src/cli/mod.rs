@@ -1,5 +1,6 @@
 //! The commands. Each one's arguments are beside the code that runs it.
 
+mod agent;
 mod amend;
 mod any_kind;
 mod decisions;
@@ -11,6 +12,7 @@ mod reads;
 mod research;
 mod runs;
 mod transfer;
+mod validate;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -155,6 +157,11 @@ pub enum Command {
     Import(transfer::ImportArgs),
     /// Export for AITP v5 or beads, or the whole ledger
     Export(transfer::ExportArgs),
+    /// Check documents, and show every fault with its line; needs no workspace
+    Validate(validate::ValidateArgs),
+    /// Start, inspect, sign and convert AAIF agents; needs no workspace
+    #[command(subcommand)]
+    Agent(agent::AgentCommand),
     /// Serve MCP on standard input and output
     Mcp {
         /// The tools to serve
@@ -210,6 +217,8 @@ impl Command {
             Self::Describe(args) => args.run(global),
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
+            Self::Validate(args) => return args.run(global),
+            Self::Agent(command) => return command.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
