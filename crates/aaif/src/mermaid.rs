@@ -102,16 +102,6 @@ fn describe(condition: Option<&Condition>) -> Option<String> {
     }
 }
 
-/// Returns text as a label in which every sign is an entity, so that none is markup.
 fn label(text: &str) -> String {
-    let mut label = String::from('"');
-    for c in text.chars().take(80) {
-        match c {
-            _ if c.is_alphanumeric() || " _-.,'=".contains(c) => label.push(c),
-            _ if c.is_control() => label.push(' '),
-            _ => _ = write!(label, "#{};", u32::from(c)),
-        }
-    }
-    let is_cut = text.chars().nth(80).is_some() || text.trim().is_empty();
-    label + if is_cut { "…\"" } else { "\"" }
+    format!("\"{}\"", warrant_document::mermaid_label(text))
 }

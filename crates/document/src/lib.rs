@@ -5,6 +5,7 @@
 //! [`Document::locate`] gives them their lines, so that a document with no findings pays nothing.
 
 mod finding;
+mod mermaid;
 mod outline;
 mod read;
 mod schema;
@@ -13,5 +14,6 @@ mod strict;
 mod tests;
 
 pub use finding::{Excerpt, Finding, Level, child, closest, quote};
+pub use mermaid::mermaid_label;
 pub use read::{Document, MAX_BYTES, decode, read};
 pub use schema::Schema;

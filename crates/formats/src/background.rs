@@ -54,7 +54,7 @@ pub fn import_background(workspace: &mut Workspace, path: &Path) -> Result<Backg
                 "split it into chapters",
             ));
         }
-        let text = Lines::read(file)?.into_text().replace("\r\n", "\n");
+        let text = Lines::read(file)?.text.replace("\r\n", "\n");
         let origin =
             Origin { format: "background".into(), id: Some(title.clone()), ..Origin::default() };
         Ok((

@@ -1,11 +1,13 @@
 //! Other tools' files, and whole ledgers, to and from a workspace.
 
+pub mod aiip;
 mod aitp;
 mod background;
 mod beads;
 mod bundle;
 mod lines;
 mod replace;
+mod views;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -14,7 +16,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use warrant_core::model::Kind;
-use warrant_core::ops::Adopted;
+use warrant_core::ops::{Adopted, Tree};
 use warrant_core::{Error, Result, Workspace};
 
 pub use aitp::{AitpImport, Bases, Fate, FileAccount, V5Tool};
@@ -22,20 +24,45 @@ pub use background::{BackgroundImport, import_background};
 pub use beads::BeadsImport;
 use lines::Lines;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Format {
+    /// One of AIIP's documents.
+    Aiip,
     /// A store of AITP v5, which is a folder.
     Aitp,
     /// The `issues.jsonl` of the beads tracker.
     Beads,
     /// Every transaction of a ledger, one to a line.
     Warrant,
+    Markdown,
+    Mermaid,
+    Prov,
+}
+
+/// What only the import of an AIIP document takes.
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    pub dry_run: bool,
+    /// The reason for its revisions.
+    pub why: Option<String>,
+}
+
+/// What to export.
+#[derive(Clone, Copy, Debug)]
+pub struct Order<'a> {
+    pub format: Format,
+    /// For AIIP, Markdown and Mermaid: the intent at the top, or the feedback.
+    pub of: Option<&'a str>,
+    /// For AIIP. By default, what the file's name or the record gives.
+    pub kind: Option<aiip::Kind>,
 }
 
 /// The account of an import.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "format", rename_all = "snake_case")]
 pub enum Import {
+    Aiip(aiip::AiipImport),
     Aitp(AitpImport),
     Beads(BeadsImport),
     Warrant(Adopted),
@@ -43,7 +70,7 @@ pub enum Import {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Export {
-    /// How many issues, transactions or files were written.
+    /// How many records, issues, transactions or files were written.
     pub count: usize,
     /// How many damaged transactions could not be.
     pub damaged: usize,
@@ -57,8 +84,13 @@ pub struct Export {
 
 /// Imports an AITP folder, or a file whose format its first line tells. Of a file, nothing is
 /// written unless all of it is sound.
-pub fn import(workspace: &mut Workspace, path: &Path) -> Result<Import> {
+pub fn import(workspace: &mut Workspace, path: &Path, options: &ImportOptions) -> Result<Import> {
+    let expect_plain = || match options.dry_run || options.why.is_some() {
+        true => Err(Error::refused("--dry-run and --why are for AIIP documents", "nothing was imported; leave them out")),
+        false => Ok(()),
+    };
     if let Some(store) = aitp::Store::find(path) {
+        expect_plain()?;
         return aitp::import(workspace, &store).map(Import::Aitp);
     }
     let inside = ["issues.jsonl", ".beads/issues.jsonl"].map(|name| path.join(name));
@@ -72,6 +104,10 @@ pub fn import(workspace: &mut Workspace, path: &Path) -> Result<Import> {
         ));
     }
     let lines = Lines::read(file)?;
+    if is_aiip(file, &lines) {
+        return aiip::import(workspace, &lines.name, &lines.text, options).map(Import::Aiip);
+    }
+    expect_plain()?;
     Ok(match bundle::is_bundle(&lines) {
         true => Import::Warrant(bundle::import(workspace, &lines)?),
         false => Import::Beads(beads::import(workspace, &lines)?),
@@ -83,50 +119,89 @@ pub fn entries(path: &Path) -> Result<Vec<warrant_core::model::Fields>> {
     Lines::read(path)?.objects()
 }
 
-pub fn export(workspace: &mut Workspace, format: Format, out: &mut dyn Write) -> Result<Export> {
+fn is_aiip(file: &Path, lines: &Lines) -> bool {
+    let is_ours = |document: warrant_document::Document| aiip::check(&document.value).is_some();
+    aiip::Kind::of_file(file).is_some()
+        || (lines.text.contains("\"aiip.") && warrant_document::Document::parse(lines.text.as_bytes()).is_ok_and(is_ours))
+}
+
+pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) -> Result<Export> {
+    let Order { format, of, kind } = order;
+    order.expect_sound()?;
     let mut out = BufWriter::new(out);
-    let export = match format {
+    let counted = |count| Export { count, ..Export::default() };
+    let (text, export) = match format {
         Format::Aitp => {
             return Err(Error::refused("an AITP store is a folder", "name one in place of `-`"));
         }
         Format::Beads => {
             let rows = beads::export(workspace)?;
             rows.iter().try_for_each(|row| write_line(&mut out, row))?;
-            Export { count: rows.len(), ..Export::default() }
+            (String::new(), counted(rows.len()))
         }
-        Format::Warrant => bundle::export(workspace, &mut out)?,
+        Format::Warrant => (String::new(), bundle::export(workspace, &mut out)?),
+        Format::Aiip => {
+            let (document, count) = aiip::export(workspace, kind, of)?;
+            (format!("{document:#}\n"), counted(count))
+        }
+        Format::Markdown | Format::Mermaid => {
+            let tree = workspace.run(Tree { top: of.map(Into::into), all: format == Format::Markdown })?;
+            let view = if format == Format::Markdown { views::markdown } else { views::mermaid };
+            (view(&tree), counted(tree.len()))
+        }
+        Format::Prov => {
+            let (document, count, damaged) = views::prov(workspace)?;
+            (format!("{document:#}\n"), Export { damaged, ..counted(count) })
+        }
     };
-    out.flush().map_err(|error| unwritable(&error))?;
+    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| unwritable(&error))?;
     Ok(export)
+}
+
+impl Order<'_> {
+    fn expect_sound(self) -> Result<()> {
+        match self.format {
+            Format::Aiip => Ok(()),
+            Format::Markdown | Format::Mermaid if self.kind.is_none() => Ok(()),
+            _ if self.kind.is_some() => Err(Error::refused("--kind is for `aiip`", "leave it out")),
+            format if self.of.is_some() => Err(Error::refused(format!("`{format}` is of the whole ledger"), "leave out --of")),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Exports to a file or folder. A file that exists is replaced only once the export is whole, and unless
 /// `force` is set only if that loses nothing.
-pub fn export_to(
-    workspace: &mut Workspace,
-    format: Format,
-    path: &Path,
-    force: bool,
-) -> Result<Export> {
-    if format == Format::Aitp {
+pub fn export_to(workspace: &mut Workspace, order: Order<'_>, path: &Path, force: bool) -> Result<Export> {
+    order.expect_sound()?;
+    if order.format == Format::Aitp {
         return aitp::export(workspace, path, force);
     }
+    let kind = order.kind.or(aiip::Kind::of_file(path).filter(|_| order.format == Format::Aiip));
+    let order = Order { kind, ..order };
     let failed = |error: std::io::Error| unwritable(&error).within(path.display());
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let existing = real.metadata().ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return export(workspace, format, &mut File::create(path).map_err(failed)?);
+        return export(workspace, order, &mut File::create(path).map_err(failed)?);
     }
     let folder = real.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut draft = tempfile::Builder::new()
         .make_in(folder, |draft| File::create_new(draft))
         .map_err(failed)?;
-    let export = export(workspace, format, &mut draft)?;
+    let export = export(workspace, order, &mut draft)?;
     if let Some(existing) = existing {
         if !force {
-            let (old, new) = (Lines::read(path)?, Lines::read(draft.path())?);
-            for line in replace::carried_over(&old, &new)? {
-                writeln!(draft, "{line}").map_err(failed)?;
+            let old = Lines::read(path)?;
+            match order.format {
+                Format::Beads | Format::Warrant => {
+                    for line in replace::carried_over(&old, &Lines::read(draft.path())?)? {
+                        writeln!(draft, "{line}").map_err(failed)?;
+                    }
+                }
+                _ if old.text.trim().is_empty() => {}
+                Format::Aiip => replace::expect_imported(workspace, &old)?,
+                _ => replace::expect_generated(&old)?,
             }
         }
         draft.as_file().set_permissions(existing.permissions()).map_err(failed)?;

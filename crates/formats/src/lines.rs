@@ -10,8 +10,8 @@ use warrant_core::{Error, Result};
 const MAX_BYTES: u64 = 4 << 30;
 
 pub(crate) struct Lines {
-    name: String,
-    text: String,
+    pub name: String,
+    pub text: String,
 }
 
 impl Lines {
@@ -37,10 +37,6 @@ impl Lines {
             (text, _, false) => Ok(Self { text: text.into_owned(), name }),
             _ => Err(Error::refused(format!("{name} is not UTF-8 text"), "save it as UTF-8")),
         }
-    }
-
-    pub fn into_text(self) -> String {
-        self.text
     }
 
     /// Returns the lines that are not blank, each with its number.

@@ -1,12 +1,12 @@
 //! Whether an export can take a file's place without loss.
 
 use foldhash::HashMap;
-use warrant_core::Result;
-use warrant_core::model::Fields;
+use warrant_core::model::{Fields, Kind};
+use warrant_core::{Error, Result, Workspace};
 
 use crate::beads::Row;
-use crate::bundle;
 use crate::lines::Lines;
+use crate::{ImportOptions, aiip, bundle, views};
 
 const HINT: &str = "import it first, choose another file, or replace it all the same with --force";
 
@@ -41,4 +41,22 @@ pub(crate) fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a st
         }
     }
     Ok(carried)
+}
+
+/// Refuses unless a text is an AIIP document that has nothing which the ledger lacks.
+pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<()> {
+    let options = ImportOptions { dry_run: true, why: None };
+    let lost = || Error::refused(format!("{} has what the ledger lacks, so the export would lose it", old.name), HINT);
+    let changes = match aiip::import(workspace, &old.name, &old.text, &options) {
+        Err(Error::Refused { .. }) => return Err(lost()),
+        import => import?.outcomes.changes,
+    };
+    // A report is imported as a note, and is a view like any other.
+    changes.iter().all(|change| change.receipt.kind == Kind::Note).then_some(()).ok_or_else(lost)
+}
+
+pub(crate) fn expect_generated(old: &Lines) -> Result<()> {
+    let is_ours = old.text[..old.text.floor_char_boundary(1000)].contains(views::NOTICE);
+    let hint = "choose another file, or replace it all the same with --force";
+    is_ours.then_some(()).ok_or_else(|| Error::refused(format!("{} was not written by `warrant export`", old.name), hint))
 }

@@ -19,6 +19,16 @@ macro_rules! choices {
         pub enum $name {
             $($(#[$each])* $variant,)+
         }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "enum": <Self as strum::VariantNames>::VARIANTS})
+            }
+        }
     )+};
 }
 

@@ -53,6 +53,9 @@ pub struct Stored {
     pub record: Record,
     pub created: Timestamp,
     pub updated: Timestamp,
+    /// The transaction that wrote this version, and the reason that it gave.
+    pub transaction: String,
+    pub why: Option<String>,
     /// Its own priority, or else the one that it inherits.
     pub priority: Priority,
     pub standing: Standing,
@@ -219,6 +222,8 @@ impl From<Found> for Stored {
             standing: node.standing(),
             priority: node.verdict.priority,
             home: node.verdict.home.clone(),
+            transaction: version.transaction,
+            why: version.why,
             changed,
             record,
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use strum::VariantArray;
 use warrant_ledger::{Change, Depth};
 
-use super::commit::{Receipt, change, commit, fresh_id};
+use super::commit::{Outcomes, Receipt, apply, change, commit, fresh_id};
 use super::merge::Base;
 use super::scope::Scope;
 use super::{Operation, input};
@@ -80,6 +80,21 @@ impl Workspace {
         }
         let records = commit(&mut visit, |view| Draft::of(view, records))?;
         Ok(Written { first: records[0].clone(), records })
+    }
+
+    /// Like [`write_for_another_tool`](Self::write_for_another_tool), for the entries of a file,
+    /// each with its name there. Paths are from the root.
+    pub fn apply(&mut self, entries: &[(String, Fields)], dry_run: bool) -> Result<Outcomes> {
+        let folder = self.caller.folder.take();
+        let outcomes = apply(&mut self.visit(), dry_run, |view| {
+            let mut draft = Draft::new(view);
+            for (name, entry) in entries {
+                draft.enter(entry).map_err(|error| error.within(name))?;
+            }
+            Ok(draft.changes)
+        });
+        self.caller.folder = folder;
+        outcomes
     }
 }
 
@@ -277,6 +292,11 @@ impl<'a, 'w> Draft<'a, 'w> {
             return Err(Error::refused(format!("only Warrant itself writes such a {kind}"), hint));
         }
         for (name, given) in entry.iter().filter(|(name, _)| !ENVELOPE.contains(&name.as_str())) {
+            // Another tool's work may have ended before it came here.
+            if name == "status" && kind.is_work() && old.is_none() && entry.contains_key("origin") {
+                fields.insert(name.clone(), given.clone());
+                continue;
+            }
             let open = || kind.fields().iter().filter(|field| field.mode != Mode::Kept);
             let Some(field) = open().find(|field| field.name == name) else {
                 let message = format!(

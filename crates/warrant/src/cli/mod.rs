@@ -153,9 +153,9 @@ pub enum Command {
     Check(reads::CheckArgs),
     /// Show the kinds of record, or the fields of one
     Describe(reads::DescribeArgs),
-    /// Import an AITP store, a beads issues.jsonl or a Warrant export
+    /// Import an AIIP document, an AITP store, a beads issues.jsonl or a Warrant export
     Import(transfer::ImportArgs),
-    /// Export for AITP v5 or beads, or the whole ledger
+    /// Export for AIIP, AITP v5 or beads, the whole ledger, or a view of it
     Export(transfer::ExportArgs),
     /// Check documents, and show every fault with its line; needs no workspace
     Validate(validate::ValidateArgs),

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use warrant_core::Result;
-use warrant_formats::Format;
+use warrant_formats::{Format, ImportOptions, Order, aiip};
 
-use super::Global;
+use super::{Global, choice, prose};
 use crate::terminal;
 
 const RECORD_EXAMPLE: &str = r#"All of the records are written, or none. `warrant describe KIND` gives each kind's fields.
@@ -33,47 +33,70 @@ impl RecordArgs {
     }
 }
 
+const IMPORT_EXAMPLES: &str = "\
+Importing again adds only what changed.
+
+Examples:
+  warrant import plan.aiip.json --dry-run
+  warrant import research/aitp-topics
+  warrant import .beads/issues.jsonl";
+
 #[derive(Args)]
-#[command(
-    after_help = "Importing again adds only what changed.\n\nExamples:\n  warrant import research/aitp-topics\n  warrant import .beads/issues.jsonl"
-)]
+#[command(after_help = IMPORT_EXAMPLES)]
 pub struct ImportArgs {
     /// A file, an AITP folder, or `-` for standard input; its format is detected
     path: PathBuf,
     /// Take a text file, or a folder's .md, .txt, .tex and .rst files, as reading that search finds
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["dry_run", "why"])]
     background: bool,
+    /// For an AIIP document: only show what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// For an AIIP document: the reason for its revisions, needed if it rewords a goal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
+    why: Option<String>,
 }
 
 impl ImportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let (workspace, path) = (&mut global.workspace()?, &global.located(&self.path));
+        let options = ImportOptions { dry_run: self.dry_run, why: self.why };
         match self.background {
-            true => {
-                terminal::print(&warrant_formats::import_background(workspace, path)?, global.json)
-            }
-            false => terminal::print(&warrant_formats::import(workspace, path)?, global.json),
+            true => terminal::print(&warrant_formats::import_background(workspace, path)?, global.json),
+            false => terminal::print(&warrant_formats::import(workspace, path, &options)?, global.json),
         }
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ExportFormat {
-    /// The research graph, as an AITP v5 store in a folder
-    Aitp,
-    /// Intents and jobs, as beads' issues.jsonl
-    Beads,
-    /// Every transaction, which `import` restores exactly
-    Warrant,
-}
+const FORMATS: &str = "\
+Formats:
+  aiip      intents with their criteria, jobs and relations; feedback; or a report on one intent
+  aitp      the research graph, as an AITP v5 store in a folder
+  beads     intents and jobs, as beads' issues.jsonl
+  warrant   every transaction, which `import` restores exactly
+  markdown  the intent tree, as a page
+  mermaid   the intent tree with its open work, as a flowchart
+  prov      every record and version, as W3C PROV-JSON
+
+Examples:
+  warrant export aiip plan.aiip.json
+  warrant export aiip csv.intentreport.json --of i-4k
+  warrant export warrant backup.jsonl";
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  warrant export warrant backup.jsonl")]
+#[command(after_help = FORMATS)]
 pub struct ExportArgs {
-    /// What to write
-    format: ExportFormat,
+    /// One of the formats below
+    #[arg(hide_possible_values = true, value_parser = choice::<Format>())]
+    format: Format,
     /// The file or folder, or `-` for standard output
     path: PathBuf,
+    /// For aiip, markdown and mermaid: just this intent and what is below it, or this feedback
+    #[arg(long, value_name = "ID")]
+    of: Option<String>,
+    /// For aiip: the kind of document [default: by the file's name]
+    #[arg(long, value_parser = choice::<aiip::Kind>())]
+    kind: Option<aiip::Kind>,
     /// Replace a file even if it holds something that the ledger lacks
     #[arg(long)]
     force: bool,
@@ -81,23 +104,11 @@ pub struct ExportArgs {
 
 impl ExportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let format = match self.format {
-            ExportFormat::Aitp => Format::Aitp,
-            ExportFormat::Beads => Format::Beads,
-            ExportFormat::Warrant => Format::Warrant,
-        };
-        let mut workspace = global.workspace()?;
+        let order = Order { format: self.format, of: self.of.as_deref(), kind: self.kind };
+        let (workspace, path) = (&mut global.workspace()?, global.located(&self.path));
         if self.path == Path::new("-") {
-            return warrant_formats::export(&mut workspace, format, &mut terminal::Pipe).map(drop);
+            return warrant_formats::export(workspace, order, &mut terminal::Pipe).map(drop);
         }
-        terminal::print(
-            &warrant_formats::export_to(
-                &mut workspace,
-                format,
-                &global.located(&self.path),
-                self.force,
-            )?,
-            global.json,
-        )
+        terminal::print(&warrant_formats::export_to(workspace, order, &path, self.force)?, global.json)
     }
 }

@@ -16,12 +16,15 @@ use crate::terminal;
 
 /// Returns a document's kind and its findings, or `None` if it is of no format that we know.
 fn by_format(value: &Value) -> Option<(&'static str, Vec<Finding>)> {
+    if let Some((kind, findings)) = warrant_formats::aiip::check(value) {
+        return Some((kind.into(), findings));
+    }
     let kind = warrant_aaif::Kind::of(value)?;
     Some((kind.into(), warrant_aaif::check(kind, value)))
 }
 
 const UNKNOWN: &str =
-    r#"this is no document that Warrant knows; one of AAIF has "sc_standard": "SC-006""#;
+    r#"this is no document that Warrant knows; one of AAIF has "sc_standard": "SC-006", and one of AIIP a "schema" such as "aiip.v0.1.0.intent""#;
 /// Fewer files than this are not worth a thread.
 const BATCH: usize = 16;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use warrant_core::model::Kind;
 use warrant_core::ops::{Adopted, Imported};
 use warrant_core::text;
+use warrant_formats::aiip::AiipImport;
 use warrant_formats::{AitpImport, BackgroundImport, BeadsImport, Export, Fate, Import};
 
 use super::{Render, Text, style};
@@ -16,10 +17,23 @@ const LEFT: &str = "Left alone, as the ledger has a newer import or a conflict";
 impl Render for Import {
     fn render(&self, out: &mut Text) {
         match self {
+            Self::Aiip(account) => account.render(out),
             Self::Aitp(account) => account.render(out),
             Self::Beads(account) => account.render(out),
             Self::Warrant(account) => account.render(out),
         }
+    }
+}
+
+impl Render for AiipImport {
+    fn render(&self, out: &mut Text) {
+        self.outcomes.render(out);
+        for (names, what) in [(&self.kept, "Changed in the ledger since, and kept as it is there"), (&self.absent, "Not in the file, and left alone")] {
+            if !names.is_empty() {
+                out.line(format!("{what}: {}.", text::line(&text::some(names, 10), 600)));
+            }
+        }
+        dangling(out, "records or files", &self.dangling);
     }
 }
 

@@ -98,7 +98,8 @@ pub(in crate::ops) fn add_pins(pins: &mut Vec<Pin>, more: Vec<Pin>) {
 }
 
 fn expect_open(draft: &Draft<'_, '_>, intent: Option<&Id>) -> Result<()> {
-    let Some(id) = intent else { return Ok(()) };
+    // An intent that comes with this call has ended only if it is another tool's history.
+    let Some(id) = intent.filter(|id| draft.view.node(id).is_ok()) else { return Ok(()) };
     match draft.record(id)? {
         Some(Record::Intent(intent)) if intent.status.has_ended() => {
             let state = if intent.status == Status::Done { "closed" } else { "abandoned" };
