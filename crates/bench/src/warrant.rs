@@ -15,6 +15,7 @@ pub enum Call {
     Brief,
     /// A brief of one intent, which has the same 100 records at any size.
     ScopedBrief,
+    Drift,
     ShowJob,
     ShowClaim,
     Next,
@@ -51,6 +52,12 @@ impl Call {
         match self {
             Self::Brief => request(&["brief"], "brief", json!({}), Expect::text("[ready]")),
             Self::ScopedBrief => about("brief", 0, "[ready]"),
+            Self::Drift => request(
+                &["drift"],
+                "show",
+                json!({"view": "drift"}),
+                Expect::text("warrant drift ack"),
+            ),
             Self::ShowJob => about("show", JOBS.end - 1, &id(LEAF * TOPIC)),
             Self::ShowClaim => about("show", CLAIMS.end - 1, &id(LEAF * TOPIC)),
             Self::Next => request(&["next"], "next", json!({}), Expect::text("[ready]")),

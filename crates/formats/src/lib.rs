@@ -24,7 +24,9 @@ pub use background::{BackgroundImport, import_background};
 pub use beads::BeadsImport;
 use lines::Lines;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Format {
     /// One of AIIP's documents.
@@ -86,7 +88,10 @@ pub struct Export {
 /// written unless all of it is sound.
 pub fn import(workspace: &mut Workspace, path: &Path, options: &ImportOptions) -> Result<Import> {
     let expect_plain = || match options.dry_run || options.why.is_some() {
-        true => Err(Error::refused("--dry-run and --why are for AIIP documents", "nothing was imported; leave them out")),
+        true => Err(Error::refused(
+            "--dry-run and --why are for AIIP documents",
+            "nothing was imported; leave them out",
+        )),
         false => Ok(()),
     };
     if let Some(store) = aitp::Store::find(path) {
@@ -122,7 +127,8 @@ pub fn entries(path: &Path) -> Result<Vec<warrant_core::model::Fields>> {
 fn is_aiip(file: &Path, lines: &Lines) -> bool {
     let is_ours = |document: warrant_document::Document| aiip::check(&document.value).is_some();
     aiip::Kind::of_file(file).is_some()
-        || (lines.text.contains("\"aiip.") && warrant_document::Document::parse(lines.text.as_bytes()).is_ok_and(is_ours))
+        || (lines.text.contains("\"aiip.")
+            && warrant_document::Document::parse(lines.text.as_bytes()).is_ok_and(is_ours))
 }
 
 pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) -> Result<Export> {
@@ -145,7 +151,8 @@ pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) 
             (format!("{document:#}\n"), counted(count))
         }
         Format::Markdown | Format::Mermaid => {
-            let tree = workspace.run(Tree { top: of.map(Into::into), all: format == Format::Markdown })?;
+            let tree =
+                workspace.run(Tree { top: of.map(Into::into), all: format == Format::Markdown })?;
             let view = if format == Format::Markdown { views::markdown } else { views::mermaid };
             (view(&tree), counted(tree.len()))
         }
@@ -154,7 +161,9 @@ pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) 
             (format!("{document:#}\n"), Export { damaged, ..counted(count) })
         }
     };
-    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| unwritable(&error))?;
+    out.write_all(text.as_bytes())
+        .and_then(|()| out.flush())
+        .map_err(|error| unwritable(&error))?;
     Ok(export)
 }
 
@@ -164,7 +173,9 @@ impl Order<'_> {
             Format::Aiip => Ok(()),
             Format::Markdown | Format::Mermaid if self.kind.is_none() => Ok(()),
             _ if self.kind.is_some() => Err(Error::refused("--kind is for `aiip`", "leave it out")),
-            format if self.of.is_some() => Err(Error::refused(format!("`{format}` is of the whole ledger"), "leave out --of")),
+            format if self.of.is_some() => {
+                Err(Error::refused(format!("`{format}` is of the whole ledger"), "leave out --of"))
+            }
             _ => Ok(()),
         }
     }
@@ -172,7 +183,12 @@ impl Order<'_> {
 
 /// Exports to a file or folder. A file that exists is replaced only once the export is whole, and unless
 /// `force` is set only if that loses nothing.
-pub fn export_to(workspace: &mut Workspace, order: Order<'_>, path: &Path, force: bool) -> Result<Export> {
+pub fn export_to(
+    workspace: &mut Workspace,
+    order: Order<'_>,
+    path: &Path,
+    force: bool,
+) -> Result<Export> {
     order.expect_sound()?;
     if order.format == Format::Aitp {
         return aitp::export(workspace, path, force);

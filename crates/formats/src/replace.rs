@@ -46,7 +46,12 @@ pub(crate) fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a st
 /// Refuses unless a text is an AIIP document that has nothing which the ledger lacks.
 pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<()> {
     let options = ImportOptions { dry_run: true, why: None };
-    let lost = || Error::refused(format!("{} has what the ledger lacks, so the export would lose it", old.name), HINT);
+    let lost = || {
+        Error::refused(
+            format!("{} has what the ledger lacks, so the export would lose it", old.name),
+            HINT,
+        )
+    };
     let changes = match aiip::import(workspace, &old.name, &old.text, &options) {
         Err(Error::Refused { .. }) => return Err(lost()),
         import => import?.outcomes.changes,
@@ -58,5 +63,7 @@ pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<
 pub(crate) fn expect_generated(old: &Lines) -> Result<()> {
     let is_ours = old.text[..old.text.floor_char_boundary(1000)].contains(views::NOTICE);
     let hint = "choose another file, or replace it all the same with --force";
-    is_ours.then_some(()).ok_or_else(|| Error::refused(format!("{} was not written by `warrant export`", old.name), hint))
+    is_ours.then_some(()).ok_or_else(|| {
+        Error::refused(format!("{} was not written by `warrant export`", old.name), hint)
+    })
 }

@@ -89,6 +89,13 @@ impl Slot {
         self.standing().is_pending() || self.has(Flag::Unfinished)
     }
 
+    /// Returns whether these are jobs or intents that were dropped, abandoned or superseded.
+    pub fn is_given_up(self) -> bool {
+        use Standing::{Abandoned, Dropped, Superseded};
+        self.kind().is_some_and(Kind::is_work)
+            && matches!(self.standing(), Dropped | Abandoned | Superseded)
+    }
+
     pub fn is_counted(self) -> bool {
         self.kind().is_some()
             || self == Self::link(Role::Supersedes)

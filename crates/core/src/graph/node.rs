@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Aim, Facts};
+use super::{Aim, Facts, Signing};
 use crate::model::{ActionStatus, GoalType, Id, Kind, Priority, Role, Standing};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,7 +188,9 @@ impl Node {
 
     /// Returns whether it was made for the text that an intent has now.
     pub fn is_for_text_of(&self, intent: &Self) -> bool {
-        let goal = intent.facts.goal.as_ref();
+        // A human who signs an intent has seen its criteria beside that text.
+        let is_seen = self.facts.criterion && intent.aim().signing == Signing::Signed;
+        let goal = intent.facts.goal.as_ref().filter(|_| !is_seen);
         goal.is_none_or(|goal| self.facts.made_for.unwrap_or(goal.first_wording) == goal.wording)
     }
 

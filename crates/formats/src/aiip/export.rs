@@ -20,27 +20,58 @@ const OWN_SPACE: &str = "warrant";
 const DEEPEST: usize = 24;
 
 /// Returns a document, and how many records are in it.
-pub(crate) fn export(workspace: &mut Workspace, kind: Option<Kind>, of: Option<&str>) -> Result<(Value, usize)> {
-    let subject = of.map(|name| workspace.record(name, &[RecordKind::Intent, RecordKind::Feedback])).transpose()?;
+pub(crate) fn export(
+    workspace: &mut Workspace,
+    kind: Option<Kind>,
+    of: Option<&str>,
+) -> Result<(Value, usize)> {
+    let subject = of
+        .map(|name| workspace.record(name, &[RecordKind::Intent, RecordKind::Feedback]))
+        .transpose()?;
     let schema = |kind: Kind| kind.label();
     match (kind, subject.as_ref().map(|stored| (&stored.record, stored))) {
         (None | Some(Kind::IntentFeedback), Some((Record::Feedback(feedback), stored))) => {
             let intent_feedback = feedback_of(&stored.id, feedback, stored.standing);
-            Ok((json!(FeedbackFile { schema: schema(Kind::IntentFeedback), intent_feedback, editor: None }), 1))
+            Ok((
+                json!(FeedbackFile {
+                    schema: schema(Kind::IntentFeedback),
+                    intent_feedback,
+                    editor: None
+                }),
+                1,
+            ))
         }
         (Some(Kind::IntentReport), Some((Record::Intent(_), stored))) => {
             let intent_report = report_of(workspace, &stored.id)?;
-            Ok((json!(ReportFile { schema: schema(Kind::IntentReport), intent_report, editor: None }), 1))
+            Ok((
+                json!(ReportFile {
+                    schema: schema(Kind::IntentReport),
+                    intent_report,
+                    editor: None
+                }),
+                1,
+            ))
         }
-        (None | Some(Kind::IntentSpace), None) | (None | Some(Kind::IntentSpace | Kind::Intent), Some((Record::Intent(_), _))) => {
+        (None | Some(Kind::IntentSpace), None)
+        | (None | Some(Kind::IntentSpace | Kind::Intent), Some((Record::Intent(_), _))) => {
             let tree = workspace.run(Tree { top: of.map(Into::into), all: true })?;
             let (space, mut intents) = intents_of(&tree, kind != Some(Kind::Intent));
             let document = match intents.pop_if(|_| kind == Some(Kind::Intent)) {
-                Some(intent) => json!(IntentFile { schema: schema(Kind::Intent), intent, space: space.map(|id| Name(id.into())), editor: None }),
+                Some(intent) => json!(IntentFile {
+                    schema: schema(Kind::Intent),
+                    intent,
+                    space: space.map(|id| Name(id.into())),
+                    editor: None
+                }),
                 None => {
                     let id = Name(space.unwrap_or(OWN_SPACE).into());
-                    let intent_space = Space { id, intents, title: None, intent_relations: Vec::new() };
-                    json!(SpaceFile { schema: schema(Kind::IntentSpace), intent_space, editor: None })
+                    let intent_space =
+                        Space { id, intents, title: None, intent_relations: Vec::new() };
+                    json!(SpaceFile {
+                        schema: schema(Kind::IntentSpace),
+                        intent_space,
+                        editor: None
+                    })
                 }
             };
             Ok((document, tree.len()))
@@ -48,15 +79,25 @@ pub(crate) fn export(workspace: &mut Workspace, kind: Option<Kind>, of: Option<&
         (kind, _) => {
             let kind = kind.unwrap_or(Kind::IntentSpace);
             let wanted = if kind == Kind::IntentFeedback { "feedback" } else { "an intent" };
-            Err(Error::refused(format!("a `{}` file is of {wanted}", kind.extension()), "name that with --of ID"))
+            Err(Error::refused(
+                format!("a `{}` file is of {wanted}", kind.extension()),
+                "name that with --of ID",
+            ))
         }
     }
 }
 
 /// Returns the name of a record in a space: the one that its file gave it, or else its id.
 pub(super) fn name_of(id: &str, record: &Record, space: Option<&str>) -> Name {
-    let origin = record.origin().filter(|origin| origin.format == FORMAT && origin.family.as_deref() == space);
-    Name(origin.and_then(|origin| origin.id.clone()).filter(|name| !name.starts_with('#')).unwrap_or(id.into()))
+    let origin = record
+        .origin()
+        .filter(|origin| origin.format == FORMAT && origin.family.as_deref() == space);
+    Name(
+        origin
+            .and_then(|origin| origin.id.clone())
+            .filter(|name| !name.starts_with('#'))
+            .unwrap_or(id.into()),
+    )
 }
 
 fn texts(all: &[String]) -> Vec<Text> {
@@ -74,20 +115,48 @@ fn status_of(status: model::Status) -> Option<Status> {
 
 /// Returns the space of a tree's first imported intent, and the topmost intents.
 fn intents_of(tree: &[Branch], is_space: bool) -> (Option<&str>, Vec<Intent>) {
-    let mut origins = tree.iter().filter_map(|branch| branch.record.origin()).filter(|origin| origin.format == FORMAT);
-    let space = origins.next().map_or(Some(OWN_SPACE), |origin| origin.family.as_deref()).or(is_space.then_some(OWN_SPACE));
-    let records: HashMap<_, _> = tree.iter().map(|branch| (&branch.summary.id, &branch.record)).collect();
-    let name = |id: &Id| records.get(id).map_or(Name(id.to_string()), |record| name_of(id.as_str(), record, space));
+    let mut origins = tree
+        .iter()
+        .filter_map(|branch| branch.record.origin())
+        .filter(|origin| origin.format == FORMAT);
+    let space = origins
+        .next()
+        .map_or(Some(OWN_SPACE), |origin| origin.family.as_deref())
+        .or(is_space.then_some(OWN_SPACE));
+    let records: HashMap<_, _> =
+        tree.iter().map(|branch| (&branch.summary.id, &branch.record)).collect();
+    let name = |id: &Id| {
+        records.get(id).map_or(Name(id.to_string()), |record| name_of(id.as_str(), record, space))
+    };
     let names = |ids: &[Id]| ids.iter().map(name).collect();
     // What has been built for each intent that the walk, which goes backwards, has not reached yet.
     let (mut below, mut tops): (HashMap<&Id, Parts>, _) = (HashMap::default(), Vec::new());
     for Branch { depth, summary, action_status, record, transaction, .. } in tree.iter().rev() {
-        let (id, revision, standing) = (name(&summary.id), Some(transaction.clone()), Some(summary.standing.to_string()));
+        let (id, revision, standing) =
+            (name(&summary.id), Some(transaction.clone()), Some(summary.standing.to_string()));
         let text = |text: &Option<String>| text.clone().map(Text);
         match record {
-            Record::Claim(model::Claim { intent: Some(intent), text: said, check, condition, inputs, timeout, .. }) => {
-                let (check, condition, inputs, timeout) = (text(check), text(condition), texts(inputs), *timeout);
-                let criterion = Criterion { text: Text(said.clone()), id: Some(id), check, condition, inputs, timeout, standing, revision };
+            Record::Claim(model::Claim {
+                intent: Some(intent),
+                text: said,
+                check,
+                condition,
+                inputs,
+                timeout,
+                ..
+            }) => {
+                let (check, condition, inputs, timeout) =
+                    (text(check), text(condition), texts(inputs), *timeout);
+                let criterion = Criterion {
+                    text: Text(said.clone()),
+                    id: Some(id),
+                    check,
+                    condition,
+                    inputs,
+                    timeout,
+                    standing,
+                    revision,
+                };
                 below.entry(intent).or_default().criteria.push(Acceptance::Full(criterion));
             }
             Record::Job(job) => below.entry(&job.intent).or_default().jobs.push(Job {
@@ -105,7 +174,11 @@ fn intents_of(tree: &[Branch], is_space: bool) -> (Option<&str>, Vec<Intent>) {
                 revision,
             }),
             Record::Link(link @ model::Link { relation: Some(relation), .. }) => {
-                let holder = summary.parent.iter().chain([&link.from, &link.to]).find(|id| records.contains_key(id));
+                let holder = summary
+                    .parent
+                    .iter()
+                    .chain([&link.from, &link.to])
+                    .find(|id| records.contains_key(id));
                 let holder = holder.unwrap_or(&link.from);
                 let relation = Relation {
                     relation: *relation,
@@ -191,7 +264,10 @@ fn intent_of(own: &model::Intent, parts: Parts) -> Intent {
         after: Vec::new(),
         acceptance_criteria: parts.criteria,
         jobs: parts.jobs,
-        bindings: Bindings { aijp_binding: binding("aijp_binding"), aikp_binding: binding("aikp_binding") },
+        bindings: Bindings {
+            aijp_binding: binding("aijp_binding"),
+            aikp_binding: binding("aikp_binding"),
+        },
         intent_relations: parts.relations,
         children: parts.children,
         revision: None,
@@ -203,8 +279,10 @@ fn own_name(id: &Id) -> Name {
 }
 
 fn feedback_of(id: &Id, feedback: &model::Feedback, standing: Standing) -> Feedback {
-    let grounded = matches!(standing, Standing::Grounded | Standing::Ungrounded).then_some(standing == Standing::Grounded);
-    let source = if feedback.basis.is_empty() { Channel::SelfReflection } else { Channel::Knowledge };
+    let grounded = matches!(standing, Standing::Grounded | Standing::Ungrounded)
+        .then_some(standing == Standing::Grounded);
+    let source =
+        if feedback.basis.is_empty() { Channel::SelfReflection } else { Channel::Knowledge };
     Feedback {
         intent_id: own_name(&feedback.intent),
         summary: Text(feedback.text.clone()),
@@ -223,11 +301,19 @@ fn report_of(workspace: &mut Workspace, id: &Id) -> Result<Report> {
         id: own_name(&step.id),
         time: step.time.to_string(),
         actor: step.actor,
-        reason: Text(step.why.or_else(|| {
-            let outcome = step.differences.iter().find(|change| change.field == "outcome");
-            Some(outcome?.to.as_str()?.into())
-        }).unwrap_or("no reason was given".into())),
-        changes: step.differences.into_iter().map(|one| Change { field: one.field, from: one.from, to: one.to }).collect(),
+        reason: Text(
+            step.why
+                .or_else(|| {
+                    let outcome = step.differences.iter().find(|change| change.field == "outcome");
+                    Some(outcome?.to.as_str()?.into())
+                })
+                .unwrap_or("no reason was given".into()),
+        ),
+        changes: step
+            .differences
+            .into_iter()
+            .map(|one| Change { field: one.field, from: one.from, to: one.to })
+            .collect(),
         feedback: step.answers.iter().map(|record| own_name(&record.id)).collect(),
     });
     let warnings = report.drift.into_iter().map(|one| Warning {
@@ -244,8 +330,20 @@ fn report_of(workspace: &mut Workspace, id: &Id) -> Result<Report> {
         standing: Some(report.record.standing.to_string()),
         action_status: report.action_status,
         progress: Some(report.progress),
-        alignment: report.alignment.into_iter().map(|one| Alignment { part: one.part.into(), outcome: one.outcome, reason: one.reason }).collect(),
-        made_for_old_text: report.made_for_old_text.iter().map(|record| own_name(&record.id)).collect(),
+        alignment: report
+            .alignment
+            .into_iter()
+            .map(|one| Alignment {
+                part: one.part.into(),
+                outcome: one.outcome,
+                reason: one.reason,
+            })
+            .collect(),
+        made_for_old_text: report
+            .made_for_old_text
+            .iter()
+            .map(|record| own_name(&record.id))
+            .collect(),
         open_feedback: report.feedback.iter().map(|heard| own_name(&heard.record.id)).collect(),
         drift_warnings: warnings.collect(),
     })

@@ -27,16 +27,26 @@ fn plain(name: &str, value: Option<&Value>) -> Value {
 /// Leaves in `theirs` the values that differ from the record's and are to be taken, and returns the
 /// names of those that differ and are not. The ledger's value stays if it was set there, and the
 /// file only repeats an earlier one. `versions` come oldest first.
-pub(super) fn settle(theirs: &mut Fields, versions: &[Stored], exported: Option<&str>) -> Vec<String> {
+pub(super) fn settle(
+    theirs: &mut Fields,
+    versions: &[Stored],
+    exported: Option<&str>,
+) -> Vec<String> {
     let all: Vec<_> = versions.iter().map(|version| version.record.to_fields()).collect();
-    let is_current = exported.is_some() && exported == versions.last().map(|version| version.transaction.as_str());
+    let is_current = exported.is_some()
+        && exported == versions.last().map(|version| version.transaction.as_str());
     let mut kept = Vec::new();
     theirs.retain(|name, given| {
         let given = plain(name, Some(given));
         let values: Vec<_> = all.iter().map(|fields| plain(name, fields.get(name))).collect();
-        let set_in = values.iter().rposition(|value| Some(value) != values.last()).map(|at| &versions[at + 1]);
-        let is_ours = set_in.is_some_and(|version| !version.why.as_deref().is_some_and(|why| why.ends_with(MARK)));
-        let (differs, is_stale) = (values.last() != Some(&given), is_ours && !is_current && values.contains(&given));
+        let set_in = values
+            .iter()
+            .rposition(|value| Some(value) != values.last())
+            .map(|at| &versions[at + 1]);
+        let is_ours = set_in
+            .is_some_and(|version| !version.why.as_deref().is_some_and(|why| why.ends_with(MARK)));
+        let (differs, is_stale) =
+            (values.last() != Some(&given), is_ours && !is_current && values.contains(&given));
         kept.extend((differs && is_stale).then(|| name.clone()));
         differs && !is_stale
     });

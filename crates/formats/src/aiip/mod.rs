@@ -21,7 +21,18 @@ use types::{FeedbackFile, IntentFile, ReportFile, SpaceFile};
 const VERSION: &str = "aiip.v0.1.0.";
 
 /// A kind of AIIP document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr, VariantArray, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    VariantArray,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
     IntentSpace,
@@ -61,12 +72,18 @@ pub fn check(value: &Value) -> Option<(Kind, Vec<Finding>)> {
     let label = value["schema"].as_str().filter(|label| label.starts_with("aiip."));
     let named = label.and_then(|label| label.strip_prefix(VERSION)?.parse().ok());
     // Other formats use the word `intent` too, so that key alone makes no document of ours.
-    let has = |kind: &Kind| value[<&str>::from(kind)].is_object() && (label.is_some() || *kind != Kind::Intent);
+    let has = |kind: &Kind| {
+        value[<&str>::from(kind)].is_object() && (label.is_some() || *kind != Kind::Intent)
+    };
     let Some(kind) = named.or(Kind::VARIANTS.iter().copied().find(has)) else {
         let labels: Vec<_> = Kind::VARIANTS.iter().map(|kind| kind.label()).collect();
         let near = closest(label?, labels.iter().map(String::as_str)).unwrap_or(&labels[0]);
-        let message = format!("{} is no schema that Warrant knows; did you mean `{near}`?", quote(label?));
-        return Some((Kind::IntentSpace, vec![Finding::error("unknown-value", "schema", "/schema", message)]));
+        let message =
+            format!("{} is no schema that Warrant knows; did you mean `{near}`?", quote(label?));
+        return Some((
+            Kind::IntentSpace,
+            vec![Finding::error("unknown-value", "schema", "/schema", message)],
+        ));
     };
     let mut findings = kind.schema().check(value);
     findings.extend(rules::check(kind, &value[<&str>::from(kind)]));

@@ -38,7 +38,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Serialize, JsonSchema, PartialEq)]
 #[serde(transparent)]
-pub struct Name(#[schemars(pattern("^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"), example = &"ship-csv")] pub String);
+pub struct Name(
+    #[schemars(pattern("^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"), example = &"ship-csv")] pub String,
+);
 
 #[derive(Serialize, JsonSchema, PartialEq)]
 #[serde(transparent)]

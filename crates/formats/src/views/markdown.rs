@@ -14,7 +14,8 @@ fn plain(said: &str) -> String {
     let mut safe = String::new();
     for (at, c) in line.char_indices() {
         // At the start of a line these would begin a list or a rule.
-        let is_marker = matches!(c, '-' | '+' | '=' | '.' | ')') && line[..at].bytes().all(|byte| byte.is_ascii_digit());
+        let is_marker = matches!(c, '-' | '+' | '=' | '.' | ')')
+            && line[..at].bytes().all(|byte| byte.is_ascii_digit());
         safe.extend((is_marker || "\\`*_[]<>#|~&$".contains(c)).then_some('\\'));
         safe.push(c);
     }
@@ -28,14 +29,42 @@ pub(crate) fn markdown(tree: &[Branch]) -> String {
         let (title, standing) = (plain(&summary.title), summary.standing);
         let tag = format!("`{}` **{standing}**", summary.name());
         if let Record::Intent(intent) = record {
-            _ = write!(page, "\n{} {title}\n\n{tag}: {}\n", "#".repeat((depth + 2).min(6)), progress.as_deref().unwrap_or_default());
-            intent.detail.iter().flat_map(|detail| detail.split("\n\n")).for_each(|part| _ = write!(page, "\n{}\n", plain(part)));
-            let shown = ["goal_type", "source", "priority", "time_horizon", "risk", "permissions", "affects", "scope", "constraints"];
+            _ = write!(
+                page,
+                "\n{} {title}\n\n{tag}: {}\n",
+                "#".repeat((depth + 2).min(6)),
+                progress.as_deref().unwrap_or_default()
+            );
+            intent
+                .detail
+                .iter()
+                .flat_map(|detail| detail.split("\n\n"))
+                .for_each(|part| _ = write!(page, "\n{}\n", plain(part)));
+            let shown = [
+                "goal_type",
+                "source",
+                "priority",
+                "time_horizon",
+                "risk",
+                "permissions",
+                "affects",
+                "scope",
+                "constraints",
+            ];
             let fields = record.to_fields();
-            for (at, (name, value)) in shown.iter().filter_map(|name| fields.get_key_value(*name)).enumerate() {
+            for (at, (name, value)) in
+                shown.iter().filter_map(|name| fields.get_key_value(*name)).enumerate()
+            {
                 let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                let values: Vec<_> = values.iter().filter_map(|value| value.as_str()).map(plain).collect();
-                _ = writeln!(page, "{}- {}: {}", if at == 0 { "\n" } else { "" }, name.replace('_', " "), values.join("; "));
+                let values: Vec<_> =
+                    values.iter().filter_map(|value| value.as_str()).map(plain).collect();
+                _ = writeln!(
+                    page,
+                    "{}- {}: {}",
+                    if at == 0 { "\n" } else { "" },
+                    name.replace('_', " "),
+                    values.join("; ")
+                );
             }
         } else {
             let (heading, is_ticked) = match record {

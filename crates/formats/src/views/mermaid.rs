@@ -19,12 +19,15 @@ pub(crate) fn mermaid(tree: &[Branch]) -> String {
         Abandoned, Accepted, Achieved, Blocked, Contested, Failed, NeedsApproval, Paused, Refuted,
         Superseded, Suspect, Validated,
     };
-    let numbers: HashMap<_, _> = tree.iter().map(|branch| &branch.summary.id).zip(0_usize..).collect();
+    let numbers: HashMap<_, _> =
+        tree.iter().map(|branch| &branch.summary.id).zip(0_usize..).collect();
     let (mut chart, mut links) = (format!("%% {NOTICE}\nflowchart LR\n"), String::new());
     for (number, Branch { summary, record, .. }) in tree.iter().enumerate() {
         let (open, close, arrow) = match record {
             Record::Link(link) => {
-                if let (Some(from), Some(to), Some(relation)) = (numbers.get(&link.from), numbers.get(&link.to), link.relation) {
+                if let (Some(from), Some(to), Some(relation)) =
+                    (numbers.get(&link.from), numbers.get(&link.to), link.relation)
+                {
                     let arrow = if relation == Tie::ConflictsWith { "x-.-x" } else { "-.->" };
                     _ = writeln!(links, "  n{from} {arrow}|\"{relation}\"| n{to}");
                 }
@@ -42,7 +45,11 @@ pub(crate) fn mermaid(tree: &[Branch]) -> String {
             _ => "",
         };
         let [title, name] = [&summary.title, summary.name()].map(warrant_document::mermaid_label);
-        _ = writeln!(chart, "  n{number}{open}\"{title}<br>{name}: {}\"{close}{class}", summary.standing);
+        _ = writeln!(
+            chart,
+            "  n{number}{open}\"{title}<br>{name}: {}\"{close}{class}",
+            summary.standing
+        );
         if let Some(parent) = summary.parent.as_ref().and_then(|parent| numbers.get(parent)) {
             _ = writeln!(chart, "  n{parent} {arrow} n{number}");
         }

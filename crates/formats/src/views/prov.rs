@@ -26,9 +26,11 @@ impl Graph {
     }
 
     fn transaction(&mut self, transaction: &Transaction) {
-        let (activity, time) = (format!("transaction:{}", transaction.id), transaction.time.to_string());
+        let (activity, time) =
+            (format!("transaction:{}", transaction.id), transaction.time.to_string());
         let agent = format!("actor:{}", hex::encode(&transaction.actor));
-        self.document["activity"][&activity] = json!({"prov:startTime": time, "prov:endTime": time});
+        self.document["activity"][&activity] =
+            json!({"prov:startTime": time, "prov:endTime": time});
         self.document["agent"][&agent] = json!({"prov:label": transaction.actor});
         self.relate("wasAssociatedWith", json!({"prov:activity": activity, "prov:agent": agent}));
         for change in &transaction.changes {
@@ -38,16 +40,31 @@ impl Graph {
             let mut entity = json!({"prov:label": change.fields.get(kind.title_field().name).unwrap_or(&json!(kind))});
             change.why.iter().for_each(|why| entity["warrant:why"] = json!(why));
             self.document["entity"][&version] = entity;
-            self.relate("specializationOf", json!({"prov:specificEntity": version, "prov:generalEntity": record}));
-            self.relate("wasGeneratedBy", json!({"prov:entity": version, "prov:activity": activity, "prov:time": time}));
+            self.relate(
+                "specializationOf",
+                json!({"prov:specificEntity": version, "prov:generalEntity": record}),
+            );
+            self.relate(
+                "wasGeneratedBy",
+                json!({"prov:entity": version, "prov:activity": activity, "prov:time": time}),
+            );
             self.relate("wasAttributedTo", json!({"prov:entity": version, "prov:agent": agent}));
             let derived = |from: String, how: &str| json!({"prov:generatedEntity": version, "prov:usedEntity": from, "prov:type": name(how)});
             for earlier in &change.revises {
                 self.relate("wasDerivedFrom", derived(version_in(earlier), "prov:Revision"));
             }
             for (field, value) in &change.fields {
-                let Some(Form::Link(role, _) | Form::Links(role, _)) = kind.field(field).map(|field| field.form) else { continue };
-                for id in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str) {
+                let Some(Form::Link(role, _) | Form::Links(role, _)) =
+                    kind.field(field).map(|field| field.form)
+                else {
+                    continue;
+                };
+                for id in value
+                    .as_array()
+                    .map_or(std::slice::from_ref(value), Vec::as_slice)
+                    .iter()
+                    .filter_map(Value::as_str)
+                {
                     let (other, how) = (format!("record:{id}"), format!("warrant:{field}"));
                     if matches!(role, Role::Parent | Role::After | Role::Related) {
                         self.relate("wasInfluencedBy", json!({"prov:influencee": version, "prov:influencer": other, "prov:type": name(&how)}));
@@ -67,7 +84,8 @@ fn name(qualified: &str) -> Value {
 /// Returns the document, how many records it has, and how many damaged transactions it lacks.
 pub(crate) fn prov(workspace: &mut Workspace) -> Result<(Value, usize, usize)> {
     let spaces = ["warrant", "record", "version", "transaction", "actor"];
-    let prefix: Value = spaces.iter().map(|space| (*space, format!("urn:warrant:{space}:"))).collect();
+    let prefix: Value =
+        spaces.iter().map(|space| (*space, format!("urn:warrant:{space}:"))).collect();
     let document = json!({"prefix": prefix, "entity": {"warrant:export": {"prov:label": NOTICE}}});
     let (mut graph, records) = (Graph { document, relations: 0 }, workspace.records(&[])?);
     records.iter().for_each(|stored| graph.record(stored));

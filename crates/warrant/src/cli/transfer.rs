@@ -62,8 +62,12 @@ impl ImportArgs {
         let (workspace, path) = (&mut global.workspace()?, &global.located(&self.path));
         let options = ImportOptions { dry_run: self.dry_run, why: self.why };
         match self.background {
-            true => terminal::print(&warrant_formats::import_background(workspace, path)?, global.json),
-            false => terminal::print(&warrant_formats::import(workspace, path, &options)?, global.json),
+            true => {
+                terminal::print(&warrant_formats::import_background(workspace, path)?, global.json)
+            }
+            false => {
+                terminal::print(&warrant_formats::import(workspace, path, &options)?, global.json)
+            }
         }
     }
 }
@@ -109,6 +113,9 @@ impl ExportArgs {
         if self.path == Path::new("-") {
             return warrant_formats::export(workspace, order, &mut terminal::Pipe).map(drop);
         }
-        terminal::print(&warrant_formats::export_to(workspace, order, &path, self.force)?, global.json)
+        terminal::print(
+            &warrant_formats::export_to(workspace, order, &path, self.force)?,
+            global.json,
+        )
     }
 }

@@ -23,8 +23,7 @@ fn by_format(value: &Value) -> Option<(&'static str, Vec<Finding>)> {
     Some((kind.into(), warrant_aaif::check(kind, value)))
 }
 
-const UNKNOWN: &str =
-    r#"this is no document that Warrant knows; one of AAIF has "sc_standard": "SC-006", and one of AIIP a "schema" such as "aiip.v0.1.0.intent""#;
+const UNKNOWN: &str = r#"this is no document that Warrant knows; one of AAIF has "sc_standard": "SC-006", and one of AIIP a "schema" such as "aiip.v0.1.0.intent""#;
 /// Fewer files than this are not worth a thread.
 const BATCH: usize = 16;
 

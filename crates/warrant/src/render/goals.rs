@@ -50,8 +50,8 @@ pub(super) fn alignment(out: &mut Text, parts: &[Alignment]) {
 /// Returns an alignment check in a line.
 pub(super) fn alignment_line(parts: &[Alignment]) -> Option<String> {
     let of = |outcome| parts.iter().filter(move |part| part.outcome == outcome);
-    let held = of(Judged::NeedsHuman)
-        .map(|part| format!("{} needs a human, as {}", part.part, part.reason));
+    let held =
+        of(Judged::NeedsHuman).map(|part| format!("{} needs a human ({})", part.part, part.reason));
     let rest = [(Judged::Pass, "pass"), (Judged::NotJudged, "not judged")].into_iter().filter_map(
         |(outcome, word)| {
             let names: Vec<_> = of(outcome).map(|part| part.part).collect();

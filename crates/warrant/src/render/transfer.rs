@@ -28,7 +28,10 @@ impl Render for Import {
 impl Render for AiipImport {
     fn render(&self, out: &mut Text) {
         self.outcomes.render(out);
-        for (names, what) in [(&self.kept, "Changed in the ledger since, and kept as it is there"), (&self.absent, "Not in the file, and left alone")] {
+        for (names, what) in [
+            (&self.kept, "Changed in the ledger since, and kept as it is there"),
+            (&self.absent, "Not in the file, and left alone"),
+        ] {
             if !names.is_empty() {
                 out.line(format!("{what}: {}.", text::line(&text::some(names, 10), 600)));
             }

@@ -1,9 +1,9 @@
-//! The example runs, and the generated reference is current.
+//! The example and the guide run, and the generated reference is current.
 
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::sandbox::{BINARY, Sandbox};
+use crate::sandbox::{BINARY, Sandbox, succeed};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -24,6 +24,32 @@ fn the_example_shows_done_then_achieved_then_suspect() {
     ] {
         rest =
             rest.split_once(part).unwrap_or_else(|| panic!("no {part} in order in:\n{printed}")).1;
+    }
+}
+
+/// Returns a line with its ids and times blanked out.
+fn blanked(line: &str) -> String {
+    let varying = regex::Regex::new(r"\b[a-z]-[0-9a-z]{10}\b|\d{4}-\d\d-\d\d \d\d:\d\dZ").unwrap();
+    varying.replace_all(line, "_").into_owned()
+}
+
+#[test]
+fn the_guide_runs_and_prints_what_it_shows() {
+    let guide = std::fs::read_to_string(Path::new(REPOSITORY).join("docs/guide.md")).unwrap();
+    let blocks = |language: &'static str| {
+        guide.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language))
+    };
+    // The reader types a passphrase wherever one is asked for.
+    let prelude = r#"exec 2>&1; warrant() { yes "a long passphrase" | "$WARRANT" "$@"; }"#;
+    let script = format!("{prelude}\n{}", blocks("sh\n").collect::<String>());
+    let sandbox = Sandbox::new();
+    sandbox.put("../empty/.keep", "");
+    let printed =
+        succeed(sandbox.at("../empty").program("sh").args(["-ec", &script]).env("WARRANT", BINARY));
+    let printed = blanked(&printed);
+    let mut lines = printed.lines();
+    for shown in blocks("text\n").flat_map(str::lines).map(blanked) {
+        assert!(lines.any(|line| line.starts_with(&shown)), "no {shown:?} in order in:\n{printed}");
     }
 }
 

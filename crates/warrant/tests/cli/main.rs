@@ -1,6 +1,7 @@
 //! What only the binary can show: processes, git, files on disk, wiring and wording.
 
 mod agents;
+mod aiip;
 mod aitp;
 mod aitp_tools;
 mod beads;

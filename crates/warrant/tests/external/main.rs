@@ -8,6 +8,7 @@ mod sandbox;
 mod values;
 
 mod aaif;
+mod aiip;
 mod aitp;
 mod clients;
 mod mounts;

@@ -63,10 +63,7 @@ impl Case<'_> {
         let (facts, is_dead) = (self.facts, self.v.gate.is_dead());
         let is_open = !is_dead && !facts.status.has_ended() && !facts.retracted;
         let is_for_old_text = self.container().is_some_and(|parent| {
-            // A human who signs an intent has seen its criteria beside the new text.
-            let is_seen = facts.criterion && parent.aim().signing == Signing::Signed;
             (facts.kind.is_work() || facts.criterion)
-                && !is_seen
                 && parent.facts.status != Status::Done
                 && !self.node.is_for_text_of(parent)
         });

@@ -31,8 +31,7 @@ impl Case<'_> {
         let goal = self.node.goal_type();
         let is_kept_up = goal == GoalType::Maintain;
         let closed = self.facts.status == Status::Done && !is_kept_up;
-        let worked =
-            below.any(|s| is_work(s) && !matches!(s.standing(), Dropped | Abandoned | Superseded));
+        let worked = below.any(|s| is_work(s) && !s.is_given_up());
         let has_work = below.any(|s| is_work(s) && s.is_unfinished());
         let finished = closed || (worked && !has_work);
         let fell_below = below.any(|s| is_work(s) && matches!(s.standing(), Suspect | Failed));

@@ -267,6 +267,10 @@ impl Gathering<'_, '_> {
                 Ok(Some(match (found.node.facts.conflict, found.node.is_marked(Mark::Cycle)) {
                     (true, _) => "concurrent revisions conflict".into(),
                     (_, true) => "a merge put it on a cycle".into(),
+                    _ if found.node.kind() == Kind::Intent => {
+                        let name = view.name(&found.id)?;
+                        format!("{}; a human runs `warrant approve {name}`", headline(view, found)?)
+                    }
                     _ => headline(view, found)?,
                 }))
             },

@@ -124,7 +124,8 @@ impl Handle {
                     draft.restate(&record.id, Status::Dropped, &why)?;
                 }
                 plan::generate(view, draft, Some(&intent), Some(&why))?;
-                Ok(draft.written().chain([intent]).collect())
+                let written: Vec<_> = draft.written().collect();
+                Ok(if written.is_empty() { vec![intent] } else { written })
             }
             Remedy::PauseExecution => {
                 let work = if is_open_job || record.kind == Kind::Intent {

@@ -4,7 +4,7 @@
 use super::{Patrol, Reach, Sign, Signal};
 use crate::Result;
 use crate::graph::{Flag, Node, Slot};
-use crate::model::{Id, Kind, Record, Standing};
+use crate::model::{Id, Kind, Record};
 use crate::ops::scope::Scope;
 use crate::search::{self, Corpus, Family, Vector};
 use crate::view::View;
@@ -205,11 +205,7 @@ fn vector(view: &View<'_, '_>, id: &Id) -> Result<Vector> {
 /// Returns the first of an intent's live work and criteria.
 fn members(view: &View<'_, '_>, intent: &Id, most: usize) -> Result<Vec<Id>> {
     let is_member = |slot: Slot| {
-        (slot.kind().is_some_and(Kind::is_work) || slot.is_criterion())
-            && !matches!(
-                slot.standing(),
-                Standing::Dropped | Standing::Abandoned | Standing::Superseded
-            )
+        (slot.kind().is_some_and(Kind::is_work) || slot.is_criterion()) && !slot.is_given_up()
     };
     Scope::under(view, intent)?.first(view, is_member, most)
 }

@@ -72,8 +72,10 @@ impl Operation for ReportIntent {
                 history.extend(revisions(view, &id)?);
             }
             history.sort_by_key(|revision| revision.time);
-            let is_made =
-                |slot: Slot| slot.is_criterion() || slot.kind().is_some_and(Kind::is_work);
+            let is_made = |slot: Slot| {
+                slot.is_criterion()
+                    || (slot.kind().is_some_and(Kind::is_work) && !slot.is_given_up())
+            };
             let mut old = below.first(view, is_made, usize::MAX)?;
             old.retain(|id| view.node(id).is_ok_and(|node| !node.is_for_text_of(&found.node)));
             Ok(IntentReport {

@@ -103,10 +103,15 @@ pub(in crate::ops) fn progress_of(intent: &Node, below: &Scope) -> String {
     };
     let parts = [
         criteria.or(Some("no criteria".into())),
-        part("job", "finished", &|slot| slot.holds(Kind::Job), &|slot| !slot.is_unfinished()),
-        part("sub-intent", "finished", &|slot| slot.holds(Kind::Intent), &|slot| {
+        part("job", "finished", &|slot| slot.holds(Kind::Job) && !slot.is_given_up(), &|slot| {
             !slot.is_unfinished()
         }),
+        part(
+            "sub-intent",
+            "finished",
+            &|slot| slot.holds(Kind::Intent) && !slot.is_given_up(),
+            &|slot| !slot.is_unfinished(),
+        ),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

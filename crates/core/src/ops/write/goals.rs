@@ -84,8 +84,13 @@ fn intent(draft: &Draft<'_, '_>, new: &mut Intent, old: Option<&Intent>) -> Resu
             ));
         }
     }
-    if new.bindings.iter().any(|(name, tree)| !matches!(name.as_str(), "aijp_binding" | "aikp_binding") || !tree.is_object()) {
-        return Err(Error::refused("bindings: that is no binding", "give `aijp_binding` or `aikp_binding`, each an object"));
+    if new.bindings.iter().any(|(name, tree)| {
+        !matches!(name.as_str(), "aijp_binding" | "aikp_binding") || !tree.is_object()
+    }) {
+        return Err(Error::refused(
+            "bindings: that is no binding",
+            "give `aijp_binding` or `aikp_binding`, each an object",
+        ));
     }
     if let Some(pattern) =
         new.scope.iter().find(|pattern| !crate::files::is_pattern(draft.view.root, pattern))
