@@ -48,6 +48,14 @@ const ROWS: &[Row] = &[
         guide: 12.0,
     },
     Row {
+        name: "peers/drift/process",
+        ours: |warrant| Ok(warrant.process(Call::Drift)),
+        peer: aitp::PEER,
+        theirs: None,
+        factor: None,
+        guide: 100.0,
+    },
+    Row {
         name: "peers/start/mcp",
         ours: |warrant| Ok(warrant.server().start_probe()),
         peer: aitp::PEER,

@@ -72,7 +72,11 @@ fn mermaids_parser_reads_the_chart_and_finds_just_our_nodes() {
     // Five intents, three criteria and two jobs; seven of them under another, and two links.
     let read: Value = serde_json::from_str(&read).unwrap();
     assert_eq!((read["labels"].as_array().unwrap().len(), &read["edges"]), (10, &json!(9)));
-    assert_has(read["labels"].to_string(), &HOSTILE[..HOSTILE.find('\n').unwrap()]);
+    // Mermaid breaks lines where there were spaces.
+    assert_has(
+        read["labels"][6].as_str().unwrap().replace(' ', ""),
+        HOSTILE.replace([' ', '\n'], ""),
+    );
 }
 
 #[test]
