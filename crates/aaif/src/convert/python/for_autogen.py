@@ -7,7 +7,6 @@ from autogen_agentchat.agents import AssistantAgent
 from autogen_core.tools import BaseTool
 from autogen_ext.models.openai import OpenAIChatCompletionClient
 from pydantic import BaseModel
-
 from shared import AGENT, asyncio, call, connection, main
 
 
@@ -22,7 +21,11 @@ class Tool(BaseTool):
 
     @property
     def schema(self):
-        return {"name": self.name, "description": self.description, "parameters": self.tool["parameters_schema"]}
+        return {
+            "name": self.name,
+            "description": self.description,
+            "parameters": self.tool["parameters_schema"],
+        }
 
     async def run(self, args, cancellation_token):
         return await asyncio.to_thread(call, self.tool, args.model_dump())
@@ -33,12 +36,21 @@ def model_client():
     arguments = connection(model)
     if model["api"] == "anthropic":
         # AutoGen's own client for Anthropic fails with the current SDK. Anthropic speaks both formats.
-        arguments["base_url"] = arguments.get("base_url", "https://api.anthropic.com").rstrip("/") + "/v1"
+        arguments["base_url"] = (
+            arguments.get("base_url", "https://api.anthropic.com").rstrip("/") + "/v1"
+        )
     if "extended" in settings:
         settings["extra_body"] = settings.pop("extended")
     # AutoGen refuses a model that it has not heard of, unless it is told what the model can do.
-    able = {"function_calling": True, "json_output": True, "structured_output": False, "vision": False}
-    return OpenAIChatCompletionClient(model_info={"family": "unknown", **able}, **arguments, **settings)
+    able = {
+        "function_calling": True,
+        "json_output": True,
+        "structured_output": False,
+        "vision": False,
+    }
+    return OpenAIChatCompletionClient(
+        model_info={"family": "unknown", **able}, **arguments, **settings
+    )
 
 
 def build():

@@ -6,7 +6,6 @@ pip install 'crewai[anthropic]'
 import copy
 
 from pydantic import BaseModel
-
 from shared import AGENT, call, connection, main, os
 
 # CrewAI reports usage to its makers unless told otherwise, and reads these when imported.
@@ -27,7 +26,9 @@ def as_tool(tool):
     class Tool(BaseTool):
         def _run(self, **arguments):
             # CrewAI has the model give null for each argument that it would leave out.
-            return call(tool, {name: given for name, given in arguments.items() if given is not None})
+            return call(
+                tool, {name: given for name, given in arguments.items() if given is not None}
+            )
 
     return Tool(name=tool["name"], description=tool["description"], args_schema=Arguments)
 

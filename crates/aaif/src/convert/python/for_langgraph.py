@@ -8,7 +8,6 @@ from langchain.chat_models import init_chat_model
 from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-
 from shared import AGENT, REFUSED, approve, call, connection, main, os
 
 
@@ -40,7 +39,9 @@ def build(checkpointer=None):
         shared = {k: v for k, v in AGENT["settings"].items() if k in ("temperature", "max_tokens")}
         layers.append(middleware.ModelFallbackMiddleware(*(chat_model(m, shared) for m in usable)))
     if AGENT["needs_approval"] and AGENT["tools"]:
-        layers.append(middleware.HumanInTheLoopMiddleware({t["name"]: True for t in AGENT["tools"]}))
+        layers.append(
+            middleware.HumanInTheLoopMiddleware({t["name"]: True for t in AGENT["tools"]})
+        )
     return create_agent(
         chat_model(first, dict(AGENT["settings"])),
         [as_tool(tool) for tool in AGENT["tools"]],

@@ -78,7 +78,10 @@ def call_http(tool, arguments, headers, timeout):
 
 async def call_mcp(tool, arguments, headers):
     from mcp import ClientSession
-    from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
+    from mcp.client.streamable_http import (
+        create_mcp_http_client,
+        streamable_http_client,
+    )
 
     url = tool.get("mcp_url") or required(tool["mcp_url_variable"])
     async with create_mcp_http_client(headers=headers) as http:

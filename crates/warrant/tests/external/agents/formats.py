@@ -15,7 +15,10 @@ def verdicts(schemas, folder):
     """Print whether each document meets the official schema that its file's name starts with."""
     from jsonschema import Draft202012Validator
 
-    validators = {path.name.split(".")[0]: Draft202012Validator(load(path)) for path in Path(schemas).iterdir()}
+    validators = {
+        path.name.split(".")[0]: Draft202012Validator(load(path))
+        for path in Path(schemas).iterdir()
+    }
     files = sorted(Path(folder).iterdir())
     print(json.dumps([validators[file.name.split(".")[0]].is_valid(load(file)) for file in files]))
 
@@ -105,8 +108,12 @@ def openai_assistant(folder):
     for file in Path(folder).iterdir():
         body = load(file)
         assert set(body) <= set(AssistantCreateParams.__annotations__)
-        assert all(len(value) <= 512 for value in [*body["metadata"].values(), body.get("description", "")])
-        made = Assistant.model_validate({**body, "id": "asst_1", "created_at": 1, "object": "assistant"})
+        assert all(
+            len(value) <= 512 for value in [*body["metadata"].values(), body.get("description", "")]
+        )
+        made = Assistant.model_validate(
+            {**body, "id": "asst_1", "created_at": 1, "object": "assistant"}
+        )
         file.write_text(made.model_dump_json(by_alias=True), encoding="utf-8")
 
 
@@ -123,7 +130,12 @@ def claude_code(folder):
 
     for file in Path(folder).iterdir():
         _, head, body = file.read_bytes().split(b"---", 2)
-        file.write_bytes(b"---\n" + yaml.safe_dump(yaml.safe_load(head), default_style='"', width=2**30).encode() + b"---" + body)
+        file.write_bytes(
+            b"---\n"
+            + yaml.safe_dump(yaml.safe_load(head), default_style='"', width=2**30).encode()
+            + b"---"
+            + body
+        )
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -32,7 +32,14 @@ class Services(BaseHTTPRequestHandler):
     def do_GET(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
         if self.path.startswith("/shop"):
-            shop.append((self.command, self.path, self.headers["Authorization"] or self.headers["X-Shop-Key"], body))
+            shop.append(
+                (
+                    self.command,
+                    self.path,
+                    self.headers["Authorization"] or self.headers["X-Shop-Key"],
+                    body,
+                )
+            )
             reply = {"shop": f"reply {len(shop)}"}
         elif self.path.startswith("/down"):
             return self.send_error(400)
@@ -55,7 +62,10 @@ def openai(call_id, step):
     message = {"role": "assistant", "content": "all done"}
     if step:
         function = {"name": step[0], "arguments": json.dumps(step[1])}
-        message |= {"content": None, "tool_calls": [{"id": call_id, "type": "function", "function": function}]}
+        message |= {
+            "content": None,
+            "tool_calls": [{"id": call_id, "type": "function", "function": function}],
+        }
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if step else "stop"}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
     return {"object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
@@ -66,12 +76,22 @@ def anthropic(call_id, step):
     if step:
         block = {"type": "tool_use", "id": call_id, "name": step[0], "input": step[1]}
     usage, reason = {"input_tokens": 1, "output_tokens": 1}, "tool_use" if step else "end_turn"
-    return {"type": "message", "role": "assistant", "content": [block], "stop_reason": reason, "usage": usage}
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": [block],
+        "stop_reason": reason,
+        "usage": usage,
+    }
 
 
 def exported(definition):
     command = [WARRANT, "agent", "convert", "-", "--target", TARGET]
-    Path("agent.py").write_bytes(subprocess.run(command, input=json.dumps(definition).encode(), capture_output=True, check=True).stdout)
+    Path("agent.py").write_bytes(
+        subprocess.run(
+            command, input=json.dumps(definition).encode(), capture_output=True, check=True
+        ).stdout
+    )
     return runpy.run_path("agent.py")
 
 
@@ -92,7 +112,12 @@ sys.addaudithook(stay_on_loopback)
 services = ThreadingHTTPServer(("127.0.0.1", 0), Services)
 threading.Thread(target=services.serve_forever, daemon=True).start()
 HERE = f"http://127.0.0.1:{services.server_port}"
-os.environ |= {"MCP_ACCOUNTING_URL": MCP_URL, "ACCOUNTING_API_TOKEN": "a", "SHOP_TOKEN": "b", "SHOP_REFUND_KEY": "c"}
+os.environ |= {
+    "MCP_ACCOUNTING_URL": MCP_URL,
+    "ACCOUNTING_API_TOKEN": "a",
+    "SHOP_TOKEN": "b",
+    "SHOP_REFUND_KEY": "c",
+}
 SAMPLES = {"string": "https://a.example", "integer": 7, "object": {}, "array": [], "boolean": True}
 
 for path in EXAMPLES:
@@ -103,31 +128,51 @@ for path in EXAMPLES:
     del program["AGENT"]["models"][1:]
     tool = agent["tools"][0]
     schema, result = tool["parameters_schema"], "invoices of 7 days"
-    arguments = {name: SAMPLES[schema["properties"][name]["type"]] for name in schema.get("required", ["max_age_days"])}
+    arguments = {
+        name: SAMPLES[schema["properties"][name]["type"]]
+        for name in schema.get("required", ["max_age_days"])
+    }
     if tool["name"] != "list_overdue_invoices":
-        program["FUNCTIONS"][tool["name"]] = lambda **given: f"my code got {sorted(given)[0]}"
+        program["FUNCTIONS"][tool["name"]] = lambda **given: f"my code got {min(given)}"
         result = f"my code got {min(arguments)}"
     sent = run(program, [(tool["name"], arguments)], "y\n")
     assert_sent(sent, result, agent["goal"], agent["instructions"], *agent["constraints"])
-    assert [asked[0][key] for key in ("model", "temperature")] == [agent["model"][key] for key in ("preferred", "temperature")]
+    assert [asked[0][key] for key in ("model", "temperature")] == [
+        agent["model"][key] for key in ("preferred", "temperature")
+    ]
 
-desk = json.loads(Path(DESK).read_text(encoding="utf-8").replace("https://shop.example.com", f"{HERE}/shop"))
+desk = json.loads(
+    Path(DESK).read_text(encoding="utf-8").replace("https://shop.example.com", f"{HERE}/shop")
+)
 agent = desk["agent"]
 agent["tools"][2]["endpoint"] = MCP_URL
 agent["model"] |= {"provider": "custom", "provider_id": "script", "base_url": HERE, "fallbacks": []}
 agent["model"]["params"]["extended"] = {"top_k": 3}
 program, refund = exported(desk), ("refund", {"order": "9", "cents": 5})
-sent = run(program, [("get_order", {"id": "a/b c"}), refund, ("search_manual", {"query": "returns"})], "y\ny\nyes\n")
-assert shop == [("GET", "/shop/orders/a%2Fb%20c", "Bearer b", None), ("POST", "/shop/refunds", "c", refund[1])], shop
+sent = run(
+    program,
+    [("get_order", {"id": "a/b c"}), refund, ("search_manual", {"query": "returns"})],
+    "y\ny\nyes\n",
+)
+assert shop == [
+    ("GET", "/shop/orders/a%2Fb%20c", "Bearer b", None),
+    ("POST", "/shop/refunds", "c", refund[1]),
+], shop
 assert_sent(sent, "reply 1", "reply 2", "5 passages on returns", *agent["instructions"].split("\n"))
 assert [asked[0][key] for key in ("top_k", "seed", "top_p")] == [3, 7, 0.9], asked[0]
 
 # No answer is a refusal too.
-assert_sent(run(program, [refund, ("refund", {"order": "9", "cents": 6})], "n\n"), "A human refused this call")
+assert_sent(
+    run(program, [refund, ("refund", {"order": "9", "cents": 6})], "n\n"),
+    "A human refused this call",
+)
 assert shop == []
 
 if TARGET == "langgraph":
-    agent["model"] |= {"base_url": f"{HERE}/down", "fallbacks": [{"provider": "openai", "model": "spare"}]}
+    agent["model"] |= {
+        "base_url": f"{HERE}/down",
+        "fallbacks": [{"provider": "openai", "model": "spare"}],
+    }
     os.environ |= {"OPENAI_API_KEY": "d", "OPENAI_BASE_URL": HERE}
     assert json.loads(run(exported(desk), []))["model"] == "spare"
 
