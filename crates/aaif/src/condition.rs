@@ -17,6 +17,7 @@ const RESERVED: [&str; 5] = ["input", "output", "variables", "steps", "tool"];
 static LOGIC: LazyLock<Engine> = LazyLock::new(Engine::new);
 
 /// What a condition sees: the members of the input or event, and the whole of it as `input`.
+/// So `$[?@.ok]`, which filters the root's members, tests the input, as its author means it to.
 #[derive(Clone, Debug)]
 pub struct Payload(Value);
 
@@ -42,7 +43,7 @@ pub struct Compiled {
 
 enum Form {
     Constant(bool),
-    Path { query: JsonPath, filters_root: bool },
+    Path(JsonPath),
     Jmes(jmespath::Expression<'static>),
     Cel(Expression),
     Logic(Logic),
@@ -89,8 +90,7 @@ fn path(source: &str) -> Result<Form, String> {
             _ => {}
         }
     }
-    let query = JsonPath::parse(source).map_err(|error| error.to_string())?;
-    Ok(Form::Path { query, filters_root: source.starts_with("$[?") })
+    JsonPath::parse(source).map(Form::Path).map_err(|error| error.to_string())
 }
 
 fn logic(rule: &Value) -> Result<Form, String> {
@@ -114,7 +114,7 @@ impl Compiled {
     pub fn holds(&self, Payload(root): &Payload) -> Result<bool, String> {
         on_deep_stack(self.bytes, || match &self.form {
             Form::Constant(holds) => Ok(*holds),
-            Form::Path { query, .. } => Ok(!query.query(root).is_empty()),
+            Form::Path(query) => Ok(!query.query(root).is_empty()),
             Form::Jmes(query) => {
                 query.search(root).map(|found| found.is_truthy()).map_err(|e| e.reason.to_string())
             }
@@ -131,11 +131,5 @@ impl Compiled {
                 result.map(|value| LOGIC.truthy(value)).map_err(|error| error.to_string())
             }
         })
-    }
-
-    /// Returns whether it is a `$[?…]`, which RFC 9535 applies to the root's members and not to
-    /// the root. As `input` is one of them, it tests the input too, which is what authors mean.
-    pub fn filters_root(&self) -> bool {
-        matches!(self.form, Form::Path { filters_root: true, .. })
     }
 }

@@ -29,9 +29,11 @@ pub(crate) struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
+    /// Outlines a whole text, or the value of the member whose `:` the text starts with.
     pub fn of(text: &'a str) -> Self {
-        let (mut nodes, mut surplus) = (Vec::<Node>::with_capacity(512), Vec::new());
+        let (mut nodes, mut surplus) = (Vec::<Node>::with_capacity(64), Vec::new());
         let (bytes, mut open) = (text.as_bytes(), Vec::<usize>::new());
+        let is_member = text.trim_start().starts_with(':');
         let (mut key, mut comma, mut end) = (None, None, 0);
         let is_token = |byte: &u8| *byte > b' ' && *byte != b':';
         while let Some(gap) =
@@ -58,6 +60,10 @@ impl<'a> Outline<'a> {
                     let key = key.take().unwrap_or(start..start);
                     nodes.push(Node { key, value: start, parent, end: nodes.len() + 1 });
                 }
+            }
+
+            if open.is_empty() && !nodes.is_empty() && is_member {
+                break;
             }
         }
         let count = nodes.len();
@@ -92,8 +98,10 @@ impl<'a> Outline<'a> {
         slips
     }
 
-    /// Returns the offset of what a pointer names, or else of the nearest thing around it.
-    pub fn find(&self, pointer: &str, at_key: bool) -> usize {
+    /// Returns the offset of what a pointer names, or else of the nearest thing around it. It is
+    /// `None` if that is the key of the whole, which lies before the text.
+    pub fn find(&self, pointer: &str, at_key: bool) -> Option<usize> {
+        let key = |node: usize| (node > 0).then(|| self.nodes[node].key.start);
         let mut at = 0;
         for name in pointer.split('/').skip(1) {
             let name =
@@ -104,10 +112,10 @@ impl<'a> Outline<'a> {
                     self.children(at).filter(|&n| self.key(n).is_some_and(|key| key == name)).last()
                 }
             };
-            let Some(next) = found else { return self.nodes[at].key.start };
+            let Some(next) = found else { return key(at) };
             at = next;
         }
-        if at_key { self.nodes[at].key.start } else { self.nodes[at].value }
+        if at_key { key(at) } else { Some(self.nodes[at].value) }
     }
 
     fn children(&self, parent: usize) -> impl Iterator<Item = usize> {

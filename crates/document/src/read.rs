@@ -1,5 +1,6 @@
 //! From a file to a value, and from a finding's pointer back to the file's line.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use crate::Finding;
 use crate::outline::Outline;
-use crate::strict::Strict;
+use crate::strict::{Key, Strict};
 
 pub const MAX_BYTES: usize = 16 << 20;
 /// This is `serde_json`'s own limit.
@@ -58,13 +59,15 @@ fn too_deep() -> Finding {
 pub struct Document {
     pub value: Value,
     text: Option<String>,
+    /// The keys that are in no array, in order: each one's depth, and the offset of its quote.
+    keys: Vec<(usize, Option<usize>)>,
     /// Faults that make the text no JSON, but leave its meaning plain enough to check the rest.
     slips: Vec<Finding>,
 }
 
 impl From<Value> for Document {
     fn from(value: Value) -> Self {
-        Self { value, text: None, slips: Vec::new() }
+        Self { value, text: None, keys: Vec::new(), slips: Vec::new() }
     }
 }
 
@@ -77,7 +80,12 @@ impl Document {
         }
         let text = decode(bytes).map_err(|finding| vec![finding])?;
         match serde_json::from_str(&text) {
-            Ok(Strict(value)) => Ok(Self { value, text: Some(text), slips: Vec::new() }),
+            Ok(Strict { value, keys }) => {
+                let place =
+                    |key: Key| (key.depth, key.address.map(|at| at - text.as_ptr().addr() - 1));
+                let keys = keys.into_iter().map(place).collect();
+                Ok(Self { value, text: Some(text), keys, slips: Vec::new() })
+            }
             Err(_) => Self::recover(text),
         }
     }
@@ -93,7 +101,8 @@ impl Document {
         let placed = |(at, finding): (usize, Finding)| finding.placed(&text, at);
         match serde_json::from_slice(&clean) {
             Ok(value) => {
-                Ok(Self { value, slips: slips.into_iter().map(placed).collect(), text: Some(text) })
+                let slips = slips.into_iter().map(placed).collect();
+                Ok(Self { value, text: Some(text), keys: Vec::new(), slips })
             }
             Err(error) => {
                 // What the outline makes of the text after this point is a guess.
@@ -102,6 +111,26 @@ impl Document {
                 Err(before.chain([(stop, fault)]).map(placed).collect())
             }
         }
+    }
+
+    /// Follows a pointer through the keys whose places are known, so that only the value of the last
+    /// need be outlined. Returns that key's offset, the offset past it, and the rest of the pointer.
+    fn nearest<'a>(&self, text: &str, pointer: &'a str) -> Option<(usize, usize, &'a str)> {
+        let (mut keys, mut found, mut rest) = (self.keys.iter(), None, pointer);
+        for (depth, name) in pointer.split('/').skip(1).enumerate() {
+            let is_named = |at: &usize| {
+                text[at + 1..].strip_prefix(name).is_some_and(|tail| tail.starts_with('"'))
+            };
+            let level = keys.by_ref().take_while(|key| key.0 >= depth).filter(|key| key.0 == depth);
+            let Some(at) =
+                level.filter_map(|key| key.1).find(is_named).filter(|_| !name.contains(['~', '"']))
+            else {
+                break;
+            };
+            rest = &rest[name.len() + 1..];
+            found = Some((at, at + name.len() + 2, rest));
+        }
+        found
     }
 
     /// Returns the findings with their lines, together with those of the text itself, in the
@@ -115,9 +144,12 @@ impl Document {
         });
         findings.truncate(MAX_FINDINGS);
         if let Some(text) = self.text.as_deref().filter(|_| !findings.is_empty()) {
-            let outline = Outline::of(text);
+            let (mut outlines, first) = (HashMap::new(), text.len() - text.trim_start().len());
             for finding in findings.iter_mut().filter(|finding| finding.line.is_none()) {
-                let offset = outline.find(&finding.path, finding.at_key);
+                let (key, start, rest) =
+                    self.nearest(text, &finding.path).unwrap_or((first, 0, &finding.path));
+                let outline = outlines.entry(start).or_insert_with(|| Outline::of(&text[start..]));
+                let offset = outline.find(rest, finding.at_key).map_or(key, |at| start + at);
                 finding.place(text, offset);
             }
             findings.sort_by_key(|finding| (finding.line, finding.column));
@@ -158,7 +190,7 @@ fn from_cbor(bytes: &[u8]) -> Result<Value, Finding> {
     within_limit(bytes)?;
     let mut rest = bytes.strip_prefix(CBOR_MARK).unwrap_or(bytes);
     let cause = match from_reader_with_recursion_limit(&mut rest, MAX_DEPTH) {
-        Ok(Strict(value)) if rest.is_empty() => return Ok(value),
+        Ok(Strict { value, .. }) if rest.is_empty() => return Ok(value),
         Ok(_) => "more follows the document".into(),
         Err(Error::RecursionLimitExceeded) => return Err(too_deep()),
         Err(Error::Io(_)) => "it ends early".into(),

@@ -1,23 +1,52 @@
 //! A JSON value from any `serde` format, refusing what JSON cannot hold or would drop in silence.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
 use crate::quote;
 
 /// It has no repeated key, no key but text, no bytes and no NaN.
-pub(crate) struct Strict(pub Value);
+pub(crate) struct Strict {
+    pub value: Value,
+    /// Where the keys that are in no array lie, if the format lends them out of its input.
+    pub keys: Vec<Key>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Key {
+    pub depth: usize,
+    /// The address of its first letter. A key with an escape has none.
+    pub address: Option<usize>,
+}
 
 impl<'de> Deserialize<'de> for Strict {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        source.deserialize_any(Builder).map(Self)
+        let mut keys = Vec::with_capacity(128);
+        let value = Builder { keys: Some(&mut keys), depth: 0 }.deserialize(source)?;
+        Ok(Self { value, keys })
     }
 }
 
-struct Builder;
+struct Builder<'a> {
+    keys: Option<&'a mut Vec<Key>>,
+    depth: usize,
+}
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
+        source.deserialize_any(self)
+    }
+}
+
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 macro_rules! as_they_are {
     ($($visit:ident: $type:ty),*) => {$(
@@ -28,7 +57,7 @@ macro_rules! as_they_are {
 }
 
 #[expect(clippy::cast_precision_loss, reason = "JSON text rounds such integers in the same way")]
-impl<'de> Visitor<'de> for Builder {
+impl<'de> Visitor<'de> for Builder<'_> {
     type Value = Value;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -60,21 +89,24 @@ impl<'de> Visitor<'de> for Builder {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(Strict(item)) = source.next_element()? {
+        while let Some(item) = source.next_element_seed(Builder { keys: None, depth: 0 })? {
             items.push(item);
         }
         Ok(items.into())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut source: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
-        while let Some(key) = source.next_key::<String>()? {
+        while let Some(Name(key)) = source.next_key()? {
+            let address = matches!(key, Cow::Borrowed(_)).then(|| key.as_ptr().addr());
+            self.keys.iter_mut().for_each(|keys| keys.push(Key { depth: self.depth, address }));
+            let inner = Builder { keys: self.keys.as_deref_mut(), depth: self.depth + 1 };
             if members.is_empty() {
-                // Growing from nothing, by way of three, took a sixth of the time.
+                // Most objects then never grow, and an empty one still takes no memory.
                 members = Map::with_capacity(7);
             }
             match members.entry(key) {
-                Entry::Vacant(place) => _ = place.insert(source.next_value::<Strict>()?.0),
+                Entry::Vacant(place) => _ = place.insert(source.next_value_seed(inner)?),
                 Entry::Occupied(first) => {
                     return Err(A::Error::custom(format!("{} is given twice", quote(first.key()))));
                 }

@@ -1,22 +1,32 @@
 //! Warnings about a definition's model, conditions, triggers and evaluation.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use serde::Deserialize;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 use strum::VariantArray;
 use warrant_document::quote;
 
 use super::{Warnings, suggestion, tools, topology};
+use crate::Kind;
 use crate::model::{
-    Agent, Condition, Definition, Language, MetricName, Model, Provider, ResponseFormat, Safety,
-    Status, Topology, Trigger, TriggerType, each,
+    Agent, Condition, Language, MetricName, Model, Orchestration, Provider, ResponseFormat, Safety,
+    Structured, Topology, Trigger, TriggerType, each,
 };
 use crate::registry::CAPABILITIES;
-use crate::{Kind, model::Orchestration};
 
-pub(super) fn check(definition: &Definition, out: &mut Warnings) {
-    let agent = &definition.agent;
-    if definition.status == Some(Status::Deprecated) {
+/// Members that no rule here reads. Giving them their types would take a tenth of the time.
+const UNREAD: [&str; 4] = ["description", "instructions", "context", "io"];
+
+pub(super) fn check(definition: &Value, out: &mut Warnings) {
+    let members = definition["agent"].as_object().into_iter().flatten();
+    let read =
+        members.map(|(key, member)| (key.as_str(), member)).filter(|m| !UNREAD.contains(&m.0));
+    let agent = &Agent::deserialize(MapDeserializer::new(read)).expect("it is valid");
+    if definition["status"] == "deprecated" {
         out.unready(
             "deprecated",
             "/status",
@@ -27,7 +37,7 @@ pub(super) fn check(definition: &Definition, out: &mut Warnings) {
         out.unwise("incomplete", "/agent/goal", "the goal is empty; say what counts as success");
     }
     capabilities(agent, out);
-    agent.model.iter().for_each(|found| model(found, agent, out));
+    agent.model.iter().for_each(|found| model(found, &definition["agent"]["io"], out));
     tools::check(agent, out);
     agent.orchestration.iter().for_each(|found| topology::check(found, agent, out));
     for (path, found) in agent.conditions() {
@@ -75,12 +85,12 @@ fn capabilities(agent: &Agent, out: &mut Warnings) {
     }
 }
 
-fn model(model: &Model, agent: &Agent, out: &mut Warnings) {
+fn model(model: &Model, io: &Value, out: &mut Warnings) {
     if model.provider == Some(Provider::Custom) && model.base_url.is_none() {
         let why = "a custom provider needs `base_url`, unless the runtime knows it by name";
         out.unready("missing-endpoint", "/agent/model/provider", why);
     }
-    let has_schema = agent.io.as_ref().is_some_and(|io| io.output_schema.is_some());
+    let has_schema = io["output_schema"].is_object();
     if model.response_format == Some(ResponseFormat::JsonSchema) && !has_schema {
         let why = "`json_schema` needs `io.output_schema`";
         out.unready("incomplete", "/agent/model/response_format", why);
@@ -117,22 +127,39 @@ fn condition(condition: &Condition, path: &str, agent: &Agent, out: &mut Warning
         };
     };
     let at = || format!("{path}/expr");
-    let has_test =
-        structured.expr.as_ref().and_then(Value::as_str).is_some_and(|e| e.contains('?'));
-    match structured.compile() {
+    let query = structured
+        .expr
+        .as_ref()
+        .and_then(Value::as_str)
+        .filter(|_| structured.lang == Language::Jsonpath);
+    match compiles(structured) {
         Err(why) => {
             out.unready("bad-expression", at(), format!("this is not {}: {why}", structured.lang));
         }
-        Ok(compiled) if compiled.filters_root() => {
+        Ok(()) if query.is_some_and(|query| query.starts_with("$[?")) => {
             let why = "`$[?…]` tests the payload's members and not the payload, so other runtimes may never match it; use cel";
             out.unwise("root-filter", at(), why);
         }
-        Ok(_) if structured.lang == Language::Jsonpath && !has_test => {
+        Ok(()) if query.is_some_and(|query| !query.contains('?')) => {
             let why = "this holds whenever the field exists, even if it is false; use cel to test its value";
             out.unwise("presence-test", at(), why);
         }
-        Ok(_) => {}
+        Ok(()) => {}
     }
+}
+
+/// The agents of one fleet share most of their conditions, and parsing one in CEL takes as long as
+/// reading a whole definition, so the answers are remembered.
+fn compiles(condition: &Structured) -> Result<(), String> {
+    type Answers = HashMap<(Language, Option<Value>), Result<(), String>>;
+    thread_local!(static ANSWERS: RefCell<Answers> = RefCell::default());
+    ANSWERS.with_borrow_mut(|answers| {
+        if answers.len() > 1000 {
+            answers.clear();
+        }
+        let answer = answers.entry((condition.lang, condition.expr.clone()));
+        answer.or_insert_with(|| condition.compile().map(drop)).clone()
+    })
 }
 
 fn trigger(trigger: &Trigger, n: usize, out: &mut Warnings) {

@@ -30,7 +30,7 @@ pub fn check(kind: Kind, value: &Value) -> Vec<Finding> {
     if !out.0.iter().any(Finding::is_error) {
         match kind {
             Kind::Agent => {
-                agent::check(&typed(value), &mut out);
+                agent::check(value, &mut out);
                 tools::schemas(&value["agent"], &mut out);
             }
             Kind::AgentState => state(&typed(value), value, &mut out),

@@ -44,7 +44,7 @@ fn find(value: &Value, key: &str, paths: &mut Vec<String>) {
             members.iter().for_each(|(key, member)| descend(member, key, &|| child("", key)));
         }
         Value::String(text) if paths.len() < 50 && is_secret(key, text) => {
-            paths.push(String::new())
+            paths.push(String::new());
         }
         _ => {}
     }

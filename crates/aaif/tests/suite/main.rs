@@ -17,7 +17,7 @@ use warrant_aaif::model::Definition;
 fn desk_with(changes: &[(&str, Value)]) -> Value {
     let mut desk = include_str!("../../../../examples/agents/support-desk.json").parse().unwrap();
     changes.iter().for_each(|(pointer, value)| {
-        values::set(&mut desk, pointer, Some(value.clone()).filter(|v| !v.is_null()))
+        values::set(&mut desk, pointer, Some(value.clone()).filter(|v| !v.is_null()));
     });
     desk
 }

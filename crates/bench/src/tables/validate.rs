@@ -28,7 +28,7 @@ pub fn print(options: &Options) -> Result<()> {
     cells::heading(
         "Validating AAIF definitions",
         &format!(
-            "One process checks {} variants of the example agent. Python applies the schema alone; \
+            "One process checks {} variants of the example agent, which share its conditions. Python applies the schema alone; \
              Warrant also looks for what cannot run, and locates it. The ratio is of CPU time.",
             count(FILES)
         ),
@@ -78,8 +78,6 @@ fn seed(sandbox: &Sandbox, warns: bool) -> Result<()> {
         let agent = &mut definition["agent"];
         agent["name"] = format!("Desk {n}").into();
         agent["instructions"] = words::detail(&mut rng).into();
-        agent["orchestration"]["subagents"][0]["when"]["expr"] =
-            format!("topic == 'billing' && amount > {n}").into();
         sandbox.write(&format!("work/agents/{n}.json"), format!("{definition:#}\n"))?;
     }
     Ok(())
