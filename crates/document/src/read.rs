@@ -12,6 +12,8 @@ use crate::outline::Outline;
 use crate::strict::{Key, Strict};
 
 pub const MAX_BYTES: usize = 16 << 20;
+/// Each value can have a finding, and those take far more memory than their values.
+const MAX_VALUES: usize = 500_000;
 /// This is `serde_json`'s own limit.
 pub(crate) const MAX_DEPTH: usize = 127;
 pub(crate) const MAX_FINDINGS: usize = 200;
@@ -50,6 +52,11 @@ fn within_limit(bytes: &[u8]) -> Result<(), Finding> {
     }
 }
 
+fn count(value: &Value) -> usize {
+    let members = value.as_object().into_iter().flat_map(serde_json::Map::values);
+    1 + members.chain(value.as_array().into_iter().flatten()).map(count).sum::<usize>()
+}
+
 fn too_deep() -> Finding {
     let message = format!("values may be nested at most {MAX_DEPTH} deep");
     Finding::error("too-deep", "limits", "", message)
@@ -75,6 +82,15 @@ impl Document {
     /// Reads JSON text, or a CBOR map. A comment, trailing comma or repeated key does not stop it,
     /// but is an error among those that [`Self::locate`] returns, so every caller must call that.
     pub fn parse(bytes: &[u8]) -> Result<Self, Vec<Finding>> {
+        let document = Self::from_bytes(bytes)?;
+        if bytes.len() > MAX_VALUES && count(&document.value) > MAX_VALUES {
+            let message = format!("a document may hold at most {MAX_VALUES} values");
+            return Err(vec![Finding::error("too-large", "limits", "", message)]);
+        }
+        Ok(document)
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self, Vec<Finding>> {
         if Self::is_cbor(bytes) {
             return from_cbor(bytes).map(Self::from).map_err(|finding| vec![finding]);
         }

@@ -89,7 +89,8 @@ fn the_way_a_file_was_saved_changes_nothing() {
 
 #[test]
 fn what_cannot_be_read_gets_its_cause() {
-    let cases: [(&[u8], &str); 15] = [
+    let cases: [(&[u8], &str); 16] = [
+        (&format!("[{}0]", "0,".repeat(500_000)).into_bytes(), "at most 500000 values"),
         (b"", "1:1 syntax this is not JSON: EOF while parsing a value; it is empty"),
         (b"{\"a\": 1\n \"b\": 2}", "2:2 syntax this is not JSON: expected `,` or `}`; a comma is"),
         (b"{'a': 1}", "1:2 syntax this is not JSON: key must be a string; use straight"),

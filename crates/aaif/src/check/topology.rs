@@ -7,6 +7,8 @@ use warrant_document::quote;
 use super::{Warnings, suggestion};
 use crate::model::{Agent, Agreement, Orchestration, Subagent, each};
 
+/// More than a report shows, and few enough that suggestions for them take no time.
+const MAX_NAMED: usize = 500;
 const AT: &str = "/agent/orchestration";
 
 pub(super) fn check(plan: &Orchestration, agent: &Agent, out: &mut Warnings) {
@@ -20,17 +22,12 @@ pub(super) fn check(plan: &Orchestration, agent: &Agent, out: &mut Warnings) {
     let targets = handoffs.map(|(n, to)| (&to.target_agent, "handoff/", Some(n), "/target_agent"));
     let referee = plan.consensus.as_ref().and_then(|rule| rule.referee_agent.as_ref());
     let referees = referee.map(|name| (name, "consensus", None, "/referee_agent"));
-    for (name, list, n, field) in steps.chain(targets).chain(referees) {
-        if !known.contains(name.as_str()) && !is_reference(name) {
-            let near = suggestion(name, subagents().map(Subagent::name));
-            let path =
-                format!("{AT}/{list}{}{field}", n.map(|n| n.to_string()).unwrap_or_default());
-            out.unready(
-                "dangling-name",
-                path,
-                format!("no subagent is called {}{near}", quote(name)),
-            );
-        }
+    let named = steps.chain(targets).chain(referees);
+    let dangling = named.filter(|(name, ..)| !known.contains(name.as_str()) && !is_reference(name));
+    for (name, list, n, field) in dangling.take(MAX_NAMED) {
+        let near = suggestion(name, subagents().map(Subagent::name));
+        let path = format!("{AT}/{list}{}{field}", n.map(|n| n.to_string()).unwrap_or_default());
+        out.unready("dangling-name", path, format!("no subagent is called {}{near}", quote(name)));
     }
 
     let keys = || each(&agent.memory).filter_map(|memory| memory.key.as_deref());

@@ -53,7 +53,7 @@ pub(super) fn read(prompt: &str) -> Value {
 
 fn members(text: &str) -> Option<Value> {
     let mut entries: Vec<String> = Vec::new();
-    for line in text.split('\n').filter(|line| !line.is_empty()) {
+    for line in text.split('\n').filter(|line| !matches!(*line, "" | " ")) {
         match line.strip_prefix("  ") {
             Some(more) => entries.last_mut()?.extend(["\n", more]),
             None => entries.push(line.into()),
@@ -73,10 +73,13 @@ fn members(text: &str) -> Option<Value> {
                 context.push(json!({"type": "text", "label": label, "value": value}));
             }
             (FORMAT, name) => {
-                agent["model"]["response_format"] = json!(name.parse::<ResponseFormat>().ok()?);
+                agent["model"]["response_format"] =
+                    json!(name.trim().parse::<ResponseFormat>().ok()?);
             }
             (SCHEMA, schema) => agent["io"]["output_schema"] = serde_json::from_str(schema).ok()?,
-            (CONSTRAINTS, "") if constraints.is_none() => constraints = Some(Vec::new()),
+            (CONSTRAINTS, rest) if constraints.is_none() && rest.trim().is_empty() => {
+                constraints = Some(Vec::new())
+            }
             (CONSTRAINT, rule) => constraints.as_mut()?.push(rule),
             _ => return None,
         }

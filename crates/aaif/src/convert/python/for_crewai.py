@@ -21,11 +21,16 @@ def as_tool(tool):
 
         @classmethod
         def model_json_schema(cls, *_, **__):
-            return copy.deepcopy(tool["parameters_schema"])
+            schema = copy.deepcopy(tool["parameters_schema"])
+            # CrewAI makes every parameter required, so null has to stand for one left out.
+            for name in set(schema["properties"]) - set(schema.get("required", [])):
+                schema["properties"][name] = {
+                    "anyOf": [schema["properties"][name], {"type": "null"}]
+                }
+            return schema
 
     class Tool(BaseTool):
         def _run(self, **arguments):
-            # CrewAI has the model give null for each argument that it would leave out.
             return call(
                 tool, {name: given for name, given in arguments.items() if given is not None}
             )

@@ -41,6 +41,8 @@ class Services(BaseHTTPRequestHandler):
                 )
             )
             reply = {"shop": f"reply {len(shop)}"}
+        elif self.path.endswith("/count_tokens"):
+            reply = {"input_tokens": 1}
         elif self.path.startswith("/down"):
             return self.send_error(400)
         else:
