@@ -78,7 +78,7 @@ fn members(text: &str) -> Option<Value> {
             }
             (SCHEMA, schema) => agent["io"]["output_schema"] = serde_json::from_str(schema).ok()?,
             (CONSTRAINTS, rest) if constraints.is_none() && rest.trim().is_empty() => {
-                constraints = Some(Vec::new())
+                constraints = Some(Vec::new());
             }
             (CONSTRAINT, rule) => constraints.as_mut()?.push(rule),
             _ => return None,
