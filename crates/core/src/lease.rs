@@ -22,6 +22,9 @@ pub(crate) struct Lease {
     /// The name given with `--as`. Without one, the worktree is the holder.
     pub name: Option<String>,
     worktree: PathBuf,
+    /// When the job was taken, which a renewal does not change.
+    #[serde(default)]
+    pub since: Timestamp,
     pub until: Timestamp,
     /// Whether the holder finished the job, which other worktrees cannot see until they merge.
     pub finished: bool,
@@ -129,10 +132,11 @@ impl Leases {
 
     /// Gives the caller a job, in place of any lease that it had on it.
     pub fn hold(&mut self, job: &Id, time: SignedDuration) -> Lease {
+        let since = self.running(job).map_or(self.now, |lease| lease.since);
         self.release(job);
         let all = self.table.entry(job.clone()).or_default();
         let (name, worktree) = (self.name.clone(), self.root.clone());
-        let lease = Lease { name, worktree, until: self.now + time, finished: false };
+        let lease = Lease { name, worktree, since, until: self.now + time, finished: false };
         all.retain(|other| other.until <= self.now && !other.finished);
         all.push(lease.clone());
         lease

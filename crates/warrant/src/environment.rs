@@ -7,19 +7,14 @@ use std::sync::atomic::AtomicBool;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use warrant_core::{Error, Result};
+use warrant_hosts::{HOSTS, Machine};
 
-/// Variables that agent hosts set in their shells, with the actor that each stands for.
-const HOSTS: [(&str, &str); 3] = [
-    ("CLAUDECODE", "claude-code"),
-    ("CODEX_THREAD_ID", "codex"),
-    ("KIMI_CODE_SESSION_ID", "kimi-code"),
-];
 /// A variable whose name holds one of these is taken to be a secret.
 const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
 
 /// Returns who is likely to be typing. It is a hint, and no identity.
 pub fn actor() -> &'static str {
-    HOSTS.iter().find(|(variable, _)| env::var_os(variable).is_some()).map_or("cli", |host| host.1)
+    HOSTS.iter().find(|host| env::var_os(host.marker).is_some()).map_or("cli", |host| host.name)
 }
 
 /// Returns the values of secret variables, the home folder and the host's name, longest first,
@@ -47,6 +42,23 @@ pub fn config() -> Result<PathBuf> {
     let folder = named.or_else(|| Some(env::home_dir()?.join(".config")));
     let missing = || Error::refused("there is no home folder", "set HOME or XDG_CONFIG_HOME");
     Ok(folder.ok_or_else(missing)?.join("warrant"))
+}
+
+/// Returns where the user's programs and the hosts' files are.
+pub fn machine() -> Result<Machine> {
+    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = home.ok_or_else(|| Error::refused("there is no home folder", "set HOME"))?;
+    let binary = env::current_exe().and_then(|binary| binary.canonicalize()).map_err(|error| {
+        Error::refused(format!("cannot find this program: {error}"), "install it again")
+    })?;
+    let folder = |variable| std::path::absolute(env::var_os(variable)?).ok();
+    Ok(Machine {
+        home,
+        config: config()?,
+        path: env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+        binary,
+        moved: HOSTS.iter().filter_map(|host| Some((host, folder(host.variable)?))).collect(),
+    })
 }
 
 /// Returns the folder of AITP's topics, if v5's variable names one.

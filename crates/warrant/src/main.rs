@@ -16,7 +16,15 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli::Cli { global, command } = cli::Cli::parse();
+    let cli::Cli { global, command } = match cli::Cli::try_parse() {
+        Ok(parsed) => parsed,
+        // To a host, exit status 2 from a hook means that the agent is to be blocked.
+        Err(error) if cli::is_hook() => {
+            _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     match command.run(&global) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,

@@ -4,6 +4,8 @@ mod amend;
 mod any_kind;
 mod decisions;
 mod findings;
+mod hook;
+mod hosts;
 mod keys;
 mod reads;
 mod research;
@@ -20,6 +22,7 @@ use warrant_core::model::{Fields, Verdict};
 use warrant_core::ops::{Act, Action, Operation, Write};
 use warrant_core::{Caller, Error, Result, Workspace};
 
+pub use self::hook::is_hook;
 use crate::keys::Memory;
 use crate::render::Render;
 use crate::{environment, mcp, terminal};
@@ -149,6 +152,20 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "warrant")]
         tools: mcp::ToolSet,
     },
+    /// Wire Warrant into Claude Code, Codex or Kimi Code
+    Install(hosts::InstallArgs),
+    /// Remove what `install` added; the ledger stays
+    Uninstall(hosts::Selection),
+    /// Bring every install up to this version
+    Update(hosts::Selection),
+    /// Install Warrant again from where it came, then update
+    Upgrade(hosts::UpgradeArgs),
+    /// List the installs, and the state of each
+    Status(hosts::Project),
+    /// Find what keeps an install from working; exit 1 on an error
+    Doctor(hosts::Project),
+    /// Answer a host's hook, from JSON on standard input; always exit 0
+    Hook(hook::HookArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -196,6 +213,13 @@ impl Command {
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
+            Self::Install(args) => return args.run(global),
+            Self::Uninstall(args) => return args.uninstall(global),
+            Self::Update(args) => return args.update(global),
+            Self::Upgrade(args) => return args.run(global),
+            Self::Status(args) => args.status(global),
+            Self::Doctor(args) => return args.doctor(global),
+            Self::Hook(args) => return Ok(args.run(global)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "warrant", &mut script);

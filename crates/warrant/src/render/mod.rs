@@ -5,6 +5,7 @@
 
 mod authority;
 mod brief;
+mod hosts;
 mod lists;
 mod outcomes;
 mod record;

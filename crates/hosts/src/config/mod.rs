@@ -1,0 +1,311 @@
+//! A host's file as text in which our pieces are found, added and removed.
+//!
+//! A file is never written out from its parsed form. Our text is spliced in and cut out, so every
+//! other byte stays.
+
+mod splice;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::ser::PrettyFormatter;
+use serde_json::{Value, json};
+use warrant_core::{Error, Result};
+
+use self::splice::Members;
+pub(crate) use self::tree::{Node, Shape};
+use crate::host::{Dialect, PROGRAM};
+
+const BOM: &str = "\u{feff}";
+const FENCE: [&str; 2] = ["<!-- warrant -->", "<!-- /warrant -->"];
+const SKILL_NAME: &str = "name: warrant";
+pub(crate) const HOOKS: &str = "hooks";
+
+/// Where in its file a piece lies.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
+    /// Our entry among the servers under this key.
+    Server(&'static str),
+    /// Our hook for this event.
+    Hook(Dialect, &'static str),
+    /// Fenced lines of Markdown.
+    Block,
+    /// A whole file, if it names itself as our skill.
+    Skill,
+}
+
+impl Place {
+    /// Returns the keys that lead to the piece's container, and that container's shape.
+    fn container(self) -> (Vec<&'static str>, Shape) {
+        match self {
+            Self::Server(key) => (vec![key], Shape::Map),
+            Self::Hook(Dialect::Grouped, event) => (vec![HOOKS, event], Shape::List),
+            _ => (vec![HOOKS], Shape::List),
+        }
+    }
+
+    fn is_at(self, member: &Node) -> bool {
+        match self {
+            Self::Hook(Dialect::Grouped, _) => handlers(member).any(is_our_handler),
+            Self::Hook(_, event) => member.text("event") == Some(event) && is_our_handler(member),
+            _ => member.key.as_deref() == Some(PROGRAM),
+        }
+    }
+}
+
+fn handlers(group: &Node) -> impl Iterator<Item = &Node> + Clone {
+    group.get(HOOKS).into_iter().flat_map(|list| &list.children)
+}
+
+fn is_our_handler(handler: &Node) -> bool {
+    let words: Vec<_> = handler.text("command").unwrap_or_default().split_whitespace().collect();
+    let is_program = |word: &str| Path::new(word.trim_matches(['"', '\''])).ends_with(PROGRAM);
+    words.windows(2).any(|pair| is_program(pair[0]) && pair[1] == "hook")
+}
+
+/// The containers that were empty before a piece went in, by their keys, with the space that each
+/// held. Any other container goes with its last piece.
+pub(crate) type Empties = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub(crate) struct Config {
+    path: PathBuf,
+    bom: &'static str,
+    text: String,
+}
+
+impl Config {
+    pub fn new(path: &Path, text: &str) -> Self {
+        let bom = if text.starts_with(BOM) { BOM } else { "" };
+        Self { path: path.to_owned(), bom, text: text[bom.len()..].to_owned() }
+    }
+
+    pub fn text(&self) -> String {
+        [self.bom, &self.text].concat()
+    }
+
+    pub fn tree(&self) -> Result<Option<Node>> {
+        let tree =
+            if self.is_toml() { tree::toml(&self.text).map(Some) } else { tree::json(&self.text) };
+        tree.map_err(|(at, cause)| self.fault(at, &cause))
+    }
+
+    pub fn line(&self, at: usize) -> usize {
+        self.text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    /// Returns a piece as the file has it.
+    pub fn get(&self, place: Place) -> Result<Option<Value>> {
+        let lines = |text: &str| Value::from(text.replace("\r\n", "\n"));
+        let tree = match place {
+            Place::Skill if self.text.is_empty() => return Ok(None),
+            Place::Skill if self.text.lines().any(|line| line == SKILL_NAME) => {
+                return Ok(Some(lines(&self.text)));
+            }
+            Place::Skill => {
+                let message = format!("{} is not Warrant's skill", self.path.display());
+                return Err(Error::refused(message, "it was left alone; move it away"));
+            }
+            Place::Block => {
+                let inside =
+                    |block: Range<usize>| block.start + FENCE[0].len()..block.end - FENCE[1].len();
+                return Ok(self.block()?.map(|block| lines(self.text[inside(block)].trim())));
+            }
+            _ => self.tree()?,
+        };
+        Ok(self.find(tree.as_ref(), place)?.1.map(|ours| {
+            let mut value = ours.value();
+            // The user may have put handlers of their own in our group.
+            if matches!(place, Place::Hook(Dialect::Grouped, _)) {
+                value[HOOKS] =
+                    handlers(ours).filter(|h| is_our_handler(h)).map(Node::value).collect();
+            }
+            value
+        }))
+    }
+
+    /// Adds, replaces or removes a piece. Nothing changes unless the result reads back right.
+    pub fn set(
+        &mut self,
+        place: Place,
+        piece: Option<&Value>,
+        empties: &mut Empties,
+    ) -> Result<()> {
+        let (mut edited, mut noted) = (self.clone(), empties.clone());
+        let spelled = |text: &str| text.replace('\n', splice::newline(&self.text));
+        let prose = piece.and_then(Value::as_str);
+        match place {
+            Place::Skill => edited.text = spelled(prose.unwrap_or_default()),
+            Place::Block => {
+                match (self.block()?, prose.map(|text| [FENCE[0], text, FENCE[1]].join("\n"))) {
+                    (Some(old), Some(new)) => edited.text.replace_range(old, &spelled(&new)),
+                    (Some(old), None) => splice::cut_block(&mut edited.text, old),
+                    (None, Some(new)) => splice::append(&mut edited.text, &new),
+                    (None, None) => {}
+                }
+            }
+            _ => {
+                while edited.cut(place, &mut noted)? {}
+                piece.map(|piece| edited.add(place, piece, &mut noted)).transpose()?;
+            }
+        }
+        if !edited.get(place).is_ok_and(|found| found.as_ref() == piece) {
+            let message =
+                format!("{} is laid out in a way that Warrant cannot edit", self.path.display());
+            return Err(Error::refused(message, "it was left alone; change that entry by hand"));
+        }
+        (*self, *empties) = (edited, noted);
+        Ok(())
+    }
+
+    fn is_toml(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "toml")
+    }
+
+    fn fault(&self, at: usize, cause: &str) -> Error {
+        let message = format!("{}:{}: {cause}", self.path.display(), self.line(at));
+        Error::refused(message, "the file was left alone; mend that line, then run this again")
+    }
+
+    fn block(&self) -> Result<Option<Range<usize>>> {
+        let is_line = |at: usize| at == 0 || self.text[..at].ends_with('\n');
+        let mut starts = self.text.match_indices(FENCE[0]).map(|(at, _)| at);
+        let Some(start) = starts.find(|&at| is_line(at)) else { return Ok(None) };
+        let unclosed = || self.fault(start, &format!("no {} closes this", FENCE[1]));
+        let length = self.text[start..].find(FENCE[1]).ok_or_else(unclosed)?;
+        Ok(Some(start..start + length + FENCE[1].len()))
+    }
+
+    /// Returns the containers on the way to a piece, as far as they exist, and the piece.
+    fn find<'a>(
+        &self,
+        root: Option<&'a Node>,
+        place: Place,
+    ) -> Result<(Vec<&'a Node>, Option<&'a Node>)> {
+        let (keys, last) = place.container();
+        let (mut way, mut next) = (Vec::new(), root);
+        while let Some(node) = next {
+            let key = keys.get(way.len());
+            let shape = if key.is_some() { &Shape::Map } else { &last };
+            if node.shape != *shape {
+                let name = node.key.as_ref().map_or("the file".into(), |key| format!("`{key}`"));
+                let wanted = if *shape == Shape::Map { "named entries" } else { "a list" };
+                return Err(self.fault(node.span.start, &format!("{name} must hold {wanted}")));
+            }
+            way.push(node);
+            next = key.and_then(|key| node.get(key));
+        }
+        let members = way.get(keys.len()).into_iter().flat_map(|node| &node.children);
+        let ours = members.rev().find(|member| place.is_at(member));
+        Ok((way, ours))
+    }
+
+    fn add(&mut self, place: Place, piece: &Value, empties: &mut Empties) -> Result<()> {
+        let (tree, (mut keys, shape)) = (self.tree()?, place.container());
+        let way = self.find(tree.as_ref(), place)?.0;
+        let mut value = if shape == Shape::Map { json!({PROGRAM: piece}) } else { json!([piece]) };
+        for key in keys[way.len().saturating_sub(1)..].iter().rev() {
+            value = json!({*key: value});
+        }
+        if let Some(members) = way.last().and_then(|container| members(container)) {
+            let inner = &self.text[members.inner.clone()];
+            if splice::is_blank(inner) {
+                empties.insert(keys[..way.len() - 1].join("."), inner.into());
+            }
+            let is_toml = self.is_toml();
+            let spreads = !is_toml && (way.len() == 1 || self.text.trim().contains('\n'));
+            members.push(&mut self.text, spreads, |unit| match is_toml {
+                true => toml_members(&value).join(", "),
+                false => json_member(&value, unit),
+            });
+        } else if self.is_toml() {
+            keys.extend((shape == Shape::Map).then_some(PROGRAM));
+            let (open, close) = if shape == Shape::Map { ("[", "]") } else { ("[[", "]]") };
+            let table =
+                format!("{open}{}{close}\n{}", keys.join("."), toml_members(piece).join("\n"));
+            splice::append(&mut self.text, &table);
+        } else {
+            splice::append(&mut self.text, &format!("{value:#}"));
+        }
+        Ok(())
+    }
+
+    /// Cuts out one stretch of a piece, and returns whether there was any.
+    fn cut(&mut self, place: Place, empties: &mut Empties) -> Result<bool> {
+        let (tree, (keys, _)) = (self.tree()?, place.container());
+        let (mut way, Some(mut ours)) = self.find(tree.as_ref(), place)? else { return Ok(false) };
+        if handlers(ours).count() > 1 && !handlers(ours).all(is_our_handler) {
+            way.extend(ours.get(HOOKS));
+            ours = handlers(ours).find(|handler| is_our_handler(handler)).unwrap_or(ours);
+        }
+        while let Some(container) = way.pop() {
+            let Some(members) = members(container) else {
+                let Some(table) = last_table(ours, &self.text) else { return Ok(false) };
+                splice::cut_block(&mut self.text, table);
+                return Ok(true);
+            };
+            if !members.holds_only(&self.text, &ours.span) {
+                members.cut(&mut self.text, &ours.span);
+                return Ok(true);
+            }
+            // In TOML, brackets are always the user's.
+            let space = empties.remove(&keys[..way.len()].join("."));
+            if let Some(space) = space.or(self.is_toml().then(String::new)) {
+                self.text.replace_range(members.inner, &space);
+                return Ok(true);
+            }
+            ours = container;
+        }
+        splice::cut_block(&mut self.text, ours.span.clone());
+        Ok(true)
+    }
+}
+
+fn members(container: &Node) -> Option<Members> {
+    let mut spans: Vec<_> = container.children.iter().map(extent).collect();
+    spans.sort_by_key(|span| span.end);
+    Some(Members { inner: container.inner.clone()?, spans })
+}
+
+/// Returns a member's text. One that dotted keys make up ends with the last of them.
+fn extent(member: &Node) -> Range<usize> {
+    let parts = member.children.iter().filter(|_| member.inner.is_none());
+    member.span.start..parts.fold(member.span.end, |end, part| end.max(extent(part).end))
+}
+
+/// Returns the lines of a TOML entry, starting with those of its sub-tables.
+fn last_table(entry: &Node, text: &str) -> Option<Range<usize>> {
+    let mut tables = entry.children.iter().filter(|child| child.inner.is_none());
+    let below = tables.find_map(|child| last_table(child, text));
+    let starts_line = text[..entry.span.start].trim_end_matches([' ', '\t']).ends_with('\n');
+    let is_table = text[entry.span.clone()].starts_with('[');
+    below.or((is_table || (starts_line && entry.inner.is_some())).then(|| entry.span.clone()))
+}
+
+/// Returns the one member of a JSON object or array.
+fn json_member(container: &Value, unit: Option<&str>) -> String {
+    let (key, value) = match container.as_object().and_then(|map| map.iter().next()) {
+        Some((key, value)) => (format!("\"{key}\": "), value),
+        None => (String::new(), &container[0]),
+    };
+    let Some(unit) = unit else { return format!("{key}{value}") };
+    let (mut bytes, formatter) = (Vec::new(), PrettyFormatter::with_indent(unit.as_bytes()));
+    _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter));
+    format!("{key}{}", String::from_utf8_lossy(&bytes))
+}
+
+/// Returns the members of a table or array of ours, whose keys need no quotes.
+fn toml_members(container: &Value) -> Vec<String> {
+    let inline = |value: &Value| match value {
+        Value::Object(_) => format!("{{ {} }}", toml_members(value).join(", ")),
+        Value::Array(_) => format!("[{}]", toml_members(value).join(", ")),
+        plain => plain.to_string(),
+    };
+    match container.as_object() {
+        Some(map) => map.iter().map(|(key, value)| format!("{key} = {}", inline(value))).collect(),
+        None => container.as_array().into_iter().flatten().map(inline).collect(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Reading and replacing the user's files, through their links and with their modes.
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Component, Path, PathBuf};
+
+use warrant_core::{Error, Result};
+
+/// Returns where a path really leads, whether or not anything is there.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    /// How many links are followed, so that a circle of them ends.
+    const LINKS: u8 = 40;
+    fn walk(mut reached: PathBuf, rest: &Path, links: &mut u8) -> PathBuf {
+        for part in rest.components() {
+            if part == Component::ParentDir {
+                reached.pop();
+            } else if let (Ok(target), 1..) = (fs::read_link(reached.join(part)), *links) {
+                *links -= 1;
+                reached = walk(reached, &target, links);
+            } else if part != Component::CurDir {
+                reached.push(part);
+            }
+        }
+        reached
+    }
+    walk(PathBuf::new(), path, &mut { LINKS })
+}
+
+/// Returns a file's text, or `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<String>> {
+    let text = fs::metadata(path).and_then(|data| match data.is_file() {
+        true => fs::read_to_string(path),
+        false => Err(io::Error::other("it is not a plain file")),
+    });
+    match text {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        text => text.map(Some).map_err(|error| {
+            let message = format!("cannot read {}: {error}", path.display());
+            Error::refused(message, "it was left alone; make it a readable file in UTF-8")
+        }),
+    }
+}
+
+/// Replaces a file in one step, keeping its mode and owner. A new one is private if asked.
+pub(crate) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let replace = || {
+        fs::create_dir_all(folder)?;
+        let old = fs::metadata(path).ok();
+        let mode = Permissions::from_mode(if private || old.is_some() { 0o600 } else { 0o666 });
+        let mut draft = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        if let Some(old) = old {
+            _ = fchown(&draft, Some(old.uid()), Some(old.gid()));
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.as_file().sync_all()?;
+        Ok(draft.persist(path).map(drop)?)
+    };
+    replace().map_err(unwritable(path))
+}
+
+pub(crate) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| {
+        let message = format!("cannot write {}: {error}", path.display());
+        Error::refused(message, "it is as it was; allow writing there, then run this again")
+    }
+}
+
+/// Returns the empty file at a path or, if nothing is there, the empty folder nearest above it.
+pub(crate) fn empty_at(path: &Path) -> Option<&Path> {
+    let (nearest, data) = path.ancestors().find_map(|at| Some((at, fs::metadata(at).ok()?)))?;
+    let is_empty = fs::read_dir(nearest).map_or(data.len() == 0, |mut all| all.next().is_none());
+    is_empty.then_some(nearest)
+}

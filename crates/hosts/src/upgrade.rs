@@ -1,0 +1,69 @@
+//! Where the binary came from, as cargo noted it, and the command that installs it again.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use warrant_core::{Error, Result};
+
+use crate::disk;
+use crate::host::PROGRAM;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Origin {
+    /// The git URL or the path.
+    pub source: String,
+    /// The folder that cargo installed into. It must run there, and not in a project, whose
+    /// `.cargo/config.toml` could name programs to run.
+    pub root: PathBuf,
+    pub command: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Notes {
+    /// By `NAME VERSION (SOURCE)`.
+    installs: BTreeMap<String, Build>,
+}
+
+#[derive(Deserialize)]
+struct Build {
+    profile: String,
+}
+
+impl Origin {
+    pub fn of(binary: &Path) -> Result<Self> {
+        let root = binary.ancestors().nth(2).unwrap_or(binary);
+        let notes = disk::read(&root.join(".crates2.json"))?.unwrap_or_default();
+        let installs = serde_json::from_str::<Notes>(&notes).into_iter().flat_map(|n| n.installs);
+        let mut origins =
+            installs.filter_map(|(package, build)| Self::read(root, &package, &build));
+        origins.next().ok_or_else(|| {
+            let message = format!("cargo did not install {} from git or a path", binary.display());
+            Error::refused(message, "replace it the way that you got it, then run `warrant update`")
+        })
+    }
+
+    fn read(root: &Path, package: &str, build: &Build) -> Option<Self> {
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (name, source) = package.strip_suffix(')')?.split_once(" (")?;
+        name.strip_prefix(PROGRAM)?.strip_prefix(' ')?;
+        let (source, from) = if let Some(path) = source.strip_prefix("path+file://") {
+            (decode(path), vec![format!("--path={}", decode(path))])
+        } else {
+            let url = source.strip_prefix("git+")?.split('#').next()?;
+            // The query is `branch=`, `tag=` or `rev=`, as cargo's options are.
+            let (url, query) = url.split_once('?').map_or((url, None), |(url, q)| (url, Some(q)));
+            let pin = query.map(|query| format!("--{}", decode(query)));
+            (
+                url.into(),
+                [format!("--git={url}")].into_iter().chain(pin).chain([PROGRAM.into()]).collect(),
+            )
+        };
+        let mut command = ["cargo", "install", "--locked", "--force"].map(String::from).to_vec();
+        command
+            .extend([format!("--profile={}", build.profile), format!("--root={}", root.display())]);
+        command.extend(from);
+        Some(Self { source, root: root.into(), command })
+    }
+}

@@ -1,0 +1,218 @@
+//! Bringing files in line with pieces: what to do with each piece, and one write to each file.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use warrant_core::{Error, Result};
+use warrant_ledger::digest;
+
+use crate::config::Config;
+use crate::piece::Piece;
+use crate::record::{Author, FileRecord, Record};
+use crate::{Machine, Options, State, disk};
+
+/// What an install, update or uninstall did, or would do.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Outcome {
+    /// False if a file could not be dealt with.
+    pub ok: bool,
+    pub dry_run: bool,
+    pub changes: Vec<Change>,
+    /// What is left for the user.
+    pub next: Vec<String>,
+    /// Something to say to the agent first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub action: Action,
+    pub file: PathBuf,
+    pub piece: String,
+    /// Why it was kept, skipped or failed, and what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    Added,
+    Updated,
+    Removed,
+    Unchanged,
+    /// The user's version stays.
+    Kept,
+    Skipped,
+    Failed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Install,
+    Update,
+    Uninstall,
+}
+
+pub(crate) struct Task {
+    pub piece: Piece,
+    /// Whether its install was there before this run.
+    pub is_known: bool,
+}
+
+pub(crate) struct Wiring<'a> {
+    pub machine: &'a Machine,
+    pub options: &'a Options,
+    pub record: Record,
+    pub outcome: Outcome,
+    verb: Verb,
+    _lock: Option<fs::File>,
+}
+
+impl<'a> Wiring<'a> {
+    pub fn start(verb: Verb, machine: &'a Machine, options: &'a Options) -> Result<Self> {
+        let lock = (!options.dry_run).then(|| Record::lock(machine)).transpose()?;
+        let outcome = Outcome { dry_run: options.dry_run, ..Outcome::default() };
+        Ok(Self { machine, options, record: Record::read(machine)?, outcome, verb, _lock: lock })
+    }
+
+    pub fn finish(mut self) -> Result<Outcome> {
+        if self.record.files.is_empty() {
+            self.record.empties.clear();
+        }
+        (!self.options.dry_run).then(|| self.record.save(self.machine)).transpose()?;
+        self.outcome.ok = self.outcome.changes.iter().all(|change| change.action != Action::Failed);
+        Ok(self.outcome)
+    }
+
+    pub fn report(&mut self, action: Action, file: &Path, piece: &str, note: Option<String>) {
+        self.outcome.changes.push(Change { action, file: file.into(), piece: piece.into(), note });
+    }
+
+    pub fn fail(&mut self, file: &Path, piece: &str, error: &Error) {
+        self.report(Action::Failed, file, piece, Some(format!("{error}; {}", error.hint())));
+    }
+
+    /// Does the tasks. A file that fails is left as it was, and stops no other.
+    pub fn apply(&mut self, tasks: Vec<Task>) {
+        let mut files: BTreeMap<PathBuf, Vec<Task>> = BTreeMap::new();
+        for task in tasks {
+            let same = files.entry(disk::real(&task.piece.file)).or_default();
+            if !same.iter().any(|other| other.piece.name == task.piece.name) {
+                same.push(task);
+            }
+        }
+        for (real, tasks) in files {
+            let Piece { file, name, .. } = &tasks[0].piece;
+            let reported = self.outcome.changes.len();
+            let is_allowed = self.options.follow_links || self.record.files.contains_key(&real);
+            if tasks[0].piece.strays() && !is_allowed {
+                let is_needed = self.verb == Verb::Install && !tasks[0].piece.is_note();
+                let note = format!(
+                    "it leads to {}, outside the project's own files; if you made that link, \
+                     install with --follow-links",
+                    real.display()
+                );
+                self.report(
+                    if is_needed { Action::Failed } else { Action::Skipped },
+                    file,
+                    name,
+                    Some(note),
+                );
+            } else if let Err(error) = self.edit(&real, &tasks) {
+                self.outcome.changes.truncate(reported);
+                tasks.iter().for_each(|task| self.fail(file, &task.piece.name, &error));
+            }
+        }
+    }
+
+    fn edit(&mut self, real: &Path, tasks: &[Task]) -> Result<()> {
+        let first = &tasks[0].piece;
+        let before = disk::read(&first.file)?.unwrap_or_default();
+        let mut config = Config::new(&first.file, &before);
+        let mut memory = self.record.files.get(real).cloned().unwrap_or_default();
+        for task in tasks {
+            if let Some((action, note)) = self.settle(task, &mut config, &mut memory)? {
+                self.report(action, &task.piece.file, &task.piece.name, note.map(Into::into));
+            }
+        }
+        let after = config.text();
+        if after != before && !self.options.dry_run {
+            self.store(real, &after, first)?;
+        }
+        match memory.pieces.is_empty() {
+            true => self.record.files.remove(real),
+            false => self.record.files.insert(real.into(), memory),
+        };
+        Ok(())
+    }
+
+    /// Decides what becomes of one piece, and does that to the text.
+    fn settle(
+        &self,
+        Task { piece, is_known }: &Task,
+        config: &mut Config,
+        memory: &mut FileRecord,
+    ) -> Result<Option<(Action, Option<&'static str>)>> {
+        let (author, ours) =
+            (memory.pieces.remove(&piece.name), Author::Warrant(digest(&piece.content)));
+        let state = State::of(piece, config.get(piece.place)?.as_ref(), author.as_ref());
+        // People write a server entry by hand, and no other piece.
+        let is_theirs = author.is_none() && piece.is_server() && !is_known;
+        let had = author.clone().unwrap_or(if is_theirs { Author::User } else { ours.clone() });
+        let (action, note, author) = match (self.verb, state) {
+            (Verb::Uninstall, _) if state == State::Missing || had == Author::User => {
+                return Ok(None);
+            }
+            (_, State::Edited) if !self.options.force => {
+                let note = match self.verb {
+                    Verb::Uninstall => "it is not as Warrant wrote it; --force removes it",
+                    _ => "it is not as Warrant wrote it; --force replaces it",
+                };
+                (Action::Kept, Some(note), Some(had))
+            }
+            (Verb::Uninstall, _) => (Action::Removed, None, None),
+            (Verb::Update, State::Missing) if author.is_some() && !self.options.force => {
+                (Action::Skipped, Some("it was removed; `warrant install` puts it back"), author)
+            }
+            (_, State::Missing) => (Action::Added, None, Some(ours)),
+            (_, State::Current) if had == Author::User => (Action::Unchanged, None, Some(had)),
+            (_, State::Current) => (Action::Unchanged, None, Some(ours)),
+            (_, State::Stale | State::Edited) => (Action::Updated, None, Some(ours)),
+        };
+        if matches!(action, Action::Added | Action::Updated | Action::Removed) {
+            let content = Some(&piece.content).filter(|_| action != Action::Removed);
+            config.set(piece.place, content, &mut memory.empties)?;
+        }
+        memory.pieces.extend(author.map(|author| (piece.name.clone(), author)));
+        Ok(Some((action, note)))
+    }
+
+    /// Writes a file, or removes one that held nothing but our pieces.
+    fn store(&mut self, real: &Path, text: &str, piece: &Piece) -> Result<()> {
+        if text.is_empty() && !self.record.empties.remove(real) {
+            return self.remove(real, piece.project.as_deref());
+        }
+        let empty = disk::empty_at(real).map(Path::to_owned);
+        disk::write(real, text, piece.project.is_none())?;
+        self.record.empties.extend(empty);
+        Ok(())
+    }
+
+    /// Removes a file, and the folders that were there only for it.
+    pub fn remove(&mut self, file: &Path, project: Option<&Path>) -> Result<()> {
+        fs::remove_file(file).map_err(disk::unwritable(file))?;
+        for folder in file.ancestors().skip(1) {
+            let stays = [project, Some(&self.machine.home)].contains(&Some(folder))
+                || self.record.empties.contains(folder);
+            if stays || fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

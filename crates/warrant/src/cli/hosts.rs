@@ -1,0 +1,212 @@
+//! `install`, `uninstall`, `update`, `upgrade`, `status` and `doctor`.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
+use warrant_core::{Error, Result, Workspace};
+use warrant_formats::Bases;
+use warrant_hosts::{Action, Change, HOSTS, Machine, Options, Origin, Outcome, Scope};
+
+use super::Global;
+use crate::render::Render;
+use crate::{environment, terminal};
+
+const ALL: &str = "all";
+
+#[derive(Args)]
+pub struct Project {
+    /// The project's top folder [default: the workspace or repository that holds this one]
+    #[arg(long, value_name = "DIR")]
+    target_root: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ScopeName {
+    /// Files in the project, which a team can commit
+    Project,
+    /// Your own settings, for every project
+    User,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// The hosts [default: those that are present or installed]
+    #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.name).chain([ALL])))]
+    agent: Vec<String>,
+    /// Whose files [default: project; for `update`, both]
+    #[arg(long, value_enum)]
+    scope: Option<ScopeName>,
+    #[command(flatten)]
+    project: Project,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace or remove Warrant's entries even if you have edited them
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  warrant install\n  warrant install --agent codex --scope user --dry-run"
+)]
+pub struct InstallArgs {
+    #[command(flatten)]
+    selection: Selection,
+    /// AITP's folder of topics, to import
+    #[arg(long, value_name = "DIR")]
+    topics_root: Option<PathBuf>,
+    /// Write through links that lead out of the project
+    #[arg(long)]
+    follow_links: bool,
+}
+
+#[derive(Args)]
+pub struct UpgradeArgs {
+    /// Show the command, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Global {
+    /// Returns these options as if `-C` had named a folder.
+    pub(super) fn at(&self, folder: &Path) -> Self {
+        Self { folder: Some(folder.into()), json: self.json, name: self.name.clone() }
+    }
+}
+
+impl Project {
+    fn root(&self, global: &Global, machine: &Machine) -> Result<PathBuf> {
+        match &self.target_root {
+            Some(root) => global.at(&global.located(root)).start(),
+            None => Ok(machine.project(&global.start()?).into()),
+        }
+    }
+
+    pub fn status(self, global: &Global) -> Result<()> {
+        let machine = environment::machine()?;
+        terminal::print(
+            &warrant_hosts::status(&machine, &self.root(global, &machine)?)?,
+            global.json,
+        )
+    }
+
+    pub fn doctor(self, global: &Global) -> Result<bool> {
+        let machine = environment::machine()?;
+        let root = self.root(global, &machine)?;
+        let diagnosis = warrant_hosts::doctor(&machine, &root, global.at(&root).workspace())?;
+        terminal::print(&diagnosis, global.json).map(|()| diagnosis.ok)
+    }
+}
+
+impl Selection {
+    fn options(&self) -> Options {
+        let is_named = |name| self.agent.iter().any(|given| given == name || given == ALL);
+        let agents = HOSTS.iter().filter(|host| is_named(host.name)).collect();
+        Options { agents, dry_run: self.dry_run, force: self.force, follow_links: false }
+    }
+
+    fn scope(&self, root: PathBuf) -> Scope {
+        if self.scope == Some(ScopeName::User) { Scope::User } else { Scope::Project(root) }
+    }
+
+    pub fn uninstall(self, global: &Global) -> Result<bool> {
+        let machine = environment::machine()?;
+        // The install of a project that was deleted can still be forgotten.
+        let gone = self
+            .project
+            .target_root
+            .as_ref()
+            .and_then(|root| path::absolute(global.located(root)).ok());
+        let root = self.project.root(global, &machine).or_else(|error| gone.ok_or(error))?;
+        print(&warrant_hosts::uninstall(&machine, &self.scope(root), &self.options())?, global)
+    }
+
+    pub fn update(self, global: &Global) -> Result<bool> {
+        let machine = environment::machine()?;
+        let root = self.project.root(global, &machine)?;
+        let is_narrowed = self.scope.is_some() || self.project.target_root.is_some();
+        let only = is_narrowed.then(|| self.scope(root.clone()));
+        print(&warrant_hosts::update(&machine, &root, only.as_ref(), &self.options())?, global)
+    }
+}
+
+impl InstallArgs {
+    pub fn run(self, global: &Global) -> Result<bool> {
+        let (machine, selection) = (environment::machine()?, &self.selection);
+        let scope = selection.scope(selection.project.root(global, &machine)?);
+        let options = Options { follow_links: self.follow_links, ..selection.options() };
+        let mut outcome = warrant_hosts::install(&machine, &scope, &options)?;
+        if let Some(topics) = self.topics_root.map(|topics| global.located(&topics)) {
+            let (action, note) = match import(global, &machine, &scope, &topics, options.dry_run) {
+                Ok(action) => {
+                    (action, (action == Action::Skipped).then(|| "it holds no store".into()))
+                }
+                Err(error) => (Action::Failed, Some(format!("{error}; {}", error.hint()))),
+            };
+            outcome.ok &= action != Action::Failed;
+            outcome.changes.push(Change {
+                action,
+                file: topics,
+                piece: "AITP's records".into(),
+                note,
+            });
+        }
+        print(&outcome, global)
+    }
+}
+
+/// Imports AITP's store into the project's workspace or, with no project, the one that holds it.
+fn import(
+    global: &Global,
+    machine: &Machine,
+    scope: &Scope,
+    topics: &Path,
+    dry_run: bool,
+) -> Result<Action> {
+    if !Bases::has_store(topics) {
+        return Ok(Action::Skipped);
+    }
+    if !dry_run {
+        let topics = global.at(topics).start()?;
+        let root = scope.root().unwrap_or_else(|| machine.project(&topics));
+        let open = || global.at(root).workspace();
+        let mut workspace = open().or_else(|_| Workspace::init(root).and_then(|_| open()))?;
+        let account = warrant_formats::import(&mut workspace, &topics)?;
+        (!global.json).then(|| terminal::say(|text| account.render(text)));
+    }
+    Ok(Action::Added)
+}
+
+fn print(outcome: &Outcome, global: &Global) -> Result<bool> {
+    terminal::print(outcome, global.json).map(|()| outcome.ok)
+}
+
+impl UpgradeArgs {
+    pub fn run(self, global: &Global) -> Result<bool> {
+        let (binary, start) = (environment::machine()?.binary, global.start()?);
+        let origin = Origin::of(&binary)?;
+        if self.dry_run {
+            return terminal::print(&origin, global.json).map(|()| true);
+        }
+        let failed = |cause: String| {
+            let message = format!("cannot install from {}: {cause}", origin.source);
+            Error::refused(message, "nothing was changed; see that cargo and the source are there")
+        };
+        let mut cargo = Command::new(&origin.command[0]);
+        cargo.args(&origin.command[1..]).current_dir(&origin.root).stdout(io::stderr());
+        let status = cargo.status().map_err(|error| failed(format!("cargo: {error}")))?;
+        if !status.success() {
+            return Err(failed(format!("cargo ended with {status}")));
+        }
+        // Only the new binary knows what the files should now hold.
+        let mut update = Command::new(&binary);
+        let error =
+            update.arg("update").args(global.json.then_some("--json")).current_dir(start).exec();
+        Err(Error::refused(format!("cannot run the new binary: {error}"), "run `warrant update`"))
+    }
+}
