@@ -102,6 +102,11 @@ impl Install {
         self.agent == agent && self.scope == *scope
     }
 
+    /// Returns whether a piece lies in this install's scope, and is not one that all projects share.
+    pub(crate) fn owns(&self, piece: &Piece) -> bool {
+        piece.project.as_deref() == self.scope.root()
+    }
+
     /// Returns a command line that acts on just this install.
     pub(crate) fn command(&self, verb: &str) -> String {
         let place = self

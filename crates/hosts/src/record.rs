@@ -28,6 +28,8 @@ pub(crate) struct Record {
 pub(crate) struct FileRecord {
     pub pieces: BTreeMap<String, Author>,
     pub empties: Empties,
+    /// The projects' paths that the user has allowed to lead here.
+    pub links: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -74,6 +76,12 @@ impl Record {
 
     pub fn author(&self, piece: &Piece) -> Option<&Author> {
         self.files.get(&disk::real(&piece.file))?.pieces.get(&piece.name)
+    }
+
+    /// Returns whether a piece is among its project's own files, or the user has allowed its link.
+    pub fn may_change(&self, piece: &Piece) -> bool {
+        let file = self.files.get(&disk::real(&piece.file));
+        !piece.strays() || file.is_some_and(|file| file.links.contains(&piece.file))
     }
 
     pub fn has(&self, agent: &Host, scope: &Scope) -> bool {

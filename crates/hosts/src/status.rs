@@ -67,7 +67,7 @@ impl State {
 
 /// Returns every recorded install, and those that a project's files show.
 pub fn status(machine: &Machine, project: &Path) -> Result<Status> {
-    let record = Record::read(machine)?;
+    let (record, hosts) = (Record::read(machine)?, machine.hosts());
     let compare = |piece: Piece| {
         let state =
             piece.found().map(|found| State::of(&piece, found.as_ref(), record.author(&piece)));
@@ -77,15 +77,18 @@ pub fn status(machine: &Machine, project: &Path) -> Result<Status> {
     let examine = |install: Install| {
         let gone = install.scope.is_gone();
         let mut pieces = install.pieces(machine);
-        let is_skipped = |p: &Piece| p.is_note() && p.strays() && record.author(p).is_none();
-pieces.retain(|piece| !(gone || is_skipped(piece)));
         let recorded = record.has(install.agent, &install.scope);
+        // A clone may be wired for a host that this user lacks, whose own files then do not matter.
+        let is_used = recorded || hosts.contains(&install.agent);
+        pieces.retain(|piece| !gone && (is_used || install.owns(piece)));
+        pieces.retain(|piece| !piece.is_note() || record.may_change(piece));
         Installed { install, recorded, gone, pieces: pieces.into_iter().map(compare).collect() }
     };
+    let installs = record.known(machine, Some(project)).into_iter().map(examine).collect();
     Ok(Status {
         version: env!("CARGO_PKG_VERSION"),
         binary: machine.which(PROGRAM),
-        hosts: machine.hosts(),
-        installs: record.known(machine, Some(project)).into_iter().map(examine).collect(),
+        hosts,
+        installs,
     })
 }

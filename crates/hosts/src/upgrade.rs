@@ -33,15 +33,18 @@ struct Build {
 
 impl Origin {
     pub fn of(binary: &Path) -> Result<Self> {
-        let root = binary.ancestors().nth(2).unwrap_or(binary);
-        let notes = disk::read(&root.join(".crates2.json"))?.unwrap_or_default();
-        let installs = serde_json::from_str::<Notes>(&notes).into_iter().flat_map(|n| n.installs);
-        let mut origins =
-            installs.filter_map(|(package, build)| Self::read(root, &package, &build));
-        origins.next().ok_or_else(|| {
+        let unknown = || {
             let message = format!("cargo did not install {} from git or a path", binary.display());
             Error::refused(message, "replace it the way that you got it, then run `warrant update`")
-        })
+        };
+        let folder = binary.parent().filter(|folder| folder.ends_with("bin"));
+        let root = folder.and_then(Path::parent).ok_or_else(unknown)?;
+        let notes = disk::read(&root.join(".crates2.json"))?.ok_or_else(unknown)?;
+        let Notes { installs } = serde_json::from_str(&notes).map_err(|_| unknown())?;
+        installs
+            .iter()
+            .find_map(|(package, build)| Self::read(root, package, build))
+            .ok_or_else(unknown)
     }
 
     fn read(root: &Path, package: &str, build: &Build) -> Option<Self> {

@@ -35,6 +35,10 @@ pub fn install(machine: &Machine, scope: &Scope, options: &Options) -> Result<Ou
         let hint = "run this in a project's folder, or give `--scope user`";
         return Err(Error::refused("your home folder is not a project", hint));
     }
+    if let Some(root) = scope.root().filter(|root| root.to_str().is_none()) {
+        let message = format!("{} cannot be recorded, as it is not UTF-8", root.display());
+        return Err(Error::refused(message, "rename that folder"));
+    }
     let mut wiring = Wiring::start(Verb::Install, machine, options)?;
     let known = wiring.record.known(machine, scope.root());
     let (present, is_known) = (machine.hosts(), |host| known.iter().any(|k| k.is(host, scope)));
@@ -94,7 +98,7 @@ pub fn update(
         let is_recorded = wiring.record.has(install.agent, &install.scope);
         let mut pieces = install.pieces(machine);
         // A clone's files are no reason to change the user's own.
-        pieces.retain(|piece| is_recorded || piece.project.as_deref() == install.scope.root());
+        pieces.retain(|piece| is_recorded || install.owns(piece));
         all.extend(tasks(pieces, true));
     }
     wiring.apply(all);
@@ -103,6 +107,8 @@ pub fn update(
 
 /// Removes our pieces from a scope, except those that another install needs. The ledger stays.
 pub fn uninstall(machine: &Machine, scope: &Scope, options: &Options) -> Result<Outcome> {
+    // The folder of a project that was deleted cannot have been resolved by opening it.
+    let scope = &scope.root().map_or(Scope::User, |root| Scope::Project(disk::real(root)));
     let mut wiring = Wiring::start(Verb::Uninstall, machine, options)?;
     let leaves = |install: &Install| install.scope == *scope && options.covers(install.agent);
     let known = wiring.record.known(machine, scope.root());
@@ -114,7 +120,7 @@ pub fn uninstall(machine: &Machine, scope: &Scope, options: &Options) -> Result<
         let install = known.iter().find(|install| install.is(host, scope));
         let mut pieces = install.unwrap_or(&Install::new(machine, host, scope)).pieces(machine);
         pieces.retain(|piece| {
-            let is_here = install.is_some() && piece.project.as_deref() == scope.root();
+            let is_here = install.is_some_and(|install| install.owns(piece));
             (is_here || wiring.record.author(piece).is_some()) && !needed.contains(&key(piece))
         });
         all.extend(tasks(pieces, true));
@@ -124,6 +130,8 @@ pub fn uninstall(machine: &Machine, scope: &Scope, options: &Options) -> Result<
     if wiring.record.installs.is_empty() {
         binary::take_off_path(&mut wiring);
     }
+    let is_done = scope.root().is_some() && !wiring.outcome.changes.is_empty();
+    wiring.outcome.next.extend(is_done.then(|| "the ledger stays in .warrant/".into()));
     wiring.finish()
 }
 

@@ -101,32 +101,36 @@ impl<'a> Wiring<'a> {
     pub fn apply(&mut self, tasks: Vec<Task>) {
         let mut files: BTreeMap<PathBuf, Vec<Task>> = BTreeMap::new();
         for task in tasks {
-            let same = files.entry(disk::real(&task.piece.file)).or_default();
-            if !same.iter().any(|other| other.piece.name == task.piece.name) {
+            let (piece, real) = (&task.piece, disk::real(&task.piece.file));
+            if !(self.options.follow_links || self.record.may_change(piece)) {
+                self.refuse_link(piece, &real);
+                continue;
+            }
+            let same = files.entry(real).or_default();
+            if !same.iter().any(|other| other.piece.name == piece.name) {
                 same.push(task);
             }
         }
         for (real, tasks) in files {
-            let Piece { file, name, .. } = &tasks[0].piece;
             let reported = self.outcome.changes.len();
-            let is_allowed = self.options.follow_links || self.record.files.contains_key(&real);
-            if tasks[0].piece.strays() && !is_allowed {
-                let is_needed = self.verb == Verb::Install && !tasks[0].piece.is_note();
-                let note = format!(
-                    "it leads to {}, outside the project's own files; if you made that link, \
-                     install with --follow-links",
-                    real.display()
-                );
-                self.report(
-                    if is_needed { Action::Failed } else { Action::Skipped },
-                    file,
-                    name,
-                    Some(note),
-                );
-            } else if let Err(error) = self.edit(&real, &tasks) {
+            if let Err(error) = self.edit(&real, &tasks) {
                 self.outcome.changes.truncate(reported);
-                tasks.iter().for_each(|task| self.fail(file, &task.piece.name, &error));
+                tasks.iter().for_each(|task| self.fail(&task.piece.file, &task.piece.name, &error));
             }
+        }
+    }
+
+    fn refuse_link(&mut self, piece: &Piece, real: &Path) {
+        let is_needed = self.verb == Verb::Install && !piece.is_note();
+        let action = if is_needed { Action::Failed } else { Action::Skipped };
+        let note = format!(
+            "it leads to {}, outside the project's own files; if you made that link, install \
+             with --follow-links",
+            real.display()
+        );
+        let is_said = |change: &Change| change.file == piece.file && change.piece == piece.name;
+        if !self.outcome.changes.iter().any(is_said) {
+            self.report(action, &piece.file, &piece.name, Some(note));
         }
     }
 
@@ -136,6 +140,7 @@ impl<'a> Wiring<'a> {
         let mut config = Config::new(&first.file, &before);
         let mut memory = self.record.files.get(real).cloned().unwrap_or_default();
         for task in tasks {
+            memory.links.extend(task.piece.strays().then(|| task.piece.file.clone()));
             if let Some((action, note)) = self.settle(task, &mut config, &mut memory)? {
                 self.report(action, &task.piece.file, &task.piece.name, note.map(Into::into));
             }

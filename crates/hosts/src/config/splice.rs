@@ -91,12 +91,11 @@ impl Members {
         let before = previous.map_or(self.inner.start, |span| span.end)..member.start;
         let after = member.end..next.map_or(self.inner.end, |span| span.start);
         let (leading, trailing) = (comma(text, before.clone()), comma(text, after.clone()));
-        // A comment before it must not come to cover what follows it.
-        let is_commented = !is_blank(&text[before.clone()].replacen(',', "", 1));
-        let keeps_line = is_commented
-            && !text[after].contains('\n')
-            && text[before.clone()].lines().any(|line| line.contains("//") || line.contains('#'));
-        let start = before.start + text[before].trim_end_matches(BLANK).len();
+        let kept = text[before.clone()].trim_end_matches(BLANK);
+        let (start, line) = (before.start + kept.len(), kept.lines().last().unwrap_or_default());
+        // A comment on the line before must not come to cover what follows.
+        let is_comment = (line.contains("//") || line.contains('#')) && !line.ends_with("*/");
+        let keeps_line = is_comment && !text[after].contains('\n');
         trailing.map(|at| text.remove(at));
         text.replace_range(if keeps_line { member.start } else { start }..member.end, "");
         leading.filter(|_| trailing.is_none()).map(|at| text.remove(at));

@@ -6,11 +6,12 @@ mod server;
 use std::path::Path;
 
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use warrant_core::ops::{self, CheckHealth};
 use warrant_core::{Result, Workspace, text};
 
 use crate::host::PROGRAM;
-use crate::{Installed, Machine, State, binary, status};
+use crate::{Installed, Machine, State, binary, disk, status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
@@ -68,6 +69,8 @@ pub fn doctor(
     }
     for found in &serving {
         findings.extend(pieces(found));
+        findings
+            .extend(found.pieces.iter().filter_map(|piece| strictness(&piece.file, piece.state?)));
         findings.extend(server::examine(machine, &found.install, project));
     }
     for Installed { install, .. } in status.installs.iter().filter(|found| found.gone) {
@@ -130,6 +133,22 @@ fn pieces(Installed { install, pieces, .. }: &Installed) -> Vec<Finding> {
         })
     };
     alike.filter_map(finding).collect()
+}
+
+/// Returns what an install lets pass in a JSON file, and a host may not.
+fn strictness(file: &Path, state: State) -> Option<Finding> {
+    let is_used = state != State::Missing && file.extension()? == "json";
+    let text = disk::read(file).ok()?.filter(|_| is_used)?;
+    let line = serde_json::from_str::<IgnoredAny>(&text).err()?.line();
+    let message = format!(
+        "{}:{line}: this is not strict JSON, so the host may ignore the file",
+        file.display()
+    );
+    Some(Finding::warning(
+        "loose_json",
+        message,
+        "remove its comments, trailing commas and byte order mark",
+    ))
 }
 
 fn ledger(mut workspace: Workspace) -> Finding {

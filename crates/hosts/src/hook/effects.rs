@@ -24,7 +24,7 @@ impl Effects {
         let mut effects = Self::default();
         match tool {
             "Bash" | "Monitor" => {
-                let folder = folder.join(text(&["cwd", "workdir"]).unwrap_or_default());
+                let folder = folder.join(text(&["cwd"]).unwrap_or_default());
                 Shell::new(&mut effects, folder).script(text(&["command"]).unwrap_or_default());
             }
             "apply_patch" => effects.patch(text(&["command"]).unwrap_or_default(), folder),

@@ -58,9 +58,11 @@ impl<'a> Arguments<'a> {
         self.options.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| *value)
     }
 
-    /// Returns whether a letter is among the short options, alone or in a cluster.
+    /// Returns whether a letter is among the short options, alone or in a cluster. Perl's
+    /// `-M` starts a module's name, and no cluster.
     fn has(&self, letter: char) -> bool {
-        self.options.iter().any(|(name, _)| !name.starts_with("--") && name.contains(letter))
+        let is_cluster = |name: &str| !name.starts_with("--") && !name.starts_with("-M");
+        self.options.iter().any(|(name, _)| is_cluster(name) && name.contains(letter))
     }
 }
 
@@ -75,12 +77,19 @@ impl Shell<'_> {
         let plain = Arguments::of(words, &[]);
         match name {
             PROGRAM => self.effects.calls.push((self.folder.clone(), words.to_vec())),
-            "cd" | "pushd" => self.folder.push(plain.operands.first().unwrap_or(&"/$?")),
+            "cd" | "pushd" | "popd" => {
+                let next = plain.operands.first().map(|folder| self.folder.join(folder));
+                let next = next.unwrap_or_else(|| self.previous.clone());
+                self.previous = std::mem::replace(&mut self.folder, next);
+            }
             "eval" => self.script(&words.join(" ")),
-            "sh" | "bash" | "dash" | "ksh" | "zsh" => {
+            "sh" | "bash" | "dash" | "ksh" | "zsh" | "script" => {
                 let shell = Arguments::of(words, &["-o", "-eo", "-euo"]);
-                let given = shell.operands.first().filter(|_| shell.has('c'));
-                let script = given.map_or(input.join(" "), ToString::to_string);
+                let script = match shell.operands.first() {
+                    Some(given) if shell.has('c') => given.to_string(),
+                    Some(_) => return,
+                    None => input.join(" "),
+                };
                 self.apart(|shell| shell.script(&script));
             }
             "apply_patch" => self.effects.patch(&[words, &input].concat().join("\n"), &self.folder),
@@ -111,7 +120,8 @@ impl Shell<'_> {
             "command" if own.has('v') => self.piped = command,
             "xargs" => {
                 let attached = own.options.iter().find_map(|(name, _)| name.strip_prefix("-I"));
-                let items = std::mem::take(&mut self.piped);
+                let mut items = std::mem::take(&mut self.piped);
+                items.extend(items.is_empty().then(|| UNKNOWN.into()));
                 if let Some(stand_in) = own.value(&["-I"]).or(attached) {
                     return self.for_each(&items, &command, stand_in);
                 }
@@ -191,7 +201,10 @@ fn written(name: &str, words: &[String]) -> Vec<String> {
                 None => target.to_owned(),
             };
             let moved = arguments.operands.iter().filter(|_| name == "mv").map(ToString::to_string);
-            arguments.operands.iter().map(copy).chain(moved).collect()
+            // A copy of a whole ledger is a backup, or puts one back.
+            let sources =
+                arguments.operands.iter().filter(|source| !Path::new(source).ends_with(".warrant"));
+            sources.map(copy).chain(moved).collect()
         }
         _ => vec![],
     }

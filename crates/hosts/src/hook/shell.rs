@@ -11,22 +11,37 @@ use super::effects::Effects;
 
 pub(super) const UNKNOWN: &str = "$?";
 /// How deep scripts and their parts may nest, and how many parts are read in all.
-const DEPTH: usize = 200;
-const STEPS: usize = 100_000;
+const DEPTH: usize = 100;
+const STEPS: usize = 20_000;
+/// The longest value that a variable is expanded to.
+const VALUE_BYTES: usize = 4096;
 
 pub(super) struct Shell<'a> {
     pub effects: &'a mut Effects,
     pub folder: PathBuf,
+    /// Where `cd -` and `popd` lead.
+    pub previous: PathBuf,
     pub variables: HashMap<String, String>,
     /// What the next command would read: a document, or the names that the last one printed.
     pub piped: Vec<String>,
+    /// A here-document, and where the command that it feeds ends.
+    document: Option<(usize, String)>,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Shell<'a> {
     pub fn new(effects: &'a mut Effects, folder: PathBuf) -> Self {
-        Self { effects, folder, variables: HashMap::new(), piped: Vec::new(), depth: 0, steps: 0 }
+        Self {
+            effects,
+            previous: folder.clone(),
+            folder,
+            variables: HashMap::new(),
+            piped: Vec::new(),
+            document: None,
+            depth: 0,
+            steps: 0,
+        }
     }
 
     pub fn script(&mut self, source: &str) {
@@ -67,7 +82,7 @@ impl<'a> Shell<'a> {
     }
 
     fn parts(&mut self, node: Node<'_>, source: &str) -> Vec<String> {
-        node.named_children(&mut node.walk()).map(|part| self.read(part, source)).collect()
+        children(node).map(|part| self.read(part, source)).collect()
     }
 
     fn field(&mut self, node: Node<'_>, name: &str, source: &str) -> Vec<String> {
@@ -89,10 +104,7 @@ impl<'a> Shell<'a> {
                 let quoted = |from, to| {
                     unquoted(&format!("\"{}\"", source.get(from..to).unwrap_or_default()))
                 };
-                for part in node
-                    .named_children(&mut node.walk())
-                    .filter(|part| part.kind() != "string_content")
-                {
+                for part in children(node).filter(|part| part.kind() != "string_content") {
                     let start =
                         part.start_byte() + source[part.byte_range()].find(['$', '`']).unwrap_or(0);
                     value += &(quoted(at, start) + &self.read(part, source));
@@ -103,7 +115,7 @@ impl<'a> Shell<'a> {
             "concatenation" | "command_name" => self.parts(node, source).concat(),
             "simple_expansion" | "expansion" => match self.parts(node, source).first()?.as_str() {
                 "PWD" => self.folder.to_string_lossy().into(),
-                name => self.variables.get(name)?.clone(),
+                name => self.variables.get(name).filter(|value| value.len() < VALUE_BYTES)?.clone(),
             },
             "command_substitution" => {
                 let outer = std::mem::take(&mut self.piped);
@@ -117,23 +129,23 @@ impl<'a> Shell<'a> {
     fn statement(&mut self, node: Node<'_>, source: &str) {
         match node.kind() {
             "command" => {
+                if let Some((_, text)) = self.document.take_if(|(end, _)| *end == node.end_byte()) {
+                    self.piped = vec![text];
+                }
                 self.field(node, "redirect", source);
                 let words = ["name", "argument"].map(|name| self.field(node, name, source));
                 self.command(&words.concat());
             }
             "redirected_statement" => {
-                // A document is read before the command that it feeds, and all else after it.
-                let parts: Vec<_> = node.named_children(&mut node.walk()).collect();
-                let inside = parts
-                    .iter()
-                    .flat_map(|part| part.named_children(&mut part.walk()).collect::<Vec<_>>());
-                if let Some(document) =
-                    inside.into_iter().find(|part| part.kind() == "heredoc_body")
-                {
-                    self.piped = vec![source[document.byte_range()].into()];
-                }
+                let end = node.child_by_field_name("body").map(|body| body.end_byte());
+                let document =
+                    children(node).flat_map(children).find(|part| part.kind() == "heredoc_body");
+                self.document = end
+                    .zip(document.map(|text| source[text.byte_range()].into()))
+                    .or(self.document.take());
                 self.parts(node, source);
             }
+            "pipeline" | "heredoc_redirect" => drop(self.parts(node, source)),
             "herestring_redirect" => self.piped = self.parts(node, source),
             "file_redirect" => {
                 let mut signs = (0..node.child_count()).filter_map(|at| node.child(at));
@@ -158,7 +170,17 @@ impl<'a> Shell<'a> {
             "subshell" | "process_substitution" => {
                 self.apart(|shell| drop(shell.parts(node, source)));
             }
-            _ => drop(self.parts(node, source)),
+            _ => {
+                for (number, part) in children(node).enumerate() {
+                    // Only a pipe hands one command's output to the next.
+                    self.piped.retain(|_| number == 0);
+                    self.read(part, source);
+                }
+            }
         }
     }
+}
+
+fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter()
 }

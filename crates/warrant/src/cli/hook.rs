@@ -37,8 +37,7 @@ impl HookArgs {
             text.finish()
         };
         let host = self.agent.as_deref().and_then(Host::named);
-        let answer =
-            call.answer(host, &global.start()?, |at| global.at(at).workspace(), render)?;
+        let answer = call.answer(host, &global.start()?, |at| global.at(at).workspace(), render)?;
         answer.map_or(Ok(()), |answer| terminal::data(&format!("{answer}\n")))
     }
 }

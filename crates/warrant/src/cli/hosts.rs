@@ -1,15 +1,12 @@
-//! `install`, `uninstall`, `update`, `upgrade`, `status` and `doctor`.
+//! `install`, `uninstall`, `update`, `status` and `doctor`.
 
-use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use warrant_core::{Error, Result, Workspace};
+use warrant_core::{Result, Workspace};
 use warrant_formats::Bases;
-use warrant_hosts::{Action, Change, HOSTS, Machine, Options, Origin, Outcome, Scope};
+use warrant_hosts::{Action, Change, HOSTS, Machine, Options, Outcome, Scope};
 
 use super::Global;
 use crate::render::Render;
@@ -63,13 +60,6 @@ pub struct InstallArgs {
     /// Write through links that lead out of the project
     #[arg(long)]
     follow_links: bool,
-}
-
-#[derive(Args)]
-pub struct UpgradeArgs {
-    /// Show the command, and run nothing
-    #[arg(long)]
-    dry_run: bool,
 }
 
 impl Global {
@@ -142,11 +132,17 @@ impl InstallArgs {
         let options = Options { follow_links: self.follow_links, ..selection.options() };
         let mut outcome = warrant_hosts::install(&machine, &scope, &options)?;
         if let Some(topics) = self.topics_root.map(|topics| global.located(&topics)) {
-            let (action, note) = match import(global, &machine, &scope, &topics, options.dry_run) {
-                Ok(action) => {
-                    (action, (action == Action::Skipped).then(|| "it holds no store".into()))
-                }
-                Err(error) => (Action::Failed, Some(format!("{error}; {}", error.hint()))),
+            let imported = Bases::has_store(&topics).then(|| match options.dry_run {
+                true => Ok(()),
+                false => import(global, &machine, &scope, &topics),
+            });
+            let (action, note) = match imported {
+                None => (
+                    Action::Skipped,
+                    Some("it holds no v5 store; `warrant import` takes a legacy topic".into()),
+                ),
+                Some(Ok(())) => (Action::Added, None),
+                Some(Err(error)) => (Action::Failed, Some(format!("{error}; {}", error.hint()))),
             };
             outcome.ok &= action != Action::Failed;
             outcome.changes.push(Change {
@@ -161,52 +157,16 @@ impl InstallArgs {
 }
 
 /// Imports AITP's store into the project's workspace or, with no project, the one that holds it.
-fn import(
-    global: &Global,
-    machine: &Machine,
-    scope: &Scope,
-    topics: &Path,
-    dry_run: bool,
-) -> Result<Action> {
-    if !Bases::has_store(topics) {
-        return Ok(Action::Skipped);
-    }
-    if !dry_run {
-        let topics = global.at(topics).start()?;
-        let root = scope.root().unwrap_or_else(|| machine.project(&topics));
-        let open = || global.at(root).workspace();
-        let mut workspace = open().or_else(|_| Workspace::init(root).and_then(|_| open()))?;
-        let account = warrant_formats::import(&mut workspace, &topics)?;
-        (!global.json).then(|| terminal::say(|text| account.render(text)));
-    }
-    Ok(Action::Added)
+fn import(global: &Global, machine: &Machine, scope: &Scope, topics: &Path) -> Result<()> {
+    let topics = global.at(topics).start()?;
+    let root = scope.root().unwrap_or_else(|| machine.project(&topics));
+    let open = || global.at(root).workspace();
+    let mut workspace = open().or_else(|_| Workspace::init(root).and_then(|_| open()))?;
+    let account = warrant_formats::import(&mut workspace, &topics)?;
+    (!global.json).then(|| terminal::say(|text| account.render(text)));
+    Ok(())
 }
 
 fn print(outcome: &Outcome, global: &Global) -> Result<bool> {
     terminal::print(outcome, global.json).map(|()| outcome.ok)
-}
-
-impl UpgradeArgs {
-    pub fn run(self, global: &Global) -> Result<bool> {
-        let (binary, start) = (environment::machine()?.binary, global.start()?);
-        let origin = Origin::of(&binary)?;
-        if self.dry_run {
-            return terminal::print(&origin, global.json).map(|()| true);
-        }
-        let failed = |cause: String| {
-            let message = format!("cannot install from {}: {cause}", origin.source);
-            Error::refused(message, "nothing was changed; see that cargo and the source are there")
-        };
-        let mut cargo = Command::new(&origin.command[0]);
-        cargo.args(&origin.command[1..]).current_dir(&origin.root).stdout(io::stderr());
-        let status = cargo.status().map_err(|error| failed(format!("cargo: {error}")))?;
-        if !status.success() {
-            return Err(failed(format!("cargo ended with {status}")));
-        }
-        // Only the new binary knows what the files should now hold.
-        let mut update = Command::new(&binary);
-        let error =
-            update.arg("update").args(global.json.then_some("--json")).current_dir(start).exec();
-        Err(Error::refused(format!("cannot run the new binary: {error}"), "run `warrant update`"))
-    }
 }

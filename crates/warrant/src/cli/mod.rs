@@ -11,6 +11,7 @@ mod reads;
 mod research;
 mod runs;
 mod transfer;
+mod upgrade;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -159,7 +160,7 @@ pub enum Command {
     /// Bring every install up to this version
     Update(hosts::Selection),
     /// Install Warrant again from where it came, then update
-    Upgrade(hosts::UpgradeArgs),
+    Upgrade(upgrade::UpgradeArgs),
     /// List the installs, and the state of each
     Status(hosts::Project),
     /// Find what keeps an install from working; exit 1 on an error

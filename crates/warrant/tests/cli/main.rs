@@ -5,6 +5,8 @@ mod aitp_tools;
 mod beads;
 mod decisions;
 mod docs;
+mod hooks;
+mod hosts;
 mod ledger;
 mod mcp;
 mod sandbox;
