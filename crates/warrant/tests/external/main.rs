@@ -6,6 +6,7 @@ mod sandbox;
 
 mod aitp;
 mod clients;
+mod hosts;
 mod mounts;
 mod projects;
 mod replay;

@@ -29,11 +29,10 @@ const apis = {
       event("message_stop", {}),
     ];
   },
-  "/v1/responses": ({ text, name, namespace, input }, id, tokens) => {
+  "/v1/responses": ({ text, name, input }, id, tokens) => {
     const item = name
-      ? { type: "function_call", call_id: id, name, namespace, arguments: JSON.stringify(input) }
+      ? { type: "custom_tool_call", call_id: id, name, input }
       : { type: "message", role: "assistant", content: [{ type: "output_text", text }] };
-    if (typeof input === "string") Object.assign(item, { type: "custom_tool_call", input });
     const usage = { input_tokens: tokens, output_tokens: 1, total_tokens: tokens + 1 };
     return [
       event("response.created", { response: { id } }),
@@ -59,10 +58,12 @@ export async function serve(replies) {
     if (!api) return response.writeHead(404).end();
     const body = await json(request);
     // A host's own questions, such as for a title, come with no tools.
-    const reply = (body.tools?.length && replies[requests.push(body) - 1]) || { text: "Done." };
+    const isTurn = (body.tools ?? body.input?.[0].tools)?.length;
+    const reply = (isTurn && replies[requests.push(body) - 1]) || { text: "Done." };
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(api(reply, `call_${crypto.randomUUID().slice(0, 8)}`, reply.tokens ?? 10).join(""));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  const isSpent = () => requests.length >= replies.length;
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, isSpent };
 }
