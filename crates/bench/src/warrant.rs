@@ -72,7 +72,7 @@ impl Call {
 }
 
 /// A seeded workspace, and the binary to run in it.
-pub struct Workspace(Sandbox);
+pub struct Workspace(pub Sandbox);
 
 impl Workspace {
     /// Returns a workspace as it was seeded, with no index.

@@ -2,6 +2,7 @@
 
 mod cells;
 mod growth;
+mod hooks;
 mod rebuild;
 mod switch;
 mod versus;
@@ -12,14 +13,19 @@ use crate::Options;
 
 /// Measures the rows that were asked for, and prints each as soon as it is known.
 pub fn print(options: &Options) -> Result<()> {
-    let names = [versus::names(), growth::names(), rebuild::names(), switch::names()];
+    let names =
+        [versus::names(), growth::names(), rebuild::names(), switch::names(), hooks::names()];
     let all = names.concat();
     if let Some(part) = options.rows.iter().find(|part| !all.iter().any(|n| n.contains(*part))) {
         bail!("no row's name holds {part:?}. The rows are:\n{}", all.join("\n"));
     }
-    for (names, print) in
-        names.iter().zip([versus::print, growth::print, rebuild::print, switch::print])
-    {
+    for (names, print) in names.iter().zip([
+        versus::print,
+        growth::print,
+        rebuild::print,
+        switch::print,
+        hooks::print,
+    ]) {
         if names.iter().any(|name| options.wants(name)) {
             print(options)?;
         }
