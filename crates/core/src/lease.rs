@@ -22,7 +22,7 @@ pub(crate) struct Lease {
     /// The name given with `--as`. Without one, the worktree is the holder.
     pub name: Option<String>,
     worktree: PathBuf,
-    /// When the job was taken, which a renewal does not change.
+    /// When the holder first took the job.
     #[serde(default)]
     pub since: Timestamp,
     pub until: Timestamp,
@@ -107,6 +107,12 @@ impl Leases {
         self.table.keys().filter(|job| self.running(job).is_some())
     }
 
+    /// Returns the jobs that someone holds in this worktree.
+    pub fn here(&self) -> impl Iterator<Item = (&Id, &Lease)> {
+        let running = self.table.keys().filter_map(|job| Some((job, self.running(job)?)));
+        running.filter(|(_, lease)| lease.worktree == self.root)
+    }
+
     /// Returns the lease that keeps a job from being taken in this worktree.
     pub fn running(&self, job: &Id) -> Option<&Lease> {
         let lease = self.table.get(job)?.last()?;
@@ -132,7 +138,8 @@ impl Leases {
 
     /// Gives the caller a job, in place of any lease that it had on it.
     pub fn hold(&mut self, job: &Id, time: SignedDuration) -> Lease {
-        let since = self.running(job).map_or(self.now, |lease| lease.since);
+        let mut all = self.table.get(job).into_iter().flatten();
+        let since = all.find(|lease| self.is_mine(lease)).map_or(self.now, |lease| lease.since);
         self.release(job);
         let all = self.table.entry(job.clone()).or_default();
         let (name, worktree) = (self.name.clone(), self.root.clone());

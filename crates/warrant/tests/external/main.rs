@@ -11,6 +11,7 @@ mod mounts;
 mod projects;
 mod replay;
 mod signatures;
+mod topics;
 
 use std::path::PathBuf;
 
