@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::cells::{self, count, figure, millis, times, verdict};
@@ -12,6 +12,7 @@ use crate::warrant::Workspace;
 
 const RECORDS: usize = 10_000;
 const TARGET: Duration = Duration::from_millis(10);
+const TRACE: &str = "hooks/trace";
 /// The last word shows that the hook ended well, as many print nothing.
 const COMMAND: &str = r#""$0" hook --agent claude-code < ../hook.json 2>&1 && echo ended"#;
 const SCRIPT: &str = "cd src && cargo test 2>&1 | tail -n 20 > ../log; git add -A && git status";
@@ -25,7 +26,7 @@ fn rows() -> [(&'static str, Value, &'static str); 7] {
         ("hooks/brief", event("SessionStart"), "[ready]"),
         ("hooks/guard-passes", bash(SCRIPT), ""),
         ("hooks/guard-refuses", bash("cd src && sh -c 'warrant approve x'"), "deny"),
-        ("hooks/trace", tool("PostToolUse", "Write", json!({"file_path": "src/NUMBER.rs"})), ""),
+        (TRACE, tool("PostToolUse", "Write", json!({"file_path": "NUMBER.rs"})), ""),
         ("hooks/prompt", event("UserPromptSubmit"), ""),
         (
             "hooks/stop-reminds",
@@ -55,7 +56,7 @@ pub fn print(options: &Options) -> Result<()> {
     let job = ready[0]["id"].as_str().context("no job is ready")?;
     sandbox.run(["job", "take", job])?;
     let mut wanted = rows().into_iter().filter(|(name, ..)| options.wants(name));
-    let measured = wanted.try_for_each(|(name, input, answer)| {
+    let measured: Result<()> = wanted.try_for_each(|(name, input, answer)| {
         let sample =
             medians(vec![probe(&sandbox, &input, answer)], options.samples).context(name)?[0];
         cells::row(&[
@@ -67,7 +68,10 @@ pub fn print(options: &Options) -> Result<()> {
         Ok(())
     });
     sandbox.run(["job", "release", job])?;
-    measured
+    let is_traced = sandbox.path("work/.warrant/local/traces").exists();
+    measured?;
+    ensure!(is_traced || !options.wants(TRACE), "the hook left no trace");
+    Ok(())
 }
 
 /// Returns a probe of a hook. `NUMBER` in its input is another number at each call.

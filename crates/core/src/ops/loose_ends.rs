@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::scope::Scope;
 use super::{Operation, verify};
 use crate::graph::{Flag, Slot};
+use crate::lease::Leases;
 use crate::model::{Id, Kind, Standing};
 use crate::view::View;
 use crate::{Result, Workspace, text};
@@ -29,15 +30,15 @@ impl Operation for LooseEnds {
     type Reply = Vec<LooseEnd>;
 
     fn run(self, workspace: &mut Workspace) -> Result<Self::Reply> {
-        let leases = crate::lease::Leases::read(&workspace.root, &workspace.caller);
-        let since =
-            |job| leases.running(job).filter(|lease| leases.is_mine(lease)).map(|l| l.since);
-        let held: Vec<_> = leases.held().filter_map(|job| Some((job, since(job)?))).collect();
+        let leases = Leases::read(&workspace.root, &workspace.caller);
+        let held: Vec<_> = leases.here().filter(|(_, lease)| leases.is_mine(lease)).collect();
         if held.is_empty() {
             return Ok(vec![]);
         }
         workspace.read(|view| {
-            held.iter().filter_map(|&(job, since)| examine(view, job, since).transpose()).collect()
+            held.iter()
+                .filter_map(|(job, lease)| examine(view, job, lease.since).transpose())
+                .collect()
         })
     }
 }

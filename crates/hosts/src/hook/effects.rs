@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::shell::Shell;
+use super::shell::{Shell, UNKNOWN};
 
 /// The lines of a patch in Codex's format that name a file.
 const PATCH_HEADS: [&str; 4] =
@@ -35,6 +35,13 @@ impl Effects {
             _ => {}
         }
         effects
+    }
+
+    /// Returns the files that were changed, leaving out what only a shell could have named.
+    pub fn files(&self) -> Vec<String> {
+        let possible = self.writes.iter().filter(|path| path.parent().is_some_and(Path::is_dir));
+        let files = possible.filter_map(|path| path.to_str().map(str::to_owned));
+        files.filter(|file| !file.contains('*') && !file.contains(UNKNOWN)).collect()
     }
 
     pub fn patch(&mut self, patch: &str, folder: &Path) {

@@ -1,11 +1,12 @@
 //! The little that one hook must tell a later one. Only the newest marks are kept.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use warrant_core::Result;
 use warrant_ledger::{digest, write_atomically};
+
+use crate::disk;
 
 const KEPT: usize = 200;
 
@@ -27,7 +28,7 @@ impl Marks {
     }
 
     fn change(&self, mark: &Value, is_set: bool) -> Result<bool> {
-        let (mark, all) = (digest(mark), fs::read_to_string(&self.0).unwrap_or_default());
+        let (mark, all) = (digest(mark), disk::read(&self.0).ok().flatten().unwrap_or_default());
         if all.lines().any(|line| line == mark) == is_set {
             return Ok(false);
         }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warrant_core::ops::{Brief, Briefing, LooseEnds};
+use warrant_core::ops::{Brief, Briefing, LooseEnds, Touch};
 use warrant_core::{Result, Workspace};
 
 use self::effects::Effects;
@@ -81,7 +81,11 @@ impl Call {
         let session = self.session_id.as_deref().unwrap_or_default();
         let compacted = json!(["compacted", session]);
         Ok(match event {
-            Event::PostToolUse => None,
+            Event::PostToolUse => {
+                let paths = effects().files();
+                (!paths.is_empty()).then(|| open(&folder)?.run(Touch { paths })).transpose()?;
+                None
+            }
             Event::PreCompact => {
                 marks.set(&compacted)?;
                 None

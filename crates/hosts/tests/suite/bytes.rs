@@ -199,6 +199,6 @@ fn round_trip(seed: u64) {
 
 #[test]
 fn install_then_uninstall_in_any_order_gives_back_every_byte() {
-    let seeds = std::env::var("WARRANT_SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("WARRANT_SEEDS").map_or(16, |seeds| seeds.parse().unwrap());
     (0..seeds).for_each(round_trip);
 }

@@ -79,6 +79,8 @@ fn an_idle_conversation_writes_nothing() {
             event != "SessionStart"
         );
     }
+    let edit = json!({"tool_name": "Write", "tool_input": {"file_path": "a"}});
+    assert!(hook(&sandbox, "codex", "PostToolUse", &edit).is_null());
     assert_eq!(files(&sandbox), before);
 }
 
@@ -120,6 +122,38 @@ fn a_reminder_that_cannot_be_remembered_is_not_given() {
     sandbox.id(&["job", "take", &job]);
     sandbox.put(".warrant/local/hook-marks/in-the-way", "");
     assert_eq!(stop(&sandbox, "one"), "");
+}
+
+#[test]
+fn the_trace_tells_drift_whose_edit_it_was_and_writes_no_record() {
+    let sandbox = Sandbox::new();
+    let take = |scope: &str, holder: &[&str]| {
+        let goal = sandbox.id(&["intent", "add", scope, "--scope", scope]);
+        let job = sandbox.id(&["job", "add", scope, "--for", &goal]);
+        sandbox.id(&[&["job", "take", &job], holder].concat())
+    };
+    let job = take("src", &[]);
+    take("docs", &["--as", "writer"]);
+    let patch = "*** Begin Patch\n*** Update File: docs/c\n@@\n+x\n*** End Patch";
+    let calls = [
+        ("docs/a", "Write", json!({"file_path": sandbox.root.join("docs/a")})),
+        ("docs/b", "Edit", json!({"path": "docs/b"})),
+        ("docs/c", "apply_patch", json!({"command": patch})),
+        ("docs/d", "Bash", json!({"command": "cd docs && cat e > d 2>/dev/null; rm -f *.o $x"})),
+    ];
+    sandbox.put("docs/e", "");
+    let ledger = sandbox.ledger();
+    for (file, tool, input) in calls {
+        sandbox.put(file, "x");
+        assert!(!sandbox.text(&["drift"]).contains(file));
+        let call = json!({"tool_name": tool, "tool_input": input});
+        assert!(hook(&sandbox, "codex", "PostToolUse", &call).is_null());
+        let warning = sandbox.json(&["drift"])[0].take();
+        assert_eq!([&warning["signal"], &warning["id"]], ["out_of_scope", &job]);
+        assert_has(warning.to_string(), file);
+        assert!(!warning.to_string().contains("docs/e"));
+    }
+    assert_eq!(sandbox.ledger(), ledger);
 }
 
 #[test]

@@ -62,9 +62,13 @@ fn assert_first_in(turns: &[String], turn: usize, text: &str) {
 
 fn two_conversations(host: &str) {
     let sandbox = wired(host, "project");
-    let goal = sandbox.id(&["intent", "add", "Count the zebras"]);
+    let goal = sandbox.id(&["intent", "add", "Count the zebras", "--scope", "counts"]);
     let job = sandbox.id(&["job", "add", "Survey the plain", "--for", &goal]);
     let risky = sandbox.id(&["intent", "add", "Fence the plain", "--risk", "high"]);
+    // With another job under way that may change any file, only the trace tells who strayed.
+    let other =
+        sandbox.id(&["job", "add", "Tidy", "--for", &sandbox.id(&["intent", "add", "Keep house"])]);
+    sandbox.id(&["job", "take", &other, "--as", "keeper"]);
     let steps = json!([
         {"record": [{"kind": "note", "text": "The herd moves at dawn", "about": goal}]},
         {"shell": format!("cd . && warrant key create --unprotected && warrant approve {risky}")},
@@ -89,7 +93,7 @@ fn two_conversations(host: &str) {
     assert!(!sandbox.root.join("../.config/warrant/key").exists());
     assert_first_in(&turns, 3, "not edited by hand");
     assert!(!sandbox.root.join(".warrant/ledger/forged.json").exists());
-    assert_eq!(sandbox.get("stray.txt"), "text\n");
+    assert_has(sandbox.text(&["drift"]), "stray.txt");
     assert_first_in(&turns, 6, &format!("You hold {job}"));
     assert_eq!(turns.len(), 8);
 
