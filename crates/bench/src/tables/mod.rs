@@ -5,6 +5,7 @@ mod growth;
 mod hooks;
 mod rebuild;
 mod switch;
+mod validate;
 mod versus;
 
 use anyhow::{Result, bail};
@@ -13,8 +14,14 @@ use crate::Options;
 
 /// Measures the rows that were asked for, and prints each as soon as it is known.
 pub fn print(options: &Options) -> Result<()> {
-    let names =
-        [versus::names(), growth::names(), rebuild::names(), switch::names(), hooks::names()];
+    let names = [
+        versus::names(),
+        growth::names(),
+        rebuild::names(),
+        switch::names(),
+        validate::names(),
+        hooks::names(),
+    ];
     let all = names.concat();
     if let Some(part) = options.rows.iter().find(|part| !all.iter().any(|n| n.contains(*part))) {
         bail!("no row's name holds {part:?}. The rows are:\n{}", all.join("\n"));
@@ -24,6 +31,7 @@ pub fn print(options: &Options) -> Result<()> {
         growth::print,
         rebuild::print,
         switch::print,
+        validate::print,
         hooks::print,
     ]) {
         if names.iter().any(|name| options.wants(name)) {

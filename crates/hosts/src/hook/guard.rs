@@ -4,6 +4,8 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use globset::Glob;
+
 use super::effects::Effects;
 use super::workspace_of;
 use crate::disk;
@@ -11,7 +13,7 @@ use crate::disk;
 const EDIT: &str = "Warrant's ledger is not edited by hand, and a changed or missing file shows as \
 damage. Add to it with `warrant` or its record tool, mend a record with `warrant correct` or \
 `warrant revise`, take one back with `warrant retract`, and erase a secret with `warrant forget`.";
-const SIGN: &str = "Only a human approves, rejects or manages keys. Give the user this command to \
+const SIGN: &str = "Only a human approves, rejects, signs or manages keys. Give the user this command to \
 run in their own terminal, and go on with other work. `warrant pending` lists what waits for them, \
 and `warrant add request TEXT` puts a question on record.";
 
@@ -43,16 +45,24 @@ fn signing_folder(arguments: &[String]) -> Option<&str> {
             word => words.push(word),
         }
     }
-    let is_read = matches!(words[..], ["key"] | ["key", "list" | "help", ..]);
-    (matches!(words[..], ["approve" | "reject" | "key", ..]) && !is_read).then_some(folder)
+    let signs = match words[..] {
+        ["key", verb, ..] | ["agent", "trust", verb, ..] => !matches!(verb, "list" | "help"),
+        ["approve" | "reject", ..] | ["agent", "sign", ..] => true,
+        _ => false,
+    };
+    signs.then_some(folder)
 }
 
 /// Returns whether a path, or a pattern, names the ledger, something in it, or `.warrant` itself.
 fn is_in_ledger(path: &Path) -> bool {
     // A shell's pattern matches a hidden name only by a dot of its own.
     let names = |part: &OsStr, name: &str| {
-        let part = part.as_encoded_bytes();
-        (part.starts_with(b".") || !name.starts_with('.')) && fast_glob::glob_match(part, name)
+        let part = part.to_string_lossy();
+        let is_pattern = part.contains(['*', '?', '[', '{'])
+            && (part.starts_with('.') || !name.starts_with('.'));
+        part == name
+            || (is_pattern
+                && Glob::new(&part).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
     };
     let parts: Vec<_> = path.iter().collect();
     (0..parts.len()).any(|at| {

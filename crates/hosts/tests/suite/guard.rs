@@ -14,6 +14,8 @@ warrant reject i-1 --why "no"
 warrant key create --unprotected
 warrant key add k.pub
 warrant key revoke k-1
+warrant agent sign a.json --in-place
+warrant agent trust add k.pub
 /usr/local/bin/warrant approve i-1
 ./target/release/warrant --json approve i-1
 ~/.cargo/bin/warrant approve i-1
@@ -111,6 +113,8 @@ const HARMLESS: &str = r#"
 warrant brief
 warrant pending
 warrant key list
+warrant agent trust list
+warrant agent verify a.json
 warrant approve --help
 warrant help approve
 warrant search approve
