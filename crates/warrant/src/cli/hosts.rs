@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use warrant_core::{Result, Workspace};
-use warrant_formats::Bases;
+use warrant_formats::{Bases, ImportOptions};
 use warrant_hosts::{Action, Change, HOSTS, Machine, Options, Outcome, Scope};
 
 use super::Global;
@@ -162,7 +162,7 @@ fn import(global: &Global, machine: &Machine, scope: &Scope, topics: &Path) -> R
     let root = scope.root().unwrap_or_else(|| machine.project(&topics));
     let open = || global.at(root).workspace();
     let mut workspace = open().or_else(|_| Workspace::init(root).and_then(|_| open()))?;
-    let account = warrant_formats::import(&mut workspace, &topics)?;
+    let account = warrant_formats::import(&mut workspace, &topics, &ImportOptions::default())?;
     (!global.json).then(|| terminal::say(|text| account.render(text)));
     Ok(())
 }
