@@ -17,6 +17,7 @@ mod goal;
 mod input;
 mod list;
 mod log;
+mod loose_ends;
 mod merge;
 mod plan;
 mod reasons;
@@ -49,6 +50,7 @@ pub use goal::{
 };
 pub use list::{List, Next, Page};
 pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
+pub use loose_ends::{LooseEnd, LooseEnds};
 pub use plan::{Plan, Planned};
 pub use reasons::Reason;
 pub use research::{Entry, Inspect, Lens, Report};

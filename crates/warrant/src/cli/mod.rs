@@ -7,11 +7,14 @@ mod decisions;
 mod drift;
 mod findings;
 mod goals;
+mod hook;
+mod hosts;
 mod keys;
 mod reads;
 mod research;
 mod runs;
 mod transfer;
+mod upgrade;
 mod validate;
 mod work;
 
@@ -27,6 +30,7 @@ use warrant_core::model::{Fields, Verdict};
 use warrant_core::ops::{Act, Action, Operation, Write, Written};
 use warrant_core::{Caller, Error, Result, Workspace};
 
+pub use self::hook::is_hook;
 use crate::keys::Memory;
 use crate::render::Render;
 use crate::{environment, mcp, terminal};
@@ -168,6 +172,20 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "warrant")]
         tools: mcp::ToolSet,
     },
+    /// Wire Warrant into Claude Code, Codex or Kimi Code
+    Install(hosts::InstallArgs),
+    /// Remove what `install` added; the ledger stays
+    Uninstall(hosts::Selection),
+    /// Bring every install up to this version
+    Update(hosts::Selection),
+    /// Install Warrant again from where it came, then update
+    Upgrade(upgrade::UpgradeArgs),
+    /// List the installs, and the state of each
+    Status(hosts::Project),
+    /// Find what keeps an install from working; exit 1 on an error
+    Doctor(hosts::Project),
+    /// Answer a host's hook, from JSON on standard input; always exit 0
+    Hook(hook::HookArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -220,6 +238,13 @@ impl Command {
             Self::Validate(args) => return args.run(global),
             Self::Agent(command) => return command.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
+            Self::Install(args) => return args.run(global),
+            Self::Uninstall(args) => return args.uninstall(global),
+            Self::Update(args) => return args.update(global),
+            Self::Upgrade(args) => return args.run(global),
+            Self::Status(args) => args.status(global),
+            Self::Doctor(args) => return args.doctor(global),
+            Self::Hook(args) => return Ok(args.run(global)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "warrant", &mut script);

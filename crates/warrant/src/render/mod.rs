@@ -8,6 +8,7 @@ mod authority;
 mod brief;
 pub mod documents;
 mod goals;
+mod hosts;
 mod lists;
 mod outcomes;
 mod record;

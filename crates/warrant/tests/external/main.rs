@@ -11,6 +11,7 @@ mod aaif;
 mod aiip;
 mod aitp;
 mod clients;
+mod hosts;
 mod mounts;
 mod projects;
 mod replay;
