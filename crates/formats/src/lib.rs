@@ -43,9 +43,13 @@ pub enum Format {
 }
 
 /// What only the import of an AIIP document takes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ImportOptions {
     pub dry_run: bool,
+    /// Give up the work, criteria and links under the file's intents that it lacks.
+    pub prune: bool,
+    /// Take the file's value of a field that the ledger has changed too.
+    pub force: bool,
     /// The reason for its revisions.
     pub why: Option<String>,
 }
@@ -87,9 +91,9 @@ pub struct Export {
 /// Imports an AITP folder, or a file whose format its first line tells. Of a file, nothing is
 /// written unless all of it is sound.
 pub fn import(workspace: &mut Workspace, path: &Path, options: &ImportOptions) -> Result<Import> {
-    let expect_plain = || match options.dry_run || options.why.is_some() {
+    let expect_plain = || match *options != ImportOptions::default() {
         true => Err(Error::refused(
-            "--dry-run and --why are for AIIP documents",
+            "those options are for AIIP documents",
             "nothing was imported; leave them out",
         )),
         false => Ok(()),
@@ -216,7 +220,11 @@ pub fn export_to(
                     }
                 }
                 _ if old.text.trim().is_empty() => {}
-                Format::Aiip => replace::expect_imported(workspace, &old)?,
+                Format::Aiip => {
+                    replace::expect_imported(workspace, &old)?;
+                    let whole = replace::with_header(&old, &Lines::read(draft.path())?);
+                    std::fs::write(draft.path(), whole).map_err(failed)?;
+                }
                 _ => replace::expect_generated(&old)?,
             }
         }

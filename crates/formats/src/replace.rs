@@ -1,6 +1,7 @@
 //! Whether an export can take a file's place without loss.
 
 use foldhash::HashMap;
+use serde_json::Value;
 use warrant_core::model::{Fields, Kind};
 use warrant_core::{Error, Result, Workspace};
 
@@ -45,7 +46,7 @@ pub(crate) fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a st
 
 /// Refuses unless a text is an AIIP document that has nothing which the ledger lacks.
 pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<()> {
-    let options = ImportOptions { dry_run: true, why: None };
+    let options = ImportOptions { dry_run: true, ..ImportOptions::default() };
     let lost = || {
         Error::refused(
             format!("{} has what the ledger lacks, so the export would lose it", old.name),
@@ -54,10 +55,33 @@ pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<
     };
     let changes = match aiip::import(workspace, &old.name, &old.text, &options) {
         Err(Error::Refused { .. }) => return Err(lost()),
+        Ok(import) if !import.not_done.is_empty() => return Err(lost()),
         import => import?.outcomes.changes,
     };
     // A report is imported as a note, and is a view like any other.
-    changes.iter().all(|change| change.receipt.kind == Kind::Note).then_some(()).ok_or_else(lost)
+    changes
+        .iter()
+        .all(|change| {
+            change.receipt.kind == Kind::Note || (change.revision && change.differences.is_empty())
+        })
+        .then_some(())
+        .ok_or_else(lost)
+}
+
+/// Returns a new AIIP document with what an old one says of itself, which no import takes.
+pub(crate) fn with_header(old: &Lines, new: &Lines) -> String {
+    let [old, mut new] =
+        [old, new].map(|file| serde_json::from_str::<Fields>(&file.text).unwrap_or_default());
+    let title = old.get("intent_space").and_then(|space| space.get("title"));
+    if let Some((space, title)) =
+        new.get_mut("intent_space").and_then(Value::as_object_mut).zip(title)
+    {
+        space.shift_insert(1, "title".into(), title.clone());
+    }
+    old.get("$schema")
+        .into_iter()
+        .for_each(|schema| _ = new.shift_insert(0, "$schema".into(), schema.clone()));
+    format!("{:#}\n", Value::from(new))
 }
 
 pub(crate) fn expect_generated(old: &Lines) -> Result<()> {

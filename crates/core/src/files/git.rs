@@ -90,15 +90,22 @@ impl Git {
         Ok(changes)
     }
 
-    /// Returns the files in the commits that were made in this worktree since a time. What a pull,
+    /// Returns the files that commits made in this worktree since a time have left changed. What a pull,
     /// merge or checkout brought is someone else's work.
     pub fn committed_since(&self, time: jiff::Timestamp) -> io::Result<Vec<String>> {
         let since = format!("--since=@{}", time.as_second());
         let own = ["log", "--walk-reflogs", "--grep-reflog=^commit", &since, "--format="];
-        let names = ["--name-only", "-z", "--no-renames", "--relative", "HEAD"];
-        let output = self.run(&[own, names].concat(), b"")?;
-        let files = paths(&output).into_iter().filter(|file| !file.starts_with(".warrant"));
-        Ok(files.map(|file| file.to_string_lossy().into_owned()).collect())
+        let raw = ["--raw", "-z", "--no-renames", "--relative", "HEAD"];
+        let output = String::from_utf8_lossy(&self.run(&[own, raw].concat(), b"")?).into_owned();
+        // The newest come first. Each file gets its last object, and the one before its first change.
+        let mut objects = BTreeMap::new();
+        for change in output.split('\0').collect::<Vec<_>>().chunks_exact(2) {
+            if let [_, _, old, new, ..] = change[0].split(' ').collect::<Vec<_>>()[..] {
+                objects.entry(change[1]).or_insert((old, new)).0 = old;
+            }
+        }
+        objects.retain(|file, (old, new)| old != new && !file.starts_with(".warrant/"));
+        Ok(objects.into_keys().map(Into::into).collect())
     }
 
     /// Returns the paths, from the top, that differ from the commit.

@@ -239,7 +239,7 @@ impl Facts {
             Record::CheckResult(result) => self.strayed = !result.eased.is_empty(),
             Record::Note(Note { warning: Some(warning), .. })
             | Record::Request(Request { warning: Some(warning), .. }) => {
-                self.names.push(warning_key(warning));
+                self.names.push(warning_key(warning.split('/').next().unwrap_or_default()));
             }
             Record::Link(link) => {
                 let (from, to) = match link.relation {
@@ -313,7 +313,7 @@ pub(crate) fn name_key(name: &str) -> CompactString {
     format_compact!("@{name}")
 }
 
-/// Returns the key under which the answers to a drift warning are indexed.
+/// Returns the key under which the answers to one signal on one record are indexed.
 pub(crate) fn warning_key(warning: &str) -> CompactString {
     format_compact!("?{warning}")
 }

@@ -114,8 +114,8 @@ impl Goal {
         };
         let consistency = match settings.agent_intents {
             _ if signing == Signing::Signed => Ruling::Signed,
-            _ if above.confirmed => Ruling::UnderSigned,
             _ if !self.ever.by_agent => Ruling::UsersOwn,
+            _ if above.confirmed => Ruling::UnderSigned,
             AgentIntents::Proceed => Ruling::Unconfirmed,
             AgentIntents::Wait => Ruling::MustBeConfirmed,
         };
@@ -125,8 +125,8 @@ impl Goal {
             None => Ruling::Undeclared,
         };
         let permission = match self.permissions {
-            own if !own.beyond(above.permissions).is_empty() => Ruling::Exceeds,
-            own if own.within(above.permissions).is_declared() => Ruling::Permitted,
+            own if !own.beyond(above.bound).is_empty() => Ruling::Exceeds,
+            own if own.within(above.bound).is_declared() => Ruling::Permitted,
             _ => Ruling::Undeclared,
         };
         [sovereignty, wellbeing, consistency, risk, permission].map(|ruling| match ruling {
@@ -158,11 +158,11 @@ pub(crate) enum Ruling {
     #[default]
     Undeclared,
     Unconfirmed,
+    UnderSigned,
     // Passed.
     Signed,
     OverridesNothing,
     AffectsNobody,
-    UnderSigned,
     UsersOwn,
     LowRisk,
     Permitted,
@@ -194,6 +194,9 @@ pub(crate) struct Aim {
     pub signals: [Option<u8>; 5],
     /// From 0 to 1000.
     pub score: u16,
+    /// The most that an intent below it may declare.
+    pub bound: Set<Permission>,
+    /// What its work may do. An intent has a risky permission only if it declares that itself.
     pub permissions: Set<Permission>,
     pub has_scope: bool,
     /// Whether a human has signed it or an intent above it.

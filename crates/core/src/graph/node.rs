@@ -102,6 +102,8 @@ pub(crate) enum Flag {
     Eased = 2048,
     /// A result that failed, whatever has become of it.
     Against = 4096,
+    /// An intent that a human has decided on or must, or that has such a one below it.
+    Guarded = 8192,
 }
 
 /// Something about a record that `check`, `drift` or a brief points out.
@@ -243,6 +245,7 @@ impl Node {
                     };
                     (a.gate, &a.home, a.ended) == (b.gate, &b.home, b.ended)
                         && wording(self) == wording(other)
+                        && self.has(Flag::Guarded) == other.has(Flag::Guarded)
                         && self.facts.checks == other.facts.checks
                         && self.facts.inputs == other.facts.inputs
                         && (self.kind() != Kind::Intent || self.facts.status == other.facts.status)

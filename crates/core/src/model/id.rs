@@ -60,6 +60,11 @@ impl fmt::Display for Id {
     }
 }
 
+/// Returns a hash by which an import tells whether a value has changed.
+pub fn short_hash(value: &serde_json::Value) -> String {
+    format!("{:08x}", hash64(&[&value.to_string()]) >> 32)
+}
+
 /// Returns 64 bits of the SHA-256 of some texts.
 pub(crate) fn hash64(parts: &[&str]) -> u64 {
     use sha2::{Digest, Sha256};

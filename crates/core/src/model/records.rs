@@ -112,7 +112,7 @@ records! {
         constraints: Vec<String> = Optional Texts;
         /// The files, folders and glob patterns that its work may change.
         scope: Vec<String> = Optional Paths;
-        /// What its work may do, within what the intents above it may. Some raise its risk.
+        /// What its work may do, within what the intents above it may. Some raise its risk, and those are never inherited.
         permissions: Vec<Permission> = Optional Choices(Permission::VARIANTS);
         /// How much harm pursuing it could do. From high up, its work waits for a human.
         risk: Option<Risk> = Optional Choice(Risk::VARIANTS);
@@ -137,11 +137,13 @@ records! {
         /// Records worth reading with it.
         related: Vec<Id> = Optional Many(Related, ANY);
         /// The feedback, fallen claims and failed results that a revision answers. They add up.
-        feedback: Vec<Id> = Optional Many(Resolves, &[Kind::Feedback, Kind::Claim, Kind::CheckResult]);
+        feedback: Vec<Id> = Optional Many(Resolves, &[Kind::Feedback, Kind::Claim, Kind::CheckResult, Kind::Evidence]);
         /// References to work and knowledge trees kept elsewhere. They are never opened.
         bindings: Fields = Optional Values;
         /// The hash of the text of its parent that it was made for, once that has been revised.
         made_for: Option<String> = Kept Data;
+        /// A hash of each value that an AIIP file last gave it, to tell whose side has changed one.
+        filed: Fields = Kept Data;
         /// What has been said of it: `done` is closed, and `dropped` abandoned.
         status: Status = Kept Choice(Status::VARIANTS);
         /// What was said when its status last changed.
@@ -178,6 +180,8 @@ records! {
         generated: bool = Kept Flag;
         /// The hash of the text of its intent that it was made for, once that has been revised.
         made_for: Option<String> = Kept Data;
+        /// A hash of each value that an AIIP file last gave it, to tell whose side has changed one.
+        filed: Fields = Kept Data;
         /// The files outside its intent's scope that changed while it was held.
         strayed: Vec<String> = Kept Paths;
         /// What has been said of it. Only an import sets `blocked` or `started`.
@@ -225,6 +229,8 @@ records! {
         /// For a criterion, the hash of the text of its intent that it was made for, once that has
         /// been revised.
         made_for: Option<String> = Kept Data;
+        /// A hash of each value that an AIIP file last gave it, to tell whose side has changed one.
+        filed: Fields = Kept Data;
     }
 
     /// Something that speaks for or against a claim.
@@ -376,6 +382,8 @@ records! {
         conflict: Option<Clash> = Optional Choice(Clash::VARIANTS);
         /// More about it.
         text: Option<String> = Optional Text;
+        /// A hash of each value that an AIIP file last gave it, to tell whose side has changed one.
+        filed: Fields = Kept Data;
     }
 
     /// Something learned that bears on an intent. It stays in briefs until a revision answers it.
@@ -390,6 +398,8 @@ records! {
         basis: Vec<Id> = Optional Many(Grounds, ANY);
         /// What it suggests doing with the intent.
         proposal: Option<String> = Optional Text;
+        /// A hash of each value that an AIIP file last gave it, to tell whose side has changed one.
+        filed: Fields = Kept Data;
         /// Files or URLs that it mentions.
         cites: Vec<String> = Optional Sources;
     }

@@ -15,7 +15,7 @@ use crate::ops::FORGOTTEN;
 pub const NAMESPACE: &str = "warrant";
 
 /// Fields that say how work is going, or how it is filed, and not what is asked or claimed.
-const UNSIGNED: [&str; 18] = [
+const UNSIGNED: [&str; 19] = [
     "status",
     "outcome",
     "late",
@@ -28,6 +28,7 @@ const UNSIGNED: [&str; 18] = [
     "time_horizon",
     "feedback",
     "made_for",
+    "filed",
     "strayed",
     "related",
     "timeout",

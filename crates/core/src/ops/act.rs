@@ -127,6 +127,9 @@ fn lease(
     }
     if action == Action::Release {
         (receipt.standing, receipt.written) = (standing, leases.has_had(id));
+        if receipt.written {
+            keep_strays(workspace, id)?;
+        }
         leases.release(id);
         return Ok(receipt);
     }
@@ -145,6 +148,18 @@ fn lease(
     receipt.standing = Standing::Taken;
     receipt.note = Some(format!("held by {} until {}", lease.holder(), text::minute(lease.until)));
     Ok(receipt)
+}
+
+/// Records what a job has changed outside its scope, as its lease tells that no longer.
+fn keep_strays(workspace: &mut Workspace, id: &Id) -> Result<()> {
+    let strayed = workspace.read(|view| drift::strays_of(view, &view.get(id)?))?;
+    let record = |view: &View<'_, '_>| {
+        let mut base = Base::of(view, id, None)?;
+        let is_new = base.fields.insert("strayed".into(), json!(strayed)) != Some(json!(strayed));
+        let revision = change(id, &write::read(base.kind, base.fields)?, base.revises);
+        Ok((Vec::from_iter((is_new && !base.conflict).then_some(revision)), Vec::new()))
+    };
+    if strayed.is_empty() { Ok(()) } else { commit(&mut workspace.visit(), record).map(drop) }
 }
 
 /// Finishes a job, once its check has passed and unless someone else holds it. Whether that is
@@ -174,8 +189,7 @@ fn finish(
             return Err(Error::refused(format!("{name} is not done: {}", check.said()), hint));
         }
     }
-    let strays = job.node.aim().has_scope.then(|| workspace.read(drift::strays)).transpose()?;
-    let strayed = strays.and_then(|mut all| all.remove(id)).unwrap_or_default();
+    let strayed = workspace.read(|view| drift::strays_of(view, job))?;
     leases.edit(|leases| {
         let finish = Finish { late: is_late(leases)?, strayed };
         let mut receipt = restate(workspace, id, Action::Done, why, &finish)?;

@@ -38,7 +38,7 @@ pub struct Receipt {
 }
 
 /// What a write changed, or would.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Outcomes {
     pub dry_run: bool,
     pub changes: Vec<Changed>,
@@ -92,22 +92,40 @@ pub(super) fn apply(
     dry_run: bool,
     plan: impl Fn(&View<'_, '_>) -> Result<Vec<Change>>,
 ) -> Result<Outcomes> {
-    let work = |writing: &mut Writing<'_, '_>| {
-        let changes = plan(&writing.view())?;
-        let (ids, view) = (stage(writing, changes)?, writing.view());
+    let tell = |view: &View<'_, '_>, ids: &[Id]| {
         let outcome = |receipt: Receipt| {
             let found = view.get(&receipt.id)?;
             Ok(Changed {
                 title: view.sum_up(&found).title,
                 revision: !found.version.revises.is_empty(),
-                differences: differences(&view, &found.version)?,
+                differences: differences(view, &found.version)?,
                 receipt,
             })
         };
-        let changes = receipts(&view, &ids, |_| !dry_run)?.into_iter().map(outcome);
+        let changes = receipts(view, ids, |_| !dry_run)?.into_iter().map(outcome);
         Ok(Outcomes { dry_run, changes: changes.collect::<Result<_>>()? })
     };
-    if dry_run { visit.locked(|mut writing| work(&mut writing)) } else { visit.write(work) }
+    if dry_run {
+        return rehearse(visit, plan, tell);
+    }
+    visit.write(|writing| {
+        let changes = plan(&writing.view())?;
+        let ids = stage(writing, changes)?;
+        tell(&writing.view(), &ids)
+    })
+}
+
+/// Stages changes, looks at what comes of their records, and writes nothing.
+pub(super) fn rehearse<T>(
+    visit: &mut Visit<'_>,
+    plan: impl Fn(&View<'_, '_>) -> Result<Vec<Change>>,
+    look: impl Fn(&View<'_, '_>, &[Id]) -> Result<T>,
+) -> Result<T> {
+    visit.locked(|mut writing| {
+        let changes = plan(&writing.view())?;
+        let ids = stage(&mut writing, changes)?;
+        look(&writing.view(), &ids)
+    })
 }
 
 /// Stages changes, unless they make a cycle or a deadlock, and returns their records.

@@ -6,14 +6,14 @@ mod files;
 mod handle;
 mod text;
 mod topic;
+mod work;
 
 use serde::Serialize;
 
 pub use self::files::Touch;
-pub(super) use self::files::strays;
+pub(super) use self::files::strays_of;
 pub use self::handle::{Handle, Remedy};
 use super::Operation;
-use super::reasons::progress_of;
 use super::scope::Scope;
 use crate::graph::{Mark, Slot, warning_key};
 use crate::model::{Id, Kind, Standing, choices, content_of, hash64};
@@ -103,10 +103,7 @@ pub(super) fn warnings(view: &View<'_, '_>, scope: &Scope, reach: Reach<'_>) -> 
     patrol.dead_intents()?;
     patrol.revised_intents()?;
     patrol.attention()?;
-    for job in patrol.marked(Mark::Late)? {
-        let message = "it was finished after its holder's lease ran out";
-        patrol.raise(Signal::LateFinish, &job, Sign::new(message))?;
-    }
+    patrol.late_finishes()?;
     patrol.off_topic()?;
     Ok(patrol.found)
 }
@@ -144,20 +141,36 @@ impl Patrol<'_, '_> {
 
     fn raise(&mut self, signal: Signal, found: &Found, sign: Sign) -> Result<()> {
         let (view, content) = (self.view, serde_json::json!(content_of(&found.record)).to_string());
-        let key = format!("{signal}:{:016x}", hash64(&[found.id.as_str(), &content, &sign.state]));
-        let mut answer = None;
-        for id in view.graph.in_slot(&warning_key(&key), Slot::NAME)? {
-            let node = view.node(&id)?;
-            // A human has said that the work is not to go on so, and nothing undoes that but them.
-            if node.is_marked(Mark::Rejected) {
-                let message = format!("{}; a human has rejected going on so", sign.message);
-                let evidence = [vec![id], sign.evidence].concat();
-                return self.add(signal, found, Sign { message, evidence, ..sign }, key, None);
+        let (subject, state) = (format!("{signal}:{}", found.id), hash64(&[&content, &sign.state]));
+        let key = format!("{subject}/{state:016x}");
+        let (mut answer, mut rejection) = (None, None);
+        for (_, id) in
+            view.graph.first(&warning_key(&subject), Slot::NAME, usize::MAX)?.into_iter().rev()
+        {
+            let found = view.get(&id)?;
+            let is_own = found.record.to_fields().get("warning").is_some_and(|own| *own == *key);
+            // Once a human has said no to this on this record, only a human says otherwise.
+            match (found.node.kind(), found.node.standing()) {
+                _ if found.node.is_marked(Mark::Rejected) => (answer, rejection) = (None, Some(id)),
+                (_, Standing::Approved) if is_own => (answer, rejection) = (Some(id), None),
+                (Kind::Request, Standing::Pending) if is_own && rejection.is_none() => {
+                    answer = Some(id)
+                }
+                (Kind::Note, Standing::Noted) if is_own && rejection.is_none() => {
+                    answer = answer.or(Some(id))
+                }
+                _ => {}
             }
-            // A request says more than a note.
-            if !node.facts.retracted && (answer.is_none() || node.kind() == Kind::Request) {
-                answer = Some(id);
-            }
+        }
+        if let Some(id) = rejection {
+            let message = format!("{}; a human has rejected going on so", sign.message);
+            return self.add(
+                signal,
+                found,
+                Sign { message, evidence: [vec![id], sign.evidence].concat(), ..sign },
+                key,
+                None,
+            );
         }
         if answer.is_some() && !matches!(self.reach, Reach::All) {
             self.found.answered += 1;
@@ -194,47 +207,6 @@ impl Patrol<'_, '_> {
             answer: answer.map(|id| view.summary(id)).transpose()?,
             key,
         });
-        Ok(())
-    }
-
-    fn unmet_criteria(&mut self) -> Result<()> {
-        for intent in self.marked(Mark::Unmet)? {
-            let below = Scope::under(self.view, &intent.id)?;
-            let is_unmet = |slot: Slot| slot.is_criterion() && !slot.standing().is_proven();
-            let progress = progress_of(&intent.node, &below);
-            let mut evidence = below.first(self.view, is_unmet, 20)?;
-            evidence.sort_unstable();
-            let state = format!("{progress} {evidence:?}");
-            let message = format!("all work is finished, but it is not achieved: {progress}");
-            let sign = Sign { evidence, state, ..Sign::new(message) };
-            self.raise(Signal::CriteriaUnmet, &intent, sign)?;
-        }
-        Ok(())
-    }
-
-    /// Finds work that was done, or is held, for an intent that had been given up.
-    fn dead_intents(&mut self) -> Result<()> {
-        let (view, mut all) = (self.view, self.marked(Mark::Orphan)?);
-        for id in view.leases().held() {
-            let is_orphan = view.graph.node(id)?.is_some_and(|job| {
-                job.kind() == Kind::Job
-                    && job.verdict.ended != 0
-                    && !job.facts.status.has_ended()
-                    && job.verdict.home.is_some_and(|home| self.scope.has_intent(&home))
-            });
-            all.extend(is_orphan.then(|| view.get(id)).transpose()?);
-        }
-        for found in all {
-            let Some(home) = &found.node.verdict.home else { continue };
-            let did = match found.node.standing() {
-                Standing::Dropped => "it is still held, though",
-                _ => "it was done after",
-            };
-            let (name, end) = (view.name(home)?, view.node(home)?.verdict.gate);
-            let end = format!("{end:?}").to_lowercase();
-            let sign = Sign::new(format!("{did} {name} was {end}"));
-            self.raise(Signal::IntentDead, &found, Sign { evidence: vec![home.clone()], ..sign })?;
-        }
         Ok(())
     }
 }

@@ -114,7 +114,8 @@ pub(super) fn differences(view: &View<'_, '_>, version: &Version) -> Result<Vec<
 pub(super) fn between(old: &Fields, new: &Fields) -> Vec<Difference> {
     let fields = new.keys().chain(old.keys().filter(|field| !new.contains_key(*field)));
     let differs = |field: &&String| {
-        old.get(*field) != new.get(*field) && !matches!(field.as_str(), "origin" | "made_for")
+        old.get(*field) != new.get(*field)
+            && !matches!(field.as_str(), "origin" | "made_for" | "filed")
     };
     let difference = |field: &String| {
         let (from, to) = (old.get(field).cloned().into(), new.get(field).cloned().into());

@@ -14,6 +14,9 @@ use crate::model::{Fields, GoalType, Id, Job, Kind, Record, Role, Standing, Stat
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace, text};
 
+/// How many of an intent's latest jobs and parts a generated job waits for.
+const MOST_WAITS: usize = 50;
+
 /// Plan an intent's work. Without `jobs`, add a job for each unmet criterion and unplanned leaf.
 /// Finished work is always kept.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -124,6 +127,9 @@ fn generate_for(
             Some(criterion) if is_idle && !unmet.contains(criterion) => {
                 Some("its criterion is no longer unmet")
             }
+            Some(criterion) if is_idle && job.title != title_for(&view.get(criterion)?) => {
+                Some("its criterion has been reworded")
+            }
             None if is_idle && below.count(|s| s.is_criterion() || s.holds(Kind::Intent)) > 0 => {
                 Some("its intent has since been given criteria or parts")
             }
@@ -159,6 +165,13 @@ fn generate_for(
     for part in below.first(view, |s| s.holds(Kind::Intent) && s.is_unfinished(), usize::MAX)? {
         before.extend((view.node(&part)?.goal_type() != GoalType::Maintain).then_some(part));
     }
+    // It is enough to wait for the ends of chains, and more than a few links say nothing to a reader.
+    let mut awaited = foldhash::HashSet::default();
+    for id in before.iter().filter(|_| !unmet.is_empty()) {
+        awaited.extend(view.node(id)?.facts.targets(Role::After).cloned());
+    }
+    before.retain(|id| !awaited.contains(id));
+    before.drain(..before.len().saturating_sub(MOST_WAITS));
     for id in unmet {
         let criterion = view.get(&id)?;
         if planned.contains_key(&id) || criterion.node.facts.retracted {
@@ -172,13 +185,17 @@ fn generate_for(
             ),
         };
         let premises = criterion.node.facts.targets(Role::Premise).filter_map(|id| planned.get(id));
-        let after = before.iter().chain(premises).take(input::MAX_ITEMS).cloned().collect();
-        let title = format!("Meet: {}", text::clip(criterion.record.title(), 1000));
+        let after = before.iter().chain(premises).cloned().collect();
+        let title = title_for(&criterion);
         let made =
             draft.put(Job { after, meets: Some(id.clone()), ..job(&title, detail) }.into())?;
         planned.insert(id, made);
     }
     Ok(())
+}
+
+fn title_for(criterion: &Found) -> String {
+    format!("Meet: {}", text::clip(criterion.record.title(), 1000))
 }
 
 /// Returns an intent's jobs that have not been dropped, oldest first.
@@ -225,14 +242,30 @@ fn follow(
             let known = name
                 .as_str()
                 .and_then(|title| planned.get(title).or(by_title.get(title).map(|job| &job.id)));
-            known.into_iter().for_each(|id| *name = json!(id));
+            match known {
+                Some(id) => *name = json!(id),
+                None if plan.iter().any(|later| later.get("title") == Some(name)) => {
+                    return Err(refuse(
+                        "`after` names a job that comes later",
+                        "list each job after those that it waits for",
+                    ));
+                }
+                None => {}
+            }
         }
         let own = match by_title.get(title) {
             Some(job) if job.node.standing() == Standing::Done => {
                 entry.retain(|name, _| name == "as");
                 json!({"id": job.id, "why": why})
             }
-            Some(job) => json!({"id": job.id, "why": why, "after": entry.get("after")}),
+            Some(job) => {
+                for field in
+                    ["detail", "priority", "after", "check", "condition", "inputs", "timeout"]
+                {
+                    entry.entry(field).or_insert(Value::Null);
+                }
+                json!({"id": job.id, "why": why})
+            }
             None => json!({"kind": "job", "intent": intent}),
         };
         entry.extend(own.as_object().cloned().unwrap_or_default());

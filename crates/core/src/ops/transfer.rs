@@ -15,7 +15,7 @@ use super::write::{Draft, read};
 use super::{FORGOTTEN, timestamp};
 use crate::files::relative;
 use crate::graph::read_record;
-use crate::model::{Fields, Id, Kind, Origin, Priority, Record, Standing, hash64};
+use crate::model::{Fields, Id, Kind, Origin, Priority, Record, Standing, short_hash};
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace};
 
@@ -53,9 +53,8 @@ pub struct Stored {
     pub record: Record,
     pub created: Timestamp,
     pub updated: Timestamp,
-    /// The transaction that wrote this version, and the reason that it gave.
+    /// The transaction that wrote this version.
     pub transaction: String,
-    pub why: Option<String>,
     /// Its own priority, or else the one that it inherits.
     pub priority: Priority,
     pub standing: Standing,
@@ -223,7 +222,6 @@ impl From<Found> for Stored {
             priority: node.verdict.priority,
             home: node.verdict.home.clone(),
             transaction: version.transaction,
-            why: version.why,
             changed,
             record,
         }
@@ -243,10 +241,6 @@ fn expect_bounded(record: &Record) -> Result<usize> {
         return Err(Error::refused(message, "shorten it in the other tool, and export again"));
     }
     Ok(size)
-}
-
-fn short_hash(value: &Value) -> String {
-    format!("{:08x}", hash64(&[&value.to_string()]) >> 32)
 }
 
 fn take_in(

@@ -310,6 +310,11 @@ fn judge(check: &Check<'_>, Watched { finished, before, moved, .. }: &Watched) -
     Judgement { values, ..plain(outcome, format!("check {verdict}{used}")) }
 }
 
+fn is_eased_since(view: &View<'_, '_>, subject: &Id, result: &Id) -> Result<bool> {
+    let rank = view.node(result)?.rank();
+    Ok(Scope::under(view, subject)?.count_before(view, |slot| slot.has(Flag::Eased), rank)? > 0)
+}
+
 /// Returns the change that adds a result, unless it is on record, and the id that it goes by.
 fn place(view: &View<'_, '_>, mut result: CheckResult) -> Result<(Vec<Change>, Vec<Id>)> {
     view.refresh_below(&result.subject)?;
@@ -317,7 +322,9 @@ fn place(view: &View<'_, '_>, mut result: CheckResult) -> Result<(Vec<Change>, V
     if result.outcome != Some(Outcome::Void) {
         if live.iter().any(|other| other.1 != live[0].1) {
             result.supersedes = live.iter().map(|(id, _)| id.clone()).collect();
-        } else if let Some((id, _)) = live.last()
+        } else if let Some((id, standing)) = live.last()
+            // A failure that comes back shows that the tests which were eased are so no longer.
+            && !(*standing == Standing::Failed && is_eased_since(view, &result.subject, id)?)
             && let Record::CheckResult(last) = view.get(id)?.record
             && (last.outcome, &last.text, &last.files)
                 == (result.outcome, &result.text, &result.files)

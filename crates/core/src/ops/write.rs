@@ -7,7 +7,7 @@ use serde_json::Value;
 use strum::VariantArray;
 use warrant_ledger::{Change, Depth};
 
-use super::commit::{Outcomes, Receipt, apply, change, commit, fresh_id};
+use super::commit::{Receipt, change, commit, fresh_id};
 use super::merge::Base;
 use super::scope::Scope;
 use super::{Operation, input};
@@ -17,6 +17,7 @@ use crate::model::{Fields, Form, Id, Kind, Mode, Origin, Record, Standing, Statu
 use crate::view::{View, expect_kind};
 use crate::{Error, Result, Workspace, text};
 
+mod file;
 mod goals;
 mod research;
 mod rules;
@@ -81,21 +82,6 @@ impl Workspace {
         let records = commit(&mut visit, |view| Draft::of(view, records))?;
         Ok(Written { first: records[0].clone(), records })
     }
-
-    /// Like [`write_for_another_tool`](Self::write_for_another_tool), for the entries of a file,
-    /// each with its name there. Paths are from the root.
-    pub fn apply(&mut self, entries: &[(String, Fields)], dry_run: bool) -> Result<Outcomes> {
-        let folder = self.caller.folder.take();
-        let outcomes = apply(&mut self.visit(), dry_run, |view| {
-            let mut draft = Draft::new(view);
-            for (name, entry) in entries {
-                draft.enter(entry).map_err(|error| error.within(name))?;
-            }
-            Ok(draft.changes)
-        });
-        self.caller.folder = folder;
-        outcomes
-    }
 }
 
 /// The changes that a call comes to, worked out one entry at a time.
@@ -106,12 +92,14 @@ pub(super) struct Draft<'a, 'w> {
     records: HashMap<Id, Record>,
     names: HashMap<String, Id>,
     twins: HashMap<(Kind, String), Id>,
+    /// For the entries of a file, whether a reason was given for rewording intents.
+    file: Option<bool>,
 }
 
 impl<'a, 'w> Draft<'a, 'w> {
     pub fn new(view: &'a View<'a, 'w>) -> Self {
         let (changes, records, names, twins) = Default::default();
-        Self { view, changes, records, names, twins }
+        Self { view, changes, records, names, twins, file: None }
     }
 
     fn of(view: &'a View<'a, 'w>, entries: &[Fields]) -> Result<(Vec<Change>, Vec<Id>)> {
@@ -292,9 +280,7 @@ impl<'a, 'w> Draft<'a, 'w> {
             return Err(Error::refused(format!("only Warrant itself writes such a {kind}"), hint));
         }
         for (name, given) in entry.iter().filter(|(name, _)| !ENVELOPE.contains(&name.as_str())) {
-            // Another tool's work may have ended before it came here.
-            if name == "status" && kind.is_work() && old.is_none() && entry.contains_key("origin") {
-                fields.insert(name.clone(), given.clone());
+            if self.file.is_some() && file::take(kind, name, entry, &mut fields) {
                 continue;
             }
             let open = || kind.fields().iter().filter(|field| field.mode != Mode::Kept);
@@ -337,7 +323,7 @@ impl<'a, 'w> Draft<'a, 'w> {
         fields.extend(entry.get("origin").map(|origin| ("origin".into(), origin.clone())));
         let mut record = read(kind, fields)?;
         rules::apply(self, &mut record, old, entry)?;
-        goals::apply(self, &mut record, old)?;
+        goals::apply(self, &mut record, old, entry)?;
         research::apply(self, &mut record, old)?;
         Ok(record)
     }

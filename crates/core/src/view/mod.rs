@@ -10,7 +10,7 @@ use warrant_ledger::{Error as LedgerError, Version};
 use crate::files::Survey;
 use crate::graph::{Flag, Graph, Mark, Node, Slot, name_key, read_record};
 use crate::lease::{Lease, Leases};
-use crate::model::{Claim, Id, Kind, Priority, Record, Role, Standing, Verdict};
+use crate::model::{Claim, Fields, Id, Kind, Priority, Record, Role, Standing, Verdict};
 use crate::{Caller, Error, Result, text};
 
 mod refresh;
@@ -186,9 +186,13 @@ impl<'a, 'w> View<'a, 'w> {
     /// Returns the reason of the last revision that did more than change a claim's label.
     fn correction(&self, version: &Version) -> Option<String> {
         let unlabelled = |version: &Version| match read_record(version) {
-            Ok(Record::Claim(claim)) => {
-                Some(Claim { confidence: None, made_for: None, origin: None, ..claim })
-            }
+            Ok(Record::Claim(claim)) => Some(Claim {
+                confidence: None,
+                made_for: None,
+                filed: Fields::new(),
+                origin: None,
+                ..claim
+            }),
             _ => None,
         };
         version.why.as_ref()?;
@@ -208,7 +212,12 @@ impl<'a, 'w> View<'a, 'w> {
 
     fn title(&self, node: &Node, record: &Record) -> String {
         if let Record::Link(link) = record {
-            let name = |id| self.name(id).unwrap_or_default();
+            let name = |id: &Id| match self.get(id).map(|found| (found.record, self.name(id))) {
+                Ok((Record::Intent(intent), Ok(name))) => {
+                    format!("{name} ({})", text::line(&intent.title, 32))
+                }
+                _ => id.to_string(),
+            };
             let relation = link.relation.map(<&str>::from).unwrap_or_default();
             let conflict = link.conflict.iter().map(|over| format!(" over {over}"));
             let strength = link.strength.iter().map(|strength| format!(" ({strength})"));

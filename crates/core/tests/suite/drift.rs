@@ -222,6 +222,42 @@ fn check_weakened_ends_with_the_old_check_or_a_signature_and_not_with_a_pass() {
 }
 
 #[test]
+fn a_check_that_is_weakened_in_steps_is_drift_until_its_intent_is_signed() {
+    let mut world = World::new();
+    let human = Human::root_of(&mut world);
+    let (goal, claim) = failing(&mut world);
+    for check in ["grep -q good a && true", "true"] {
+        world.revise(&claim, json!({"check": check}));
+    }
+    world.verify(&claim);
+    assert_eq!(world.drift(), [("check_weakened", claim)]);
+    human.approve(&mut world, &goal);
+    assert_eq!(world.drift(), []);
+}
+
+#[test]
+fn stray_files_outlast_a_release_and_a_job_that_was_never_taken_but_not_a_revert() {
+    let mut world = World::in_git();
+    world.put("kept", "0");
+    world.git("add -A");
+    world.git("commit -qm start");
+    let goal = world.goal("goal", json!({"scope": ["src"]}));
+    let jobs = ["released", "never taken"].map(|title| world.job(title, &goal));
+    std::thread::sleep(Duration::from_secs(1));
+    take(&mut world, &jobs[0]);
+    for (file, content) in [("kept", "1"), ("kept", "0"), ("stray", "1")] {
+        world.put(file, content);
+        world.git("add -A");
+        world.git("commit -qm work");
+    }
+    world.act(&jobs[0], Action::Release);
+    world.put("loose", "1");
+    world.act(&jobs[1], Action::Done);
+    let strayed = jobs.each_ref().map(|job| world.show(job).fields["strayed"].clone());
+    assert_eq!((strayed, world.drift().len()), ([json!(["stray"]), json!(["loose"])], 2));
+}
+
+#[test]
 fn a_pass_that_only_changed_tests_bought_is_a_weakened_check() {
     for (edits, fires) in
         [(&["tests/want"][..], true), (&["src/got"], false), (&["src/got", "tests/want"], false)]
@@ -243,7 +279,13 @@ fn a_pass_that_only_changed_tests_bought_is_a_weakened_check() {
         };
         edits.iter().for_each(|file| world.put(file, value));
         world.act(&job, Action::Done);
-        assert_eq!(world.drift(), Vec::from_iter(fires.then_some(("check_weakened", job))));
+        assert_eq!(world.drift(), Vec::from_iter(fires.then_some(("check_weakened", job.clone()))));
+        for (got, want) in [("1", "2"), ("2", "2")] {
+            world.put("src/got", got);
+            world.put("tests/want", want);
+            world.verify(&job);
+        }
+        assert_eq!(world.drift(), [], "the test was put back, and the code mended");
     }
 }
 

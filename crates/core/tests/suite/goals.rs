@@ -409,3 +409,68 @@ fn a_jobs_brief_has_the_bounds_and_the_knowledge_that_bear_on_it() {
     }
     assert!(!brief.contains("sibling's trouble"));
 }
+
+#[test]
+fn a_risky_permission_is_not_inherited_and_an_agent_cannot_move_work_out_of_bounds() {
+    let mut world = World::new();
+    let human = Human::root_of(&mut world);
+    let top = world.goal("Clean up", json!({"permissions": ["read", "delete"]}));
+    let (part, own) =
+        (world.goal("part", json!({"parent": top})), world.goal("own", json!({"scope": ["src"]})));
+    let job = world.job("work", &part);
+    human.approve(&mut world, &top);
+    assert_eq!(world.show(&part).alignment[4].reason, "its work may use: read");
+    let below = world.goal("below", json!({"parent": part, "permissions": ["delete"]}));
+    assert_eq!(alignment(&mut world, &below), "p-pHp");
+    world.workspace.caller.is_agent = true;
+    assert_has(
+        world.refusal(json!({"id": part, "parent": null, "why": "w"})),
+        "which a human has signed",
+    );
+    assert_has(
+        world.refusal(json!({"id": job, "intent": own, "why": "w"})),
+        "which a human has signed",
+    );
+    world.revise(&job, json!({"intent": top}));
+    world.revise(&own, json!({"scope": null}));
+    assert!(world.show(&own).record.unconfirmed);
+    world.claim("Trivial", json!({"intent": top, "criterion": true, "check": "true"}));
+    assert_has(world.section(None, "Goals"), "1 criterion added after it was signed");
+}
+
+#[test]
+fn links_do_not_get_round_a_human() {
+    let mut world = World::new();
+    let human = Human::root_of(&mut world);
+    let [top, new, first] = ["top", "new", "first"].map(|title| world.intent(title));
+    let (part, risky) =
+        (world.goal("part", json!({"parent": top})), world.goal("risky", json!({"risk": "high"})));
+    human.approve(&mut world, &part);
+    for old in [&top, &risky] {
+        let link = world.write(link(&new, "supersedes", old));
+        assert_eq!(world.standing(&link), Pending);
+    }
+    let waits = world.write(link(&new, "depends_on", &first));
+    human.approve(&mut world, &waits);
+    assert_has(world.act(&waits, Action::Retract).note.unwrap(), "warrant approve");
+    assert_eq!(world.standing(&new), Blocked);
+    human.approve(&mut world, &waits);
+    assert_eq!(world.standing(&new), Active);
+}
+
+#[test]
+fn a_claim_is_feedback_each_time_that_it_falls_and_its_failure_grounds_more() {
+    let mut world = World::new();
+    let goal = world.intent("Ship it");
+    let claim = criterion(&mut world, &goal);
+    for content in ["bad", "worse"] {
+        world.put("a", content);
+        world.verify(&claim);
+        assert_eq!(world.run(ListFeedback::default()).len(), 1);
+        world.revise(&goal, json!({"feedback": [claim]}));
+        assert!(world.run(ListFeedback::default()).is_empty());
+    }
+    let heard = world
+        .write(json!({"kind": "feedback", "intent": goal, "text": "It fails", "basis": [claim]}));
+    assert_eq!(world.standing(&heard), Grounded);
+}

@@ -46,10 +46,13 @@ fn jobs_come_from_unmet_criteria_and_unplanned_leaves_and_only_once() {
 
     world.put("a", "good");
     world.verify(&claim);
-    world.claim("The leaf's own", json!({"intent": leaf, "criterion": true}));
+    let own = world.claim("The leaf's own", json!({"intent": leaf, "criterion": true}));
     plan(&mut world, Plan::default()).unwrap();
     assert_eq!([&made[0], &made[1]].map(|job| world.standing(job)), [Dropped; 2]);
     assert_eq!(world.next(), ["by hand", "Meet: The leaf's own"]);
+    world.revise(&own, json!({"text": "Reworded"}));
+    plan(&mut world, Plan::default()).unwrap();
+    assert_eq!(world.next(), ["by hand", "Meet: Reworded"]);
 }
 
 #[test]
@@ -75,7 +78,7 @@ fn regenerating_keeps_finished_work_and_what_others_hold() {
 fn a_whole_plan_is_applied_in_one_call_and_can_be_edited() {
     let mut world = World::new();
     let goal = world.intent("Ship CSV");
-    let first = json!([{"title": "parse"}, {"title": "test", "after": "parse"}, {"title": "tweet", "after": ["test"]}]);
+    let first = json!([{"title": "parse"}, {"title": "test", "after": "parse", "detail": "Later removed"}, {"title": "tweet", "after": ["test"]}]);
     let before = world.transactions().len();
     let jobs = plan(&mut world, whole(&goal, first.clone())).unwrap();
     assert_eq!((world.transactions().len(), world.next()), (before + 1, vec!["parse".into()]));
@@ -88,11 +91,12 @@ fn a_whole_plan_is_applied_in_one_call_and_can_be_edited() {
         jobs.iter().map(|job| world.standing(job)).collect::<Vec<_>>(),
         [Done, Blocked, Dropped]
     );
-    assert_eq!(world.show(&jobs[0]).fields.get("detail"), None);
+    assert!(jobs.iter().all(|job| !world.show(job).fields.contains_key("detail")));
     let before = world.transactions();
     for (bad, said) in [
         (json!([{"title": "x"}, {"title": "x"}]), "job 2: an earlier job has the same title"),
         (json!([{"title": "x", "after": ["y"]}]), "job 1: after: no record"),
+        (json!([{"title": "x", "after": ["y"]}, {"title": "y"}]), "comes later"),
         (json!([{"detail": "x"}]), "lacks `title`"),
     ] {
         assert_has(plan(&mut world, whole(&goal, bad)).unwrap_err().to_string(), said);

@@ -54,6 +54,7 @@ fn a_warning_put_to_a_human_comes_back_for_good_if_they_reject_it() {
     assert_eq!(agreed.drift(), []);
     human.reject(&mut world, &request);
     world.act(&request, Action::Retract);
+    world.revise(&claim, json!({"text": "It is good, reworded"}));
     assert_eq!(world.drift(), [("check_weakened", claim.clone())]);
     for remedy in [Remedy::Acknowledge, Remedy::RequestUserConfirmation] {
         assert_has(
@@ -110,4 +111,28 @@ fn regenerate_jobs_and_pause_execution_do_that() {
     world.job("work", &goal);
     handle(&mut world, &claim, Remedy::PauseExecution, json!({})).unwrap();
     assert_eq!((world.standing(&goal), world.next()), (Paused, vec![]));
+}
+
+#[test]
+fn an_agent_cannot_acknowledge_its_own_weakened_check() {
+    let mut world = World::new();
+    let (_, claim) = weakened(&mut world);
+    world.workspace.caller.is_agent = true;
+    assert_has(
+        handle(&mut world, &claim, Remedy::Acknowledge, json!({})).unwrap_err().hint(),
+        "request_user_confirmation",
+    );
+}
+
+#[test]
+fn revise_intent_widens_the_scope_that_excludes_the_file() {
+    let mut world = World::in_git();
+    let top = world.goal("top", json!({"scope": ["src"]}));
+    let part = world.goal("part", json!({"parent": top, "scope": ["src/x", "docs"]}));
+    let job = world.job("work", &part);
+    take(&mut world, &job);
+    world.put("docs/a.md", "1");
+    assert_has(&world.run(Drift::default()).warnings[0].message, &top);
+    assert_eq!(handle(&mut world, &job, Remedy::ReviseIntent, json!({})).unwrap(), top);
+    assert_eq!(world.drift(), []);
 }

@@ -1,54 +1,78 @@
-//! Which of a file's values to take, when the ledger may have moved on since the file was written.
+//! A three-way merge of a file's values into a record. The base is what the file said when it was
+//! last imported or, if it has been exported since, the version that it names.
 
 use serde_json::Value;
-use warrant_core::model::Fields;
-use warrant_core::ops::Stored;
+use warrant_core::model::{Fields, short_hash};
 
-/// Ends the reason of each revision that an import makes, and so tells those from the rest.
-pub(super) const MARK: &str = " (from an AIIP file)";
+/// The key, among a record's hashes, of the version that its file named.
+const REVISION: &str = "revision";
 
-/// Returns a field's value, with `false` and an empty list or object as absence, and lists of
-/// closed words in one order.
-fn plain(name: &str, value: Option<&Value>) -> Value {
-    match value {
-        None | Some(Value::Bool(false)) => Value::Null,
-        Some(Value::Array(items)) if items.is_empty() => Value::Null,
-        Some(Value::Object(members)) if members.is_empty() => Value::Null,
-        Some(Value::Number(number)) => number.as_f64().into(),
-        Some(Value::Array(words)) if matches!(name, "permissions" | "affects") => {
+/// Returns the hash of a value, or `None` for what a record would not hold: `false`, an empty list
+/// or object, and a status that no file can say.
+fn hash(name: &str, value: Option<&Value>) -> Option<String> {
+    let plain = match value? {
+        Value::Null | Value::Bool(false) => return None,
+        Value::Array(items) if items.is_empty() => return None,
+        Value::Object(members) if members.is_empty() => return None,
+        Value::String(word)
+            if name == "status" && !["paused", "dropped", "done"].contains(&&**word) =>
+        {
+            return None;
+        }
+        Value::Number(number) => number.as_f64().into(),
+        Value::Array(words) if matches!(name, "permissions" | "affects") => {
             let mut words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
             words.sort_unstable();
             words.into()
         }
-        Some(value) => value.clone(),
-    }
+        value => value.clone(),
+    };
+    Some(short_hash(&plain))
 }
 
-/// Leaves in `theirs` the values that differ from the record's and are to be taken, and returns the
-/// names of those that differ and are not. The ledger's value stays if it was set there, and the
-/// file only repeats an earlier one. `versions` come oldest first.
-pub(super) fn settle(
-    theirs: &mut Fields,
-    versions: &[Stored],
-    exported: Option<&str>,
-) -> Vec<String> {
-    let all: Vec<_> = versions.iter().map(|version| version.record.to_fields()).collect();
-    let is_current = exported.is_some()
-        && exported == versions.last().map(|version| version.transaction.as_str());
-    let mut kept = Vec::new();
-    theirs.retain(|name, given| {
-        let given = plain(name, Some(given));
-        let values: Vec<_> = all.iter().map(|fields| plain(name, fields.get(name))).collect();
-        let set_in = values
-            .iter()
-            .rposition(|value| Some(value) != values.last())
-            .map(|at| &versions[at + 1]);
-        let is_ours = set_in
-            .is_some_and(|version| !version.why.as_deref().is_some_and(|why| why.ends_with(MARK)));
-        let (differs, is_stale) =
-            (values.last() != Some(&given), is_ours && !is_current && values.contains(&given));
-        kept.extend((differs && is_stale).then(|| name.clone()));
-        differs && !is_stale
-    });
-    kept
+/// Returns what a record keeps of a file's values, as the next import's base.
+pub(super) fn hashes(theirs: &Fields, revision: Option<&str>) -> Fields {
+    let own = theirs
+        .iter()
+        .filter_map(|(name, value)| Some((name.clone(), hash(name, Some(value))?.into())));
+    own.chain(revision.map(|revision| (REVISION.into(), revision.into()))).collect()
+}
+
+/// Returns whether a file names another version than it did when it was last imported.
+pub(super) fn is_exported_anew(ours: &Fields, revision: Option<&str>) -> bool {
+    revision.is_some() && revision != ours.get("filed").and_then(|filed| filed[REVISION].as_str())
+}
+
+/// The fields in which a file differs from its record, by who changed them.
+#[derive(Default)]
+pub(super) struct Merge {
+    pub theirs: Vec<String>,
+    pub ours: Vec<String>,
+    pub both: Vec<String>,
+    /// Whether the file differs from the base at all.
+    pub is_edited: bool,
+}
+
+impl Merge {
+    /// With no base, the file has been written for the record as it is.
+    pub fn of(theirs: &Fields, ours: &Fields, exported: Option<&Fields>) -> Self {
+        let mut merge = Self::default();
+        for (name, value) in theirs {
+            let (file, ledger) = (hash(name, Some(value)), hash(name, ours.get(name)));
+            let base = match (exported, ours.get("filed")) {
+                (Some(version), _) => hash(name, version.get(name)),
+                (None, Some(filed)) => filed[name].as_str().map(str::to_owned),
+                (None, None) if name == "status" && file.is_none() => None,
+                (None, None) => ledger.clone(),
+            };
+            merge.is_edited |= file != base;
+            match (file != base, ledger != base) {
+                _ if file == ledger => {}
+                (true, true) => merge.both.push(name.clone()),
+                (true, false) => merge.theirs.push(name.clone()),
+                (false, _) => merge.ours.push(name.clone()),
+            }
+        }
+        merge
+    }
 }

@@ -4,6 +4,7 @@ mod export;
 mod import;
 mod merge;
 mod rules;
+mod tree;
 mod types;
 
 use std::sync::LazyLock;

@@ -88,7 +88,7 @@ objects! {
         schema: String,
         /// The intent.
         intent: Intent,
-        .. /// The id of the space that its ids belong to.
+        .. /// The id of the space that its ids belong to. By default, that of the intent or its parent in the ledger.
         space: Option<Name>,
         .. /// For editors: where the JSON Schema is.
         #[serde(rename = "$schema")]
@@ -143,7 +143,7 @@ objects! {
         goal_type: Option<GoalType>,
         .. /// Who made it. What an agent imports is an agent's, whatever this says.
         source: Option<Author>,
-        .. /// What has been said of it. Only its first import takes this.
+        .. /// What has been said of it. Only a new intent that needs no approval can come as `done`.
         status: Option<Status>,
         .. /// How it stood when it was exported. It is never imported.
         standing: Option<String>,
@@ -212,7 +212,7 @@ objects! {
     Criterion {
         /// The statement.
         text: Text,
-        .. /// Its name. Without one it is known by its text, so that editing that makes another.
+        .. /// Its name. Without one it is known by its text, and more than a small edit makes another.
         id: Option<Name>,
         .. /// A shell command that exits 0 if it holds. An import never runs it.
         check: Option<Text>,
@@ -232,11 +232,11 @@ objects! {
     Job {
         /// The work, in a line.
         title: Text,
-        .. /// Its name. Without one it is known by its title, so that editing that makes another.
+        .. /// Its name. Without one it is known by its title, and more than a small edit makes another.
         id: Option<Name>,
         .. /// More about it.
         description: Option<Text>,
-        .. /// Only its first import takes this, and never `done` for a job with a check.
+        .. /// What has been said of it. Only a new job with no check, under no gate, can come as `done`.
         status: Option<Status>,
         .. /// By default, its intent's.
         priority: Option<Priority>,

@@ -47,11 +47,17 @@ pub struct ImportArgs {
     /// A file, an AITP folder, or `-` for standard input; its format is detected
     path: PathBuf,
     /// Take a text file, or a folder's .md, .txt, .tex and .rst files, as reading that search finds
-    #[arg(long, conflicts_with_all = ["dry_run", "why"])]
+    #[arg(long, conflicts_with_all = ["dry_run", "why", "prune", "force"])]
     background: bool,
     /// For an AIIP document: only show what would change
     #[arg(long)]
     dry_run: bool,
+    /// For an AIIP document: give up the open work, criteria and links that it lacks
+    #[arg(long)]
+    prune: bool,
+    /// For an AIIP document: take its value of a field that the ledger has changed too
+    #[arg(long)]
+    force: bool,
     /// For an AIIP document: the reason for its revisions, needed if it rewords a goal
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     why: Option<String>,
@@ -60,7 +66,12 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let (workspace, path) = (&mut global.workspace()?, &global.located(&self.path));
-        let options = ImportOptions { dry_run: self.dry_run, why: self.why };
+        let options = ImportOptions {
+            dry_run: self.dry_run,
+            prune: self.prune,
+            force: self.force,
+            why: self.why,
+        };
         match self.background {
             true => {
                 terminal::print(&warrant_formats::import_background(workspace, path)?, global.json)

@@ -55,7 +55,7 @@ pub(super) fn alignment_line(parts: &[Alignment]) -> Option<String> {
     let rest = [(Judged::Pass, "pass"), (Judged::NotJudged, "not judged")].into_iter().filter_map(
         |(outcome, word)| {
             let names: Vec<_> = of(outcome).map(|part| part.part).collect();
-            (!names.is_empty()).then(|| format!("{word}: {}", names.join(", ")))
+            (!names.is_empty()).then(|| format!("{} {word}", names.join(", ")))
         },
     );
     held.chain(rest).reduce(|all, next| all + "; " + &next)
@@ -157,14 +157,20 @@ impl Render for InForce {
         let risky: Vec<&str> = settings.risky_permissions.iter().map(Into::into).collect();
         let terms = <Term as strum::VariantArray>::VARIANTS.iter().zip(settings.weights);
         let weights: Vec<_> = terms.map(|(term, weight)| format!("{term}={weight}")).collect();
-        let patience = jiff::SignedDuration::from_secs(settings.neglect_after.cast_signed());
+        let patience = match (settings.neglect_after / 86_400, settings.neglect_after % 86_400) {
+            (days, 0) => format!("{days}d"),
+            _ => format!(
+                "{:#}",
+                jiff::SignedDuration::from_secs(settings.neglect_after.cast_signed())
+            ),
+        };
         out.line(format_args!("approval-from: {}", settings.approval_from));
         out.line(format_args!(
             "risky-permissions: {}",
             if risky.is_empty() { "none".into() } else { risky.join(",") }
         ));
         out.line(format_args!("agent-intents: {}", settings.agent_intents));
-        out.line(format_args!("neglect-after: {patience:#}"));
+        out.line(format_args!("neglect-after: {patience}"));
         out.line(format_args!("weights: {}", weights.join(" ")));
         records(out, "Changes to the defaults", self.changes.iter());
     }

@@ -17,17 +17,16 @@ impl Render for Receipt {
         if let (Some(subject), Some(standing)) = (&self.subject, self.subject_standing) {
             parts.push(format!("{subject} is {}", out.standing(standing)));
         }
+        parts.extend(checked(out, self));
         out.line(parts.join("; "));
     }
 }
 
-/// Writes the alignment check of an intent that is still to be worked on.
-fn checked(out: &mut Text, receipt: &Receipt, indent: &str) {
-    let line =
-        super::goals::alignment_line(&receipt.alignment).filter(|_| receipt.standing.is_pending());
-    line.iter().for_each(|line| {
-        out.line(out.paint(style::DIM, format_args!("{indent}└ alignment: {line}")));
-    });
+/// Returns the alignment check of an intent that is still to be worked on.
+fn checked(out: &Text, receipt: &Receipt) -> Option<String> {
+    let line = super::goals::alignment_line(&receipt.alignment)
+        .filter(|_| receipt.standing.is_pending())?;
+    Some(out.paint(style::DIM, format_args!("alignment: {line}")))
 }
 
 impl Render for Outcomes {
@@ -47,11 +46,17 @@ impl Render for Outcomes {
                 "{verb} {kind}{name} {standing} {}",
                 text::line(title, super::TITLE_BYTES)
             ));
-            super::lists::differences(out, None, changes);
+            // The standing has said that.
+            let (why, changes): (Vec<_>, Vec<_>) = changes
+                .iter()
+                .filter(|one| one.field != "status")
+                .cloned()
+                .partition(|one| one.field == "outcome");
+            super::lists::differences(out, why.first().and_then(|why| why.to.as_str()), &changes);
             receipt.note.iter().for_each(|note| out.line(format!("    {}", text::line(note, 300))));
-            if receipt.standing == Standing::NeedsApproval {
-                checked(out, receipt, "    ");
-            }
+            let held =
+                checked(out, receipt).filter(|_| receipt.standing == Standing::NeedsApproval);
+            held.iter().for_each(|line| out.line(format_args!("    {line}")));
         }
         if self.changes.is_empty() {
             out.line("Nothing to change.");
@@ -67,10 +72,7 @@ impl Render for Planned {
 
 impl Render for Written {
     fn render(&self, out: &mut Text) {
-        for receipt in &self.records {
-            receipt.render(out);
-            checked(out, receipt, "  ");
-        }
+        self.records.iter().for_each(|receipt| receipt.render(out));
     }
 }
 

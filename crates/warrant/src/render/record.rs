@@ -69,7 +69,7 @@ impl Render for Shown {
         for (name, value) in &self.fields {
             match (name.as_str(), record.kind.field(name).map(|field| field.form)) {
                 (name, _) if name == record.kind.title_field().name => {}
-                ("log" | "retracted" | "seal" | "made_for" | "warning", _)
+                ("log" | "retracted" | "seal" | "made_for" | "filed" | "warning", _)
                 | ("check", Some(Form::Data))
                 | (_, Some(Form::Link(Role::Parent, _) | Form::Pins)) => {}
                 ("origin", _) => origin(out, value),

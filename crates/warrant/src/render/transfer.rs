@@ -30,7 +30,8 @@ impl Render for AiipImport {
         self.outcomes.render(out);
         for (names, what) in [
             (&self.kept, "Changed in the ledger since, and kept as it is there"),
-            (&self.absent, "Not in the file, and left alone"),
+            (&self.not_done, "Not taken as done, which needs `warrant job done` or `intent close`"),
+            (&self.absent, "Not in the file, and left alone without --prune"),
         ] {
             if !names.is_empty() {
                 out.line(format!("{what}: {}.", text::line(&text::some(names, 10), 600)));
@@ -123,7 +124,7 @@ impl Render for Export {
                     text::line(folder, 400)
                 )
             }
-            None => format!("Exported {}.", self.count),
+            None => format!("Exported {}.", text::count(self.count, "record")),
         });
         if !self.left_out.is_empty() {
             out.line(format!("That format has no place for: {}.", by_kind(&self.left_out)));

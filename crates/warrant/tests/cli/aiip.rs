@@ -36,7 +36,7 @@ fn the_examples_import_once_and_export_as_valid_documents() {
         ["xml", "announce", "report"].map(|id| sandbox.standing(id)),
         ["blocked", "needs_approval", "blocked"]
     );
-    assert_has(sandbox.text(&["brief"]), "xml conflicts_with small over resource");
+    assert_has(sandbox.text(&["brief"]), "xml (Import XML invoices) conflicts_with small");
     for name in ["invoices.aiip", "tsv.intent", "no-xml.intentfeedback", "csv.intentreport"] {
         let file = format!("{EXAMPLES}/{name}.json");
         sandbox.json(&["import", &file]);
@@ -113,21 +113,66 @@ fn an_edited_file_gives_just_its_edits_and_a_dry_run_shows_them() {
 }
 
 #[test]
+fn a_field_that_both_sides_changed_is_refused_and_loses_nothing() {
+    let sandbox = planned();
+    sandbox.json(&[
+        "intent",
+        "revise",
+        "import",
+        "--constraint",
+        "Never log a name",
+        "--why",
+        "Privacy",
+    ]);
+    edit(&sandbox, "\"No new runtime dependencies\"", "\"Linux only\"");
+    assert_has(
+        sandbox.failure(&["import", PLAN, "--why", "w"]),
+        "both in the file and in the ledger, which has [\"Never log a name\"]",
+    );
+    sandbox.json(&["import", PLAN, "--why", "w", "--force"]);
+    assert_eq!(sandbox.json(&["show", "import"])["fields"]["constraints"], json!(["Linux only"]));
+}
+
+#[test]
+fn edits_of_statuses_and_of_texts_with_no_id_are_taken_and_prune_gives_up_the_rest() {
+    let sandbox = planned();
+    edit(&sandbox, "clear to an accountant", "clear to any accountant");
+    edit(&sandbox, "\"id\": \"xml\",", "\"id\": \"xml\", \"status\": \"paused\",");
+    edit(&sandbox, "\"id\": \"report\",", "\"id\": \"report\", \"status\": \"done\",");
+    assert_has(sandbox.text(&["import", PLAN]), "`warrant job done` or `intent close`: report");
+    assert_has(sandbox.text(&["why", "csv"]), "0 of 2 criteria");
+    assert_eq!(["xml", "report"].map(|id| sandbox.standing(id)), ["paused", "blocked"]);
+    assert_has(sandbox.failure(&["export", "aiip", PLAN]), "would lose");
+    edit(&sandbox, " \"status\": \"done\",", "");
+    edit(&sandbox, " \"status\": \"paused\",", "");
+    edit(&sandbox, "The error messages are clear to any accountant", "Something else altogether");
+    let extra = sandbox.id(&["job", "add", "Made here", "--for", "csv"]);
+    assert_has(sandbox.text(&["import", PLAN]), "(The error messages are clear");
+    sandbox.json(&["import", PLAN, "--prune"]);
+    assert_eq!([sandbox.standing("xml"), sandbox.standing(&extra)], ["blocked", "dropped"]);
+    assert_has(sandbox.text(&["why", "csv"]), "0 of 2 criteria");
+    sandbox.json(&["export", "aiip", PLAN]);
+    assert_has(sandbox.get(PLAN), "\"title\": \"The invoice importer\"");
+    sandbox.put("xml.json", json!({"schema": "aiip.v0.1.0.intent", "intent": {"id": "small", "title": "The binary stays under 5 MB", "goal_type": "maintain"}}).to_string());
+    assert_eq!(sandbox.json(&["import", "xml.json"])["changes"], json!([]));
+}
+
+#[test]
 fn a_file_carries_no_authority() {
     let sandbox = Sandbox::new();
     let mut intent = json!({
         "id": "pay", "title": "Pay", "source": "user", "standing": "achieved", "action_status": "CompletedActionStatus",
         "governance": {"permissions": ["spend"], "risk_level": "low", "approval_required": false},
         "acceptance_criteria": [{"id": "paid", "text": "Paid", "check": "touch ran", "standing": "accepted"}],
-        "jobs": [{"id": "send", "title": "Send", "check": "touch ran", "status": "done"}],
+        "jobs": [{"id": "send", "title": "Send", "check": "touch ran", "status": "done"}, {"id": "sent", "title": "Sent", "status": "done"}],
     });
     for _ in 0..2 {
         sandbox
             .put("a.json", json!({"schema": "aiip.v0.1.0.intent", "intent": intent}).to_string());
         succeed(sandbox.command(&["import", "a.json"]).env("CLAUDECODE", "1"));
         assert_eq!(
-            ["pay", "paid", "send"].map(|id| sandbox.standing(id)),
-            ["needs_approval", "open", "blocked"]
+            ["pay", "paid", "send", "sent"].map(|id| sandbox.standing(id)),
+            ["needs_approval", "open", "blocked", "blocked"]
         );
         (intent["governance"], intent["status"]) = (json!({}), json!("done"));
     }
@@ -187,7 +232,7 @@ fn an_agent_runs_the_intent_loop_over_mcp() {
         "record",
         json!({"records": [{"kind": "intent", "title": "Ship XML", "urgency": 0.9}]}),
     );
-    assert_has(&said, "not judged: wellbeing, consistency");
+    assert_has(&said, "wellbeing, consistency, risk, permission not judged");
     let goal = said.split(' ').next().unwrap();
     assert_has(client.call("brief", json!({})), "Unconfirmed: 1 intent");
     let jobs = json!([{"title": "parse"}, {"title": "test", "after": ["parse"]}]);

@@ -9,7 +9,7 @@ use crate::model::Standing::{
     self, Conflicts, Grounded, Holds, Lapsed, Noted, Pending, Rejected, Resolved, Retires,
     Ungrounded,
 };
-use crate::model::{Kind, Priority, Role, Status, Tie};
+use crate::model::{Kind, Priority, Role, Set, Status, Tie};
 
 /// A signal from here up makes an intent important, whatever its level.
 const IMPORTANT: u8 = 80;
@@ -37,7 +37,14 @@ impl Case<'_> {
             };
             aim.alignment = goal.align(aim.signing, &above, &settings);
             aim.signals = std::array::from_fn(|at| goal.signals[at].or(above.signals[at]));
-            aim.permissions = goal.permissions.within(above.permissions);
+            aim.bound = goal.permissions.within(above.bound);
+            let undeclared = Set::of(&settings.risky_permissions).without(goal.permissions);
+            aim.permissions = aim.bound.without(undeclared);
+            let is_guarded = aim.signing != Signing::Unsigned
+                || aim.alignment.iter().any(|ruling| ruling.needs_human())
+                || self.node.is_on_cycle(Role::Parent)
+                || below.any(|slot| slot.has(Flag::Guarded));
+            self.v.flag(Flag::Guarded, is_guarded && self.facts.status != Status::Dropped);
             aim.has_scope |= goal.has_scope;
             aim.confirmed |= aim.signing == Signing::Signed;
             unconfirmed = goal.ever.by_agent && !aim.confirmed;
@@ -97,11 +104,22 @@ impl Case<'_> {
     }
 
     /// Judges a link between intents. It is filed under the one that it acts on, or else both.
-    pub(super) fn link(&mut self, approval: Option<bool>) -> Standing {
+    pub(super) fn link(&mut self, below: &Tally, approval: Option<bool>) -> Standing {
+        // A link that a human approved acts until a human approves its retraction too.
+        let is_contested = self.facts.retracted
+            && approval != Some(true)
+            && below.any(|s| {
+                s.holds(Kind::Decision) && !matches!(s.standing(), Rejected | Standing::Void)
+            });
+        if self.facts.retracted && !is_contested {
+            return Standing::Retracted;
+        }
+        let awaits = is_contested && approval.is_none();
+        let approval = if is_contested { Some(true) } else { approval };
         let mut intents = self.linked(Role::Parent);
         let is_pursued =
             |intent: &Node| !intent.is_finished() && intent.verdict.gate != Gate::Paused;
-        let is_guarded = |intent: &Node| intent.aim().signing != Signing::Unsigned;
+        let is_guarded = |intent: &Node| intent.has(Flag::Guarded);
         let standing = match (self.facts.tie, approval) {
             (_, Some(false)) => Rejected,
             (Some(Tie::DependsOn | Tie::Blocks), _) if self.waits() => Holds,
@@ -116,7 +134,7 @@ impl Case<'_> {
             _ => Noted,
         };
         drop(intents);
-        self.v.mark(Mark::Awaits, standing == Pending && !self.v.gate.is_dead());
+        self.v.mark(Mark::Awaits, awaits || (standing == Pending && !self.v.gate.is_dead()));
         standing
     }
 

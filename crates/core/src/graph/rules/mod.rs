@@ -28,8 +28,8 @@ pub(super) fn judge(graph: &mut Update<'_>, id: &Id, node: &Node) -> Result<Verd
         Kind::Key | Kind::Revocation | Kind::Decision => case.signed(graph)?,
         // Taking back a policy that tightened would be a loosening that nobody signed.
         Kind::Policy => case.asked(&tally, approval),
+        Kind::Link => case.link(&tally, approval),
         _ if node.facts.retracted => Standing::Retracted,
-        Kind::Link => case.link(approval),
         Kind::Feedback => case.feedback(),
         Kind::Request | Kind::Memory => case.asked(&tally, approval),
         kind if kind.is_finding() && node.facts.said != Standing::Running => {

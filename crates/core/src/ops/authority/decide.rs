@@ -88,10 +88,6 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
             basis.extend(view.graph.filed(id, Slot::is_criterion)?);
             None
         }
-        (Record::Link(link), _) => {
-            basis.extend([link.from.clone(), link.to.clone()]);
-            None
-        }
         _ => None,
     };
     basis.extend(about.iter().map(|about| about.id.clone()));
@@ -174,6 +170,19 @@ fn since_signed(view: &View<'_, '_>, intent: &Found) -> Result<Vec<Difference>> 
         }
     }
     Ok(changes)
+}
+
+/// Returns the records that the approvals of an intent cover, while they hold.
+pub(in crate::ops) fn signed_with(
+    view: &View<'_, '_>,
+    intent: &Id,
+) -> Result<foldhash::HashSet<Id>> {
+    let holds = |slot: Slot| slot.is(Kind::Decision, Standing::Approved) && slot.has(Flag::Leading);
+    let mut signed = foldhash::HashSet::default();
+    for decision in view.graph.filed(intent, holds)? {
+        signed.extend(view.node(&decision)?.facts.targets(Role::Signs).cloned());
+    }
+    Ok(signed)
 }
 
 /// Returns the last approval of an intent that has since lapsed.

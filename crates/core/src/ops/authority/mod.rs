@@ -4,7 +4,7 @@ mod decide;
 mod keys;
 
 pub use decide::{Decide, Packet, Pending, Review};
-pub(super) use decide::{as_signed, lapsed_approval};
+pub(super) use decide::{as_signed, lapsed_approval, signed_with};
 pub use keys::{Enrol, KeyState, Keyring, Keys, Revoke};
 
 use super::commit::{Receipt, change, commit};

@@ -23,7 +23,7 @@ pub(super) fn bounds_of(intent: &Intent) -> Vec<String> {
     let scope =
         (!intent.scope.is_empty()).then(|| format!("files: {}", text::some(&intent.scope, 8)));
     let permissions = (!intent.permissions.is_empty())
-        .then(|| format!("permissions: {}", Set::of(&intent.permissions).names()));
+        .then(|| format!("permits at most: {}", Set::of(&intent.permissions).names()));
     scope.into_iter().chain(permissions).chain(constraints).collect()
 }
 

@@ -9,7 +9,7 @@ use crate::model::Standing::{
     Rejected, Reported, Resolved, Running, Superseded, Supported, Suspect,
 };
 use crate::model::{Id, Kind, Priority, Record, Role};
-use crate::ops::reasons::{headline, progress_of};
+use crate::ops::reasons::{headline, progress_of, unsigned_criteria};
 use crate::ops::scope::Scope;
 use crate::ops::{list, timestamp};
 use crate::view::{Summary, View};
@@ -222,6 +222,7 @@ impl Gathering<'_, '_> {
             let is_held = matches!(found.node.standing(), Blocked | Paused);
             let mut about = Vec::from_iter(is_held.then(|| headline(view, &found)).transpose()?);
             about.push(progress_of(&found.node, &Scope::under(view, id)?));
+            about.extend(unsigned_criteria(view, &found)?);
             let mut room = LONG_BYTES / 3;
             if let Record::Intent(intent) = &found.record {
                 about.extend(bounds_of(intent));

@@ -8,6 +8,7 @@ use warrant_ledger::Version;
 use super::{Patrol, Sign, Signal};
 use crate::graph::{Flag, Mark, Slot, read_record};
 use crate::model::{Check, Id, Kind, Record, Standing};
+use crate::ops::authority::signed_with;
 use crate::ops::scope::Scope;
 use crate::view::Found;
 use crate::{Result, text};
@@ -15,8 +16,12 @@ use crate::{Result, text};
 impl Patrol<'_, '_> {
     pub(super) fn weakened_checks(&mut self) -> Result<()> {
         for found in self.marked(Mark::Amended)? {
-            // A human who signs a claim has read its check.
-            if found.node.standing() == Standing::Accepted {
+            // A human who signs a claim, or the intent that it is a criterion of, has read its check.
+            let signed =
+                found.record.served().map(|intent| signed_with(self.view, intent)).transpose()?;
+            if found.node.standing() == Standing::Accepted
+                || signed.is_some_and(|signed| signed.contains(&found.id))
+            {
                 continue;
             }
             let sign = match self.rewritten(&found)? {
@@ -28,44 +33,58 @@ impl Patrol<'_, '_> {
         Ok(())
     }
 
-    /// Finds the first version that was left while its check was failing, and that asked more than
-    /// the present one.
+    /// Finds the last failure of a check that asked more than the present one, unless a check that
+    /// asks as much has passed since.
     fn rewritten(&self, found: &Found) -> Result<Option<Sign>> {
         let (view, mut answers) = (self.view, Vec::new());
+        let versions = view.graph.history().of(found.id.as_str())?;
+        let versions: Vec<_> =
+            versions.iter().filter_map(|v| Some((v, read_record(v).ok()?))).collect();
         for id in view.graph.filed(&found.id, |slot| slot.holds(Kind::CheckResult))? {
             let facts = view.node(&id)?.facts;
+            let was_checked = |(version, record): &(&Version, Record)| {
+                version.time < facts.created
+                    && facts.checks.first() == Some(&record.check().map(|check| check.digest()))
+            };
             // A pass that Warrant did not see ends no failure.
-            if !facts.retracted && facts.bearing.is_some_and(|passed| facts.ran || !passed) {
-                answers.push((id, facts));
-            }
+            let passed = facts.bearing.filter(|passed| !facts.retracted && (facts.ran || !passed));
+            answers.extend(
+                passed
+                    .zip(versions.iter().rposition(was_checked))
+                    .map(|(passed, at)| (facts.created, passed, at, id)),
+            );
         }
-        answers.sort_by_key(|(_, facts)| facts.created);
-        let versions = view.graph.history().of(found.id.as_str())?;
-        for (old, next) in versions.iter().zip(versions.iter().skip(1)) {
-            let (Ok(before), Ok(after)) = (read_record(old), read_record(next)) else { continue };
-            let digest = before.check().map(|check| check.digest());
-            let last = answers.iter().rfind(|(_, result)| {
-                result.created < next.time && result.checks.first() == Some(&digest)
-            });
-            let failure = last.filter(|(_, result)| result.bearing == Some(false));
-            if let (Some((failure, _)), Some(_), Some(change)) =
-                (failure, weakening(&before, &after), weakening(&before, &found.record))
+        answers.sort_unstable();
+        let mut passes: Vec<&Record> = Vec::new();
+        for (_, passed, at, result) in answers.into_iter().rev() {
+            let asked = &versions[at].1;
+            if passed {
+                passes.extend((!passes.contains(&asked)).then_some(asked));
+            } else if let Some(change) = weakening(asked, &found.record)
+                && passes.iter().all(|later| easing(asked, later).is_some())
             {
-                let message = format!("after its check failed, {change}{}", reason(next));
-                return Ok(Some(Sign { evidence: vec![failure.clone()], ..Sign::new(message) }));
+                let by = versions[at..].iter().find(|(_, later)| weakening(asked, later).is_some());
+                let message = format!(
+                    "after its check failed, {change}{}",
+                    by.map(|by| reason(by.0)).unwrap_or_default()
+                );
+                return Ok(Some(Sign { evidence: vec![result], ..Sign::new(message) }));
             }
         }
         Ok(None)
     }
 
-    /// Finds the latest pass that followed a failure with nothing but tests changed.
+    /// Finds the pass that followed the last failure, if nothing but tests had changed.
     fn eased(&self, subject: &Id) -> Result<Option<Sign>> {
-        let is_eased = |slot: Slot| slot.holds(Kind::CheckResult) && slot.has(Flag::Eased);
+        let is_eased = |slot: Slot| slot.has(Flag::Eased) || slot.has(Flag::Against);
         let Some(id) = Scope::under(self.view, subject)?.first(self.view, is_eased, 1)?.pop()
         else {
             return Ok(None);
         };
         let Record::CheckResult(result) = self.view.get(&id)?.record else { return Ok(None) };
+        if result.eased.is_empty() {
+            return Ok(None);
+        }
         let message = format!(
             "its check failed, then passed with nothing changed but tests: {}",
             text::some(&result.eased, 3)
@@ -79,15 +98,18 @@ fn reason(revision: &Version) -> String {
     format!(" ({}: {})", revision.actor, text::line(why, 120))
 }
 
-/// Says how a claim or job may ask less than it did.
+/// Says how a claim or job may ask less of its intent than it did.
 fn weakening(old: &Record, new: &Record) -> Option<String> {
+    let left =
+        old.served().filter(|intent| old.kind() == Kind::Claim && new.served() != Some(intent));
+    left.map(|intent| format!("it stopped being a criterion of {intent}"))
+        .or_else(|| easing(old, new))
+}
+
+/// Says how a check may ask less than another did.
+fn easing(old: &Record, new: &Record) -> Option<String> {
     let quoted =
         |said: Option<&str>| said.map_or("nothing".into(), |s| format!("`{}`", text::line(s, 120)));
-    if let (Kind::Claim, Some(intent)) = (old.kind(), old.served())
-        && new.served() != Some(intent)
-    {
-        return Some(format!("it stopped being a criterion of {intent}"));
-    }
     let (old, new): (Check<'_>, _) = (old.check()?, new.check());
     let Some(new) = new else { return Some("the check was removed".into()) };
     if !keeps(old.command, new.command) {

@@ -13,7 +13,7 @@ use crate::lease::Leases;
 use crate::model::{Id, Kind, Record};
 use crate::ops::scope::Scope;
 use crate::ops::{Operation, timestamp};
-use crate::view::View;
+use crate::view::{Found, View};
 use crate::{Result, Workspace, text};
 
 /// How many files a warning, or a finished job, names.
@@ -65,27 +65,44 @@ impl Owner {
 }
 
 /// Returns the scopes of some work's intents, each of which must hold a file.
-fn bounds(view: &View<'_, '_>, work: &Id) -> Result<Bounds> {
+pub(super) fn bounds(view: &View<'_, '_>, work: &Id) -> Result<Bounds> {
     let mut bounds = Bounds::default();
-    for (id, _) in view.above(work)?.iter().take_while(|(_, node)| node.aim().has_scope) {
-        if let Record::Intent(intent) = view.get(id)?.record {
-            bounds.narrow(&intent.scope);
+    for (id, _) in view.above(work)?.into_iter().take_while(|(_, node)| node.aim().has_scope) {
+        if let Record::Intent(intent) = view.get(&id)?.record {
+            bounds.narrow(id, &intent.scope);
         }
     }
     Ok(bounds)
 }
 
 /// Returns the files outside their scopes that have changed since the jobs held in this worktree
-/// were taken. A file that one of those jobs may change is held against none, unless traces tell
-/// whose it is.
-pub(in crate::ops) fn strays(view: &View<'_, '_>) -> Result<BTreeMap<Id, Vec<String>>> {
-    let mut owners = Vec::new();
-    for (job, lease) in view.leases().here() {
+/// were taken, or else since the goals were set. A file that one of those may change is held against
+/// none, unless traces tell whose it is. The caller's lease on the job that is `ending` may have run out.
+fn strays(view: &View<'_, '_>, ending: Option<&Id>) -> Result<BTreeMap<Id, Vec<String>>> {
+    let (leases, mut owners) = (view.leases(), Vec::new());
+    let lapsed = ending
+        .and_then(|job| Some((job, leases.lapsed(job).filter(|lease| leases.is_mine(lease))?)));
+    for (job, lease) in leases.here().chain(lapsed) {
         if view.graph.node(job)?.is_some_and(|job| job.kind() == Kind::Job && !job.is_finished()) {
             owners.push(Owner::new(view, job, lease.since)?);
         }
     }
-    Ok(changed(view.root, &owners, true))
+    if owners.is_empty() { unclaimed(view) } else { Ok(changed(view.root, &owners, true)) }
+}
+
+/// Returns all that a job has changed outside its scope, as it is finished or let go.
+pub(in crate::ops) fn strays_of(view: &View<'_, '_>, job: &Found) -> Result<Vec<String>> {
+    let Record::Job(own) = &job.record else { return Ok(Vec::new()) };
+    let mut files: BTreeSet<_> = own.strayed.iter().cloned().collect();
+    if job.node.aim().has_scope {
+        let is_own = |(id, _): &(Id, _)| {
+            *id == job.id || view.node(id).is_ok_and(|node| node.kind() == Kind::Intent)
+        };
+        files.extend(
+            strays(view, Some(&job.id))?.into_iter().filter(is_own).flat_map(|(_, files)| files),
+        );
+    }
+    Ok(files.into_iter().take(MOST_FILES).collect())
 }
 
 fn changed(root: &Path, owners: &[Owner], with_commits: bool) -> BTreeMap<Id, Vec<String>> {
@@ -96,7 +113,8 @@ fn changed(root: &Path, owners: &[Owner], with_commits: bool) -> BTreeMap<Id, Ve
         let is_traced = owners.iter().any(|owner| owner.trace.contains(path));
         let mut all: Vec<_> =
             owners.iter().filter(|o| !is_traced || o.trace.contains(path)).collect();
-        if all.iter().any(|owner| owner.bounds.hold(path)) {
+        // A plan file speaks of the work, and is no part of it.
+        if path.ends_with(".aiip.json") || all.iter().any(|owner| owner.bounds.hold(path)) {
             return Vec::new();
         }
         let time = changed_at(&root.join(path));
@@ -130,28 +148,45 @@ fn changed_at(path: &Path) -> Timestamp {
     timestamp(data.map_or(0, |data| data.ctime() * 1_000_000 + data.ctime_nsec() / 1000))
 }
 
+/// Returns the uncommitted changes that no goal's scope holds, against the first goal. A goal with
+/// no scope holds everything.
+fn unclaimed(view: &View<'_, '_>) -> Result<BTreeMap<Id, Vec<String>>> {
+    let is_goal =
+        |slot: Slot| slot.holds(Kind::Intent) && slot.has(Flag::Leading) && slot.is_unfinished();
+    let (all, mut owners) = (Scope::of(view, None)?, Vec::new());
+    for id in all.first(view, is_goal, super::GLANCE)? {
+        let node = view.node(&id)?;
+        if !node.aim().has_scope || all.count(is_goal) > super::GLANCE {
+            return Ok(BTreeMap::new());
+        }
+        owners.push(Owner::new(view, &id, timestamp(node.facts.created))?);
+    }
+    let mut strays = changed(view.root, &owners, false);
+    Ok(owners.iter().find_map(|owner| strays.remove_entry(&owner.id)).into_iter().collect())
+}
+
 impl Patrol<'_, '_> {
     pub(super) fn out_of_scope(&mut self) -> Result<()> {
         let view = self.view;
-        let is_open = |(job, _): &(&Id, _)| view.node(job).is_ok_and(|job| !job.is_finished());
-        let mut all = match view.leases().here().find(is_open) {
-            Some(_) => strays(view)?,
-            None => self.unclaimed()?,
-        };
+        let mut all = strays(view, None)?;
         for job in self.marked(Mark::Strayed)? {
-            let (Record::Job(own), bounds) = (job.record, bounds(view, &job.id)?) else { continue };
-            let files: Vec<_> = own.strayed.into_iter().filter(|path| !bounds.hold(path)).collect();
-            all.extend((!files.is_empty()).then_some((job.id, files)));
+            let Record::Job(own) = job.record else { continue };
+            // What a job answers for is not held against its goal as well.
+            let others = all
+                .iter_mut()
+                .filter(|(id, _)| view.node(id).is_ok_and(|node| node.kind() == Kind::Intent));
+            others.for_each(|(_, files)| files.retain(|file| !own.strayed.contains(file)));
+            all.entry(job.id).or_default().extend(own.strayed);
         }
-        for (id, files) in all {
-            let (found, above) = (view.get(&id)?, view.above(&id)?);
-            let mut scoped = above
-                .iter()
-                .filter(|(_, node)| node.facts.goal.as_ref().is_some_and(|goal| goal.has_scope));
-            let Some((intent, _)) = scoped.next().filter(|_| self.scope.has_intent(&above[0].0))
-            else {
-                continue;
-            };
+        for (id, mut files) in all {
+            let bounds = bounds(view, &id)?;
+            files.retain(|file| !bounds.hold(file));
+            files.sort_unstable();
+            files.dedup();
+            let intent = files.first().and_then(|file| bounds.excluding(file).next());
+            let is_in_view =
+                view.above(&id)?.first().is_some_and(|(home, _)| self.scope.has_intent(home));
+            let Some(intent) = intent.filter(|_| is_in_view) else { continue };
             let message = format!(
                 "{} changed outside the scope of {}: {}",
                 text::count(files.len(), "file"),
@@ -159,28 +194,12 @@ impl Patrol<'_, '_> {
                 text::some(&files, 3)
             );
             let evidence = Vec::from_iter((*intent != id).then(|| intent.clone()));
-            let sign = Sign { message, evidence, state: files.join("\0"), files };
-            self.raise(Signal::OutOfScope, &found, sign)?;
+            self.raise(
+                Signal::OutOfScope,
+                &view.get(&id)?,
+                Sign { message, evidence, state: files.join("\0"), files },
+            )?;
         }
         Ok(())
-    }
-
-    /// With no job held, returns the uncommitted changes that no goal's scope holds, against the
-    /// first goal. A goal with no scope holds everything.
-    fn unclaimed(&self) -> Result<BTreeMap<Id, Vec<String>>> {
-        let (view, mut owners) = (self.view, Vec::new());
-        let is_goal = |slot: Slot| {
-            slot.holds(Kind::Intent) && slot.has(Flag::Leading) && slot.is_unfinished()
-        };
-        let all = Scope::of(view, None)?;
-        for id in all.first(view, is_goal, super::GLANCE)? {
-            let node = view.node(&id)?;
-            if !node.aim().has_scope || all.count(is_goal) > super::GLANCE {
-                return Ok(BTreeMap::new());
-            }
-            owners.push(Owner::new(view, &id, timestamp(node.facts.created))?);
-        }
-        let mut strays = changed(view.root, &owners, false);
-        Ok(owners.iter().find_map(|owner| strays.remove_entry(&owner.id)).into_iter().collect())
     }
 }

@@ -1,5 +1,7 @@
 //! Answering a drift warning.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::{Reach, Signal, Warning, warnings};
@@ -53,19 +55,24 @@ impl Operation for Handle {
             let message = format!("`{}` changes no field of the intent", self.remedy);
             return Err(Error::refused(message, "use `revise_intent`, or leave the fields out"));
         }
-        let records = commit(&mut workspace.visit(), |view| {
+        // Looking for drift can take long, so it is done before other writers are shut out.
+        let (all, home) = workspace.read(|view| {
             let id = view.resolve(&self.id)?;
             let home = view.above(&id)?.into_iter().next().map(|(id, _)| id);
+            let top = view.node(&id)?.verdict.home.or(home.clone());
             let mut all =
-                warnings(view, &Scope::refreshed(view, home.as_ref())?, Reach::All)?.warnings;
+                warnings(view, &Scope::refreshed(view, top.as_ref())?, Reach::All)?.warnings;
             all.retain(|one| one.record.id == id && self.signal.is_none_or(|s| s == one.signal));
             if all.is_empty() {
                 let which = self.signal.map_or("drift".into(), |signal| signal.to_string());
                 let message = format!("{} has no {which} warning", view.name(&id)?);
                 return Err(Error::refused(message, "`warrant drift` lists the warnings"));
             }
+            Ok((all, home))
+        })?;
+        let records = commit(&mut workspace.visit(), |view| {
             let mut draft = Draft::new(view);
-            let ids = self.answer(view, &mut draft, &all, home)?;
+            let ids = self.answer(view, &mut draft, &all, home.clone())?;
             Ok((draft.changes, ids))
         })?;
         Ok(Written { first: records[0].clone(), records })
@@ -98,25 +105,26 @@ impl Handle {
                 all.iter().map(|one| self.quieten(view, draft, one, &said(one))).collect()
             }
             Remedy::ReviseIntent => {
-                let (intent, mut entry) = (intent?, self.fields.clone());
-                if entry.is_empty() {
-                    entry.insert("scope".into(), widened(view, &intent, all)?.into());
+                let revisions = match self.fields.is_empty() {
+                    true => widened(view, all)?,
+                    false => vec![(intent?, self.fields.clone())],
+                };
+                let (text, mut ids) =
+                    (all.iter().map(said).collect::<Vec<_>>().join("\n"), Vec::new());
+                for (intent, mut entry) in revisions {
+                    let shown = all
+                        .iter()
+                        .flat_map(|one| &one.evidence)
+                        .filter(|shown| shown.kind != Kind::Intent);
+                    let basis: Vec<_> = shown.map(|shown| &shown.id).collect();
+                    let feedback = draft.enter_json(json!({
+                        "kind": "feedback", "intent": intent, "source": "runtime", "text": text, "basis": basis,
+                    }))?;
+                    let own = json!({"id": intent, "why": why, "feedback": [feedback]});
+                    entry.extend(own.as_object().cloned().unwrap_or_default());
+                    ids.extend([draft.enter(&entry)?, feedback]);
                 }
-                let basis: Vec<_> = all
-                    .iter()
-                    .flat_map(|one| &one.evidence)
-                    .map(|shown| &shown.id)
-                    .filter(|id| **id != intent)
-                    .collect();
-                let text = all.iter().map(said).collect::<Vec<_>>().join("\n");
-                let feedback = draft.enter_json(json!({
-                    "kind": "feedback", "intent": intent, "source": "runtime", "text": text, "basis": basis,
-                }))?;
-                entry.extend(
-                    [("id", json!(intent)), ("why", json!(why)), ("feedback", json!([feedback]))]
-                        .map(|(name, value)| (name.into(), value)),
-                );
-                Ok(vec![draft.enter(&entry)?, feedback])
+                Ok(ids)
             }
             Remedy::RegenerateJobs => {
                 let intent = if record.kind == Kind::Intent { record.id.clone() } else { intent? };
@@ -172,7 +180,20 @@ impl Handle {
                 "this was put to a human, and {}",
                 text::line(&answer.unwrap_or_default(), 300)
             );
-            return Err(Error::refused(message, "mend the cause: revise, regenerate or pause"));
+            return Err(Error::refused(
+                message,
+                "undo its cause; only a human's approval of that request ends it otherwise",
+            ));
+        }
+        if !is_asked
+            && view.caller.is_agent
+            && matches!(warning.signal, Signal::CheckWeakened | Signal::FarFromSigned)
+        {
+            let message = format!("`{}` is for a human to answer", warning.signal);
+            return Err(Error::refused(
+                message,
+                "undo its cause, or handle it with `request_user_confirmation`",
+            ));
         }
         let record = &warning.record;
         let about =
@@ -193,19 +214,28 @@ impl Handle {
     }
 }
 
-/// Returns an intent's scope, from the root, with the files that warnings found outside it.
-fn widened(view: &View<'_, '_>, intent: &Id, all: &[Warning]) -> Result<Vec<String>> {
-    let strays =
-        all.iter().filter(|one| one.signal == Signal::OutOfScope).flat_map(|one| &one.files);
-    let strays: Vec<_> = strays.cloned().collect();
-    match view.get(intent)?.record {
-        Record::Intent(own) if !strays.is_empty() && !own.scope.is_empty() => {
-            let from_root = |path: &String| view.root.join(path).to_string_lossy().into_owned();
-            Ok(own.scope.iter().chain(&strays).map(from_root).collect())
+/// Returns each intent whose scope lacks a file that warnings name, with a scope that has them.
+fn widened(view: &View<'_, '_>, all: &[Warning]) -> Result<Vec<(Id, Fields)>> {
+    let mut scopes: BTreeMap<Id, Vec<&String>> = BTreeMap::new();
+    for warning in all.iter().filter(|one| one.signal == Signal::OutOfScope) {
+        let bounds = super::files::bounds(view, &warning.record.id)?;
+        for file in &warning.files {
+            bounds
+                .excluding(file)
+                .for_each(|intent| scopes.entry(intent.clone()).or_default().push(file));
         }
-        _ => Err(Error::refused(
-            "a revision needs something to change",
-            "give the intent's new `title`, `detail` or `scope`",
-        )),
+    }
+    let mut revisions = Vec::new();
+    for (id, files) in scopes {
+        let Record::Intent(intent) = view.get(&id)?.record else { continue };
+        let scope: Vec<_> =
+            intent.scope.iter().chain(files).map(|path| view.root.join(path)).collect();
+        revisions.push((id, Fields::from_iter([("scope".into(), json!(scope))])));
+    }
+    let hint = "give the intent's new `title`, `detail` or `scope`";
+    if revisions.is_empty() {
+        Err(Error::refused("a revision needs something to change", hint))
+    } else {
+        Ok(revisions)
     }
 }

@@ -4,8 +4,9 @@ use foldhash::HashSet;
 
 use super::{Patrol, Sign, Signal};
 use crate::graph::{Flag, Mark, Signing, Slot};
-use crate::model::{Intent, Kind, Record, Standing};
+use crate::model::{Id, Intent, Kind, Record, Standing};
 use crate::ops::authority::{as_signed, lapsed_approval};
+use crate::ops::log::differences;
 use crate::search::terms_of;
 use crate::{Result, text};
 
@@ -18,15 +19,30 @@ impl Patrol<'_, '_> {
             let Some(parent) = found.node.facts.parent() else { continue };
             let intent = self.view.get(parent)?;
             let message = format!(
-                "it was made for an earlier text of {}, which now reads: {}",
+                "it was made for an earlier text of {}, revised since{}",
                 self.view.name(parent)?,
-                text::line(intent.record.title(), 120)
+                self.last_rewording(parent)?
             );
             let state = format!("{:?}", intent.node.facts.goal.as_ref().map(|goal| goal.wording));
             let sign = Sign { evidence: vec![intent.id], state, ..Sign::new(message) };
             self.raise(Signal::IntentRevised, &found, sign)?;
         }
         Ok(())
+    }
+
+    /// Says what the last rewording of an intent changed, and why.
+    fn last_rewording(&self, intent: &Id) -> Result<String> {
+        for version in self.view.graph.history().of(intent.as_str())?.iter().rev() {
+            let mut fields: Vec<_> =
+                differences(self.view, version)?.into_iter().map(|one| one.field).collect();
+            fields.retain(|field| {
+                ["title", "detail", "constraints", "goal_type"].contains(&field.as_str())
+            });
+            if let (Some(why), false) = (&version.why, fields.is_empty()) {
+                return Ok(format!(" in its {}: {}", fields.join(" and "), text::line(why, 120)));
+            }
+        }
+        Ok(String::new())
     }
 
     pub(super) fn far_from_signed(&mut self) -> Result<()> {

@@ -21,16 +21,18 @@ struct Gauge {
     fits: f32,
     /// It also fits if it reaches this share of what its siblings do, as under "Miscellaneous".
     of_usual: f32,
+    /// With no other family to compare with, only its siblings count, and it must reach this share.
+    alone: f32,
 }
 
-const FULL: Gauge = Gauge { rivals: 64, rival_members: 16, members: 64, fits: 1.05, of_usual: 0.6 };
+const FULL: Gauge =
+    Gauge { rivals: 64, rival_members: 16, members: 64, fits: 1.05, of_usual: 0.6, alone: 0.5 };
 /// A brief reads the full samples only for work that these small ones leave in doubt.
-const SCREEN: Gauge = Gauge { rivals: 8, rival_members: 6, members: 16, fits: 2.0, of_usual: 0.75 };
+const SCREEN: Gauge =
+    Gauge { rivals: 8, rival_members: 6, members: 16, fits: 1.3, of_usual: 0.6, alone: 0.6 };
 
 /// The cosine that chance gives, where other families give less.
 const CHANCE: f32 = 0.03;
-/// With no other family to compare with, work must reach this share of what its siblings do.
-const ALONE: f32 = 0.5;
 /// How many terms a piece of work, and the rest of its family, need for a miss to mean anything.
 const ENOUGH: (usize, usize) = (12, 40);
 /// With less text, it means something if most siblings reach the first cosine, and the work reaches
@@ -158,14 +160,12 @@ impl Gauge {
         for (at, (cosine, ratio, terms, rivals)) in compared.into_iter().enumerate() {
             let least = match (usual, &rivals) {
                 (Some((usual, _)), Some(_)) => self.fits.min(self.of_usual * usual),
-                (Some((usual, _)), None) => ALONE * self.of_usual / FULL.of_usual * usual,
+                (Some((usual, _)), None) => self.alone * usual,
                 (None, _) => self.fits,
             };
             let is_telling = usual.is_some_and(|usual| usual.1 > TELLING.0)
                 && rivals.as_ref().is_some_and(|rivals| rivals.best > TELLING.1);
-            let is_screen = self.rivals < FULL.rivals;
-            if ratio < least
-                && (is_screen || is_telling || (vectors[at].len() >= ENOUGH.0 && terms >= ENOUGH.1))
+            if ratio < least && (is_telling || (vectors[at].len() >= ENOUGH.0 && terms >= ENOUGH.1))
             {
                 let rival = rivals.filter(|rivals| rivals.best > 2.0 * cosine.max(CHANCE));
                 misfits.push(Misfit {

@@ -36,9 +36,7 @@ pub(in crate::ops) fn alignment(view: &View<'_, '_>, node: &Node) -> Result<Vec<
         Ruling::Signed => "a human has signed it".into(),
         Ruling::OverridesNothing => "it overrides no human decision".into(),
         Ruling::AffectsNobody => "it declares that it affects nobody".into(),
-        Ruling::UnderSigned => {
-            "a human has signed an intent above it; whether it serves that is not judged".into()
-        }
+        Ruling::UnderSigned => "an agent wrote it under an intent that a human has signed".into(),
         Ruling::UsersOwn => "it is recorded as the user's own".into(),
         Ruling::LowRisk => {
             format!("its risk is {risk}, and a human decides from {}", settings.approval_from)
@@ -60,7 +58,7 @@ pub(in crate::ops) fn alignment(view: &View<'_, '_>, node: &Node) -> Result<Vec<
         Ruling::Risky => format!("its risk is, or was, {risk}"),
         Ruling::Exceeds => format!(
             "it asks for {}, which an intent above it does not allow; revise one of them",
-            goal.permissions.without(aim.permissions).names()
+            goal.permissions.without(aim.bound).names()
         ),
     };
     let told = |(part, ruling): (&'static str, Ruling)| Alignment {

@@ -40,6 +40,18 @@ impl Operation for ListFeedback {
     }
 }
 
+/// Returns the latest finding by which a claim is refuted or contested.
+pub(in crate::ops) fn cause_of(view: &View<'_, '_>, claim: &Id) -> Result<Option<Id>> {
+    if !view.graph.node(claim)?.is_some_and(|node| node.kind() == Kind::Claim) {
+        return Ok(None);
+    }
+    view.refresh_below(claim)?;
+    let is_against = |slot: Slot| {
+        slot.is(Kind::CheckResult, Standing::Failed) || slot.standing() == Standing::Contradicts
+    };
+    Ok(Scope::under(view, claim)?.first(view, is_against, 1)?.pop())
+}
+
 pub(in crate::ops) fn open_feedback(view: &View<'_, '_>, scope: &Scope) -> Result<Vec<Heard>> {
     let ranks: [fn(Slot) -> bool; 4] = [
         |slot| slot.is(Kind::Feedback, Standing::Grounded),
@@ -61,7 +73,9 @@ pub(in crate::ops) fn open_feedback(view: &View<'_, '_>, scope: &Scope) -> Resul
                 }
                 _ => continue,
             };
-            let is_answered = view.graph.tally(&id)?.any(|slot| slot == Slot::link(Role::Resolves));
+            let cause = cause_of(view, &id)?.unwrap_or(id);
+            let is_answered =
+                view.graph.tally(&cause)?.any(|slot| slot == Slot::link(Role::Resolves));
             if !is_answered && found.node.verdict.home.is_some() {
                 heard.push(Heard {
                     record: view.sum_up(&found),

@@ -8,8 +8,8 @@ mod tree;
 
 pub(super) use alignment::alignment;
 pub use alignment::{Alignment, Judged};
-pub(super) use feedback::open_feedback;
 pub use feedback::{Heard, ListFeedback};
+pub(super) use feedback::{cause_of, open_feedback};
 pub(super) use rank::rank_of;
 pub use rank::{InForce, Rank, Share, ShowPolicy};
 pub use report::{IntentReport, ReportIntent, Revision};

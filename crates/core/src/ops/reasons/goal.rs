@@ -7,6 +7,9 @@ use crate::model::{Role, Standing};
 
 impl Telling<'_, '_> {
     pub(super) fn link(&mut self) -> Result<()> {
+        if self.node.facts.retracted {
+            self.say("it was retracted, and acts until a human approves that too");
+        }
         self.decisions()?;
         match self.node.standing() {
             Standing::Holds => self.linked("waits for", Role::After, |_| true)?,
@@ -14,7 +17,9 @@ impl Telling<'_, '_> {
                 let id = &self.found.id;
                 self.say(format!("both are pursued; pause, abandon or supersede one, or `warrant retract {id} --why TEXT`"));
             }
-            Standing::Pending => self.say("it would retire an intent that a human has decided on"),
+            Standing::Pending => {
+                self.say("it would retire an intent that a human has decided on, or must")
+            }
             Standing::Resolved => {
                 self.say("it no longer acts, as an intent of it has ended or is paused");
             }

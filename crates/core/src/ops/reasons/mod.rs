@@ -10,10 +10,10 @@ mod work;
 use serde::Serialize;
 
 pub(super) use self::files::broken_pins;
-pub(super) use self::work::progress_of;
+pub(super) use self::work::{progress_of, unsigned_criteria};
 use super::scope::Scope;
 use crate::graph::{Mark, Node, Slot};
-use crate::model::{Id, Kind, Role};
+use crate::model::{Id, Kind, Role, Standing};
 use crate::view::{Found, Summary, View};
 use crate::{Result, text};
 
@@ -66,7 +66,7 @@ fn tell(view: &View<'_, '_>, found: &Found, wanted: usize) -> Result<Vec<Reason>
         Kind::Intent => telling.intent()?,
         Kind::Job => telling.job()?,
         Kind::Request | Kind::Memory if !found.node.facts.retracted => telling.asked()?,
-        Kind::Link if !found.node.facts.retracted => telling.link()?,
+        Kind::Link if found.node.standing() != Standing::Retracted => telling.link()?,
         Kind::Feedback if !found.node.facts.retracted => telling.feedback()?,
         Kind::Policy => telling.policy()?,
         _ => telling.finding()?,

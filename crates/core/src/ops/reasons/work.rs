@@ -1,11 +1,13 @@
 //! How far a job or an intent has come, and what holds it back.
 
 use super::Telling;
-use crate::graph::{Node, Slot};
+use crate::graph::{Node, Signing, Slot};
 use crate::model::{Kind, Record, Role, Standing, Status};
+use crate::ops::authority::signed_with;
 use crate::ops::goal::{Judged, alignment};
 use crate::ops::scope::Scope;
 use crate::ops::timestamp;
+use crate::view::{Found, View};
 use crate::{Result, text};
 
 impl Telling<'_, '_> {
@@ -53,6 +55,7 @@ impl Telling<'_, '_> {
         self.decisions()?;
         self.state(intent.outcome.as_deref())?;
         self.say(progress_of(self.node, &self.below));
+        unsigned_criteria(self.view, self.found)?.iter().for_each(|said| self.say(said));
         self.filed("needs", |slot| slot.is_criterion() && slot.standing().has_fallen())?;
         self.filed("needs", |slot| slot.is_criterion() && !slot.standing().has_fallen())?;
         self.filed("", |slot| slot.is(Kind::Link, Standing::Conflicts))?;
@@ -87,6 +90,25 @@ impl Telling<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Says how many of a signed intent's criteria no human has seen.
+pub(in crate::ops) fn unsigned_criteria(
+    view: &View<'_, '_>,
+    intent: &Found,
+) -> Result<Option<String>> {
+    if intent.node.aim().signing != Signing::Signed {
+        return Ok(None);
+    }
+    let signed = signed_with(view, &intent.id)?;
+    let added = view
+        .graph
+        .filed(&intent.id, Slot::is_criterion)?
+        .iter()
+        .filter(|id| !signed.contains(id))
+        .count();
+    Ok((added > 0)
+        .then(|| format!("{} added after it was signed", text::count(added, "criterion"))))
 }
 
 /// Sums up an intent's criteria and work: "1 of 2 criteria met; 3 of 4 jobs finished".

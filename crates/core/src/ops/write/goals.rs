@@ -4,28 +4,43 @@ use strum::VariantNames;
 
 use super::Draft;
 use crate::error::choose_from;
-use crate::graph::Slot;
+use crate::graph::{Signing, Slot};
 use crate::model::{
-    Author, GoalType, Id, Intent, Job, Kind, Link, Permission, Policy, Record, Role, Set, Standing,
-    Status, Term, Tie,
+    Author, Fields, GoalType, Id, Intent, Job, Kind, Link, Permission, Policy, Record, Role, Set,
+    Standing, Status, Term, Tie,
 };
+use crate::ops::act;
+use crate::ops::goal::cause_of;
 use crate::{Error, Result, text};
 
 pub(super) fn apply(
     draft: &Draft<'_, '_>,
     record: &mut Record,
     old: Option<(&Id, &Record)>,
+    entry: &Fields,
 ) -> Result<()> {
     let old = old.map(|old| old.1);
+    let left = old
+        .filter(|old| old.kind().is_work() && old.served() != record.served())
+        .and_then(Record::served);
+    left.map_or(Ok(()), |left| expect_free_to_leave(draft, left, record.served()))?;
     if let Record::Intent(Intent { after, .. }) | Record::Job(Job { after, .. }) = &*record {
         let is_new =
             |id: &&Id| old.is_none_or(|old| !old.links().contains(&(Role::After, (*id).clone())));
         after.iter().filter(is_new).try_for_each(|id| expect_to_end(draft, id))?;
     }
     match (&mut *record, old) {
-        (Record::Intent(new), Some(Record::Intent(old))) => intent(draft, new, Some(old))?,
-        (Record::Intent(new), _) => intent(draft, new, None)?,
+        (Record::Intent(new), Some(Record::Intent(old))) => {
+            intent(draft, new, Some(old), entry.contains_key("feedback"))?
+        }
+        (Record::Intent(new), _) => intent(draft, new, None, true)?,
         (Record::Link(new), _) => link(draft, new)?,
+        // A fallen claim grounds nothing, and what it fell by does.
+        (Record::Feedback(new), _) if entry.contains_key("basis") => {
+            for cited in &mut new.basis {
+                *cited = cause_of(draft.view, cited)?.unwrap_or(cited.clone());
+            }
+        }
         (Record::Policy(new), None) => policy(draft, new)?,
         _ => {}
     }
@@ -65,12 +80,37 @@ impl Draft<'_, '_> {
     }
 }
 
-fn intent(draft: &Draft<'_, '_>, new: &mut Intent, old: Option<&Intent>) -> Result<()> {
-    let is_reworded = old.is_none_or(|old| old.wording() != new.wording());
-    if (draft.view.caller.is_agent && is_reworded)
-        || old.is_some_and(|old| old.source == Some(Author::Agent))
+fn intent(
+    draft: &Draft<'_, '_>,
+    new: &mut Intent,
+    old: Option<&Intent>,
+    cites: bool,
+) -> Result<()> {
+    let is_reworded = old.is_some_and(|old| old.wording() != new.wording());
+    if is_reworded && draft.file == Some(false) {
+        return Err(Error::refused(
+            "this rewords it, and a revision needs a reason",
+            "say why with --why; --dry-run shows the change",
+        ));
+    }
+    let (is_agent, was_agents) =
+        (draft.view.caller.is_agent, old.is_some_and(|old| old.source == Some(Author::Agent)));
+    if was_agents && new.source == Some(Author::User) {
+        return Err(Error::refused(
+            "source: an agent's intent stays marked as that",
+            "a human makes it theirs with `warrant approve`",
+        ));
+    }
+    let bounds =
+        |intent: &Intent| (intent.parent.clone(), intent.scope.clone(), intent.permissions.clone());
+    if was_agents || (is_agent && (is_reworded || old.is_none_or(|old| bounds(old) != bounds(new))))
     {
         new.source = Some(Author::Agent);
+    }
+    // A claim can fall again, so what is answered is the finding that it fell by this time.
+    for cited in if cites { new.feedback.clone() } else { Vec::new() } {
+        let cause = cause_of(draft.view, &cited)?.filter(|cause| !new.feedback.contains(cause));
+        new.feedback.extend(cause);
     }
     if let Some(old) = old {
         let more = new.feedback.iter().filter(|id| !old.feedback.contains(id));
@@ -97,7 +137,10 @@ fn intent(draft: &Draft<'_, '_>, new: &mut Intent, old: Option<&Intent>) -> Resu
     {
         let message =
             format!("scope: `{}` is neither a path nor a glob pattern", text::line(pattern, 200));
-        return Err(Error::refused(message, "write it as `src`, `src/*.rs` or `**/tests`"));
+        return Err(Error::refused(
+            message,
+            "give each on its own, such as `src`, `src/*.rs` or `**/tests`",
+        ));
     }
     let asked: Set<Permission> = Set::of(&new.permissions);
     let is_changed =
@@ -117,6 +160,32 @@ fn intent(draft: &Draft<'_, '_>, new: &mut Intent, old: Option<&Intent>) -> Resu
                 format!("leave {excess} out, or revise {name} first"),
             ));
         }
+    }
+    Ok(())
+}
+
+/// Refuses to move work out of the reach of a gate, a pause or a signature.
+fn expect_free_to_leave(draft: &Draft<'_, '_>, left: &Id, joined: Option<&Id>) -> Result<()> {
+    let view = draft.view;
+    if let Some(hint) = act::gate(view, left)? {
+        return Err(Error::refused(
+            "work cannot be moved out from under an intent that needs approval",
+            hint,
+        ));
+    }
+    let kept: Vec<_> = draft.lineage(joined)?.into_iter().map(|(id, _)| id).collect();
+    for (id, intent) in
+        view.above(left)?.iter().filter(|(id, _)| view.caller.is_agent && !kept.contains(id))
+    {
+        let held = match (intent.aim().signing, intent.facts.status) {
+            _ if intent.is_finished() => continue,
+            (Signing::Signed, _) => "which a human has signed",
+            (_, Status::Paused) => "which is paused",
+            _ => continue,
+        };
+        let message =
+            format!("an agent cannot move work out from under {}, {held}", view.name(id)?);
+        return Err(Error::refused(message, "ask the human to move it"));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::Draft;
 use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status};
-use crate::ops::{act, input};
+use crate::ops::input;
 use crate::{Error, Result};
 
 pub(super) fn apply(
@@ -19,13 +19,6 @@ pub(super) fn apply(
     }
     if record.served() != old.and_then(|(_, old)| old.served()) {
         expect_open(draft, record.served())?;
-        let left = old.filter(|_| record.kind().is_work()).and_then(|(_, old)| old.served());
-        if let Some(hint) = left.map(|left| act::gate(draft.view, left)).transpose()?.flatten() {
-            return Err(Error::refused(
-                "work cannot be moved out from under an intent that needs approval",
-                hint,
-            ));
-        }
     }
     let repins = old.is_none() || entry.contains_key("files");
     match record {
