@@ -18,7 +18,7 @@ use crate::view::View;
 
 pub(crate) use excerpt::Excerpts;
 pub(crate) use index::{Vector, catch_up, vector};
-pub(crate) use likeness::{Corpus, Family};
+pub(crate) use likeness::{Corpus, FAMILIES, Likeness};
 pub(crate) use terms::of_query as terms_of;
 
 /// How many of the newest matches each step considers.

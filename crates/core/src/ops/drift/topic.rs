@@ -6,7 +6,7 @@ use crate::Result;
 use crate::graph::{Flag, Node, Slot};
 use crate::model::{Id, Kind, Record};
 use crate::ops::scope::Scope;
-use crate::search::{self, Corpus, Family, Vector};
+use crate::search::{self, Corpus, FAMILIES, Likeness, Vector};
 use crate::view::View;
 
 /// How much is read, and what then counts as a misfit. Every sample is bounded, so judging one job
@@ -25,8 +25,14 @@ struct Gauge {
     alone: f32,
 }
 
-const FULL: Gauge =
-    Gauge { rivals: 64, rival_members: 16, members: 64, fits: 1.05, of_usual: 0.6, alone: 0.5 };
+const FULL: Gauge = Gauge {
+    rivals: FAMILIES,
+    rival_members: 16,
+    members: 64,
+    fits: 1.05,
+    of_usual: 0.6,
+    alone: 0.5,
+};
 /// A brief reads the full samples only for work that these small ones leave in doubt.
 const SCREEN: Gauge =
     Gauge { rivals: 8, rival_members: 6, members: 16, fits: 1.3, of_usual: 0.6, alone: 0.6 };
@@ -115,11 +121,16 @@ impl Gauge {
             if ids.is_empty() {
                 continue;
             }
-            let corpus = match &known {
+            let corpus = match &mut known {
                 Some(corpus) => corpus,
                 None => known.insert(self.corpus(view)?),
             };
-            let all = self.judge(view, corpus, intent, &ids, sampled)?;
+            let family = [intent].into_iter().chain(&ids).map(|id| Ok((id, vector(view, id)?)));
+            let all = self.judge(
+                &ids,
+                corpus.compare(&family.collect::<Result<Vec<_>>>()?, sampled),
+                sampled,
+            );
             misfits.extend(
                 all.into_iter().filter(|misfit| only.is_none_or(|only| only.contains(&misfit.id))),
             );
@@ -128,54 +139,32 @@ impl Gauge {
     }
 
     /// Judges a family's members, of which the first few stand for it.
-    fn judge(
-        &self,
-        view: &View<'_, '_>,
-        corpus: &Corpus,
-        intent: &Id,
-        ids: &[Id],
-        sampled: usize,
-    ) -> Result<Vec<Misfit>> {
-        let weighed = |id: &Id| Ok(corpus.weigh(vector(view, id)?));
-        let vectors = ids.iter().map(weighed).collect::<Result<Vec<_>>>()?;
-        let family = Family::of(&weighed(intent)?, &vectors[..sampled]);
-        let compare = |(at, vector): (usize, &Vector)| {
-            let ((cosine, terms), rivals) =
-                (family.cosine(vector, at < sampled), corpus.rivals(vector, [intent, &ids[at]]));
-            (
-                cosine,
-                cosine / rivals.as_ref().map_or(CHANCE, |rivals| rivals.usual.max(CHANCE)),
-                terms,
-                rivals,
-            )
+    fn judge(&self, ids: &[Id], compared: Vec<Likeness>, sampled: usize) -> Vec<Misfit> {
+        let ratio = |one: &Likeness| {
+            one.cosine / one.rivals.as_ref().map_or(CHANCE, |rivals| rivals.usual.max(CHANCE))
         };
-        let compared: Vec<_> = vectors.iter().enumerate().map(compare).collect();
         let (mut cosines, mut ratios): (Vec<_>, Vec<_>) =
-            compared[..sampled].iter().map(|one| (one.0, one.1)).unzip();
+            compared[..sampled].iter().map(|one| (one.cosine, ratio(one))).unzip();
         cosines.sort_by(f32::total_cmp);
         ratios.sort_by(f32::total_cmp);
         // A misfit is among the lowest, so these are the median and the lower quartile of the rest.
         let usual = (sampled > 3).then(|| (ratios[sampled / 2], cosines[sampled.div_ceil(4)]));
-        let mut misfits = Vec::new();
-        for (at, (cosine, ratio, terms, rivals)) in compared.into_iter().enumerate() {
-            let least = match (usual, &rivals) {
+        let misses = |(_, one): &(&Id, Likeness)| {
+            let least = match (usual, &one.rivals) {
                 (Some((usual, _)), Some(_)) => self.fits.min(self.of_usual * usual),
                 (Some((usual, _)), None) => self.alone * usual,
                 (None, _) => self.fits,
             };
             let is_telling = usual.is_some_and(|usual| usual.1 > TELLING.0)
-                && rivals.as_ref().is_some_and(|rivals| rivals.best > TELLING.1);
-            if ratio < least && (is_telling || (vectors[at].len() >= ENOUGH.0 && terms >= ENOUGH.1))
-            {
-                let rival = rivals.filter(|rivals| rivals.best > 2.0 * cosine.max(CHANCE));
-                misfits.push(Misfit {
-                    id: ids[at].clone(),
-                    cosine,
-                    rival: rival.map(|rivals| rivals.nearest.clone()),
-                });
-            }
-        }
-        Ok(misfits)
+                && one.rivals.as_ref().is_some_and(|rivals| rivals.best > TELLING.1);
+            ratio(one) < least
+                && (is_telling || (one.terms.0 >= ENOUGH.0 && one.terms.1 >= ENOUGH.1))
+        };
+        let misfit = |(id, Likeness { cosine, rivals, .. }): (&Id, Likeness)| {
+            let rival = rivals.filter(|rivals| rivals.best > 2.0 * cosine.max(CHANCE));
+            Misfit { id: id.clone(), cosine, rival: rival.map(|rivals| rivals.nearest) }
+        };
+        ids.iter().zip(compared).filter(misses).map(misfit).collect()
     }
 
     fn corpus(&self, view: &View<'_, '_>) -> Result<Corpus> {
@@ -207,5 +196,17 @@ fn members(view: &View<'_, '_>, intent: &Id, most: usize) -> Result<Vec<Id>> {
     let is_member = |slot: Slot| {
         (slot.kind().is_some_and(Kind::is_work) || slot.is_criterion()) && !slot.is_given_up()
     };
-    Scope::under(view, intent)?.first(view, is_member, most)
+    // Any order will do that follows from the ledger, and merging the lists by rank would read them all.
+    let mut ids = Vec::new();
+    for (slot, _) in view.graph.tally(intent)?.0.into_iter().filter(|(slot, _)| is_member(*slot)) {
+        if ids.len() < most {
+            ids.extend(
+                view.graph
+                    .first(intent.as_str(), slot, most - ids.len())?
+                    .into_iter()
+                    .map(|(_, id)| id),
+            );
+        }
+    }
+    Ok(ids)
 }
