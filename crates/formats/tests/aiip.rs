@@ -75,20 +75,19 @@ fn mutate(value: &mut Value, random: &mut fastrand::Rng) {
         Value::Array(items) => items.iter_mut().collect(),
         _ => Vec::new(),
     };
-    match random.choice(0..members.len()).filter(|_| random.u8(..12) > 0) {
-        Some(at) => mutate(members[at], random),
-        None => {
-            let others = [
-                json!(null),
-                json!("csv"),
-                json!("import"),
-                json!(7),
-                json!([]),
-                json!({}),
-                json!([&*value, &*value]),
-            ];
-            *value = random.choice(others).unwrap();
-        }
+    if let Some(at) = random.choice(0..members.len()).filter(|_| random.u8(..12) > 0) {
+        mutate(members[at], random)
+    } else {
+        let others = [
+            json!(null),
+            json!("csv"),
+            json!("import"),
+            json!(7),
+            json!([]),
+            json!({}),
+            json!([&*value, &*value]),
+        ];
+        *value = random.choice(others).unwrap();
     }
 }
 

@@ -154,10 +154,10 @@ impl Patrol<'_, '_> {
                 _ if found.node.is_marked(Mark::Rejected) => (answer, rejection) = (None, Some(id)),
                 (_, Standing::Approved) if is_own => (answer, rejection) = (Some(id), None),
                 (Kind::Request, Standing::Pending) if is_own && rejection.is_none() => {
-                    answer = Some(id)
+                    answer = Some(id);
                 }
                 (Kind::Note, Standing::Noted) if is_own && rejection.is_none() => {
-                    answer = answer.or(Some(id))
+                    answer = answer.or(Some(id));
                 }
                 _ => {}
             }

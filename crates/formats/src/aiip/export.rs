@@ -56,23 +56,17 @@ pub(crate) fn export(
         | (None | Some(Kind::IntentSpace | Kind::Intent), Some((Record::Intent(_), _))) => {
             let tree = workspace.run(Tree { top: of.map(Into::into), all: true })?;
             let (space, mut intents) = intents_of(&tree, kind != Some(Kind::Intent));
-            let document = match intents.pop_if(|_| kind == Some(Kind::Intent)) {
-                Some(intent) => json!(IntentFile {
+            let document = if let Some(intent) = intents.pop_if(|_| kind == Some(Kind::Intent)) {
+                json!(IntentFile {
                     schema: schema(Kind::Intent),
                     intent,
                     space: space.map(|id| Name(id.into())),
                     editor: None
-                }),
-                None => {
-                    let id = Name(space.unwrap_or(OWN_SPACE).into());
-                    let intent_space =
-                        Space { id, intents, title: None, intent_relations: Vec::new() };
-                    json!(SpaceFile {
-                        schema: schema(Kind::IntentSpace),
-                        intent_space,
-                        editor: None
-                    })
-                }
+                })
+            } else {
+                let id = Name(space.unwrap_or(OWN_SPACE).into());
+                let intent_space = Space { id, intents, title: None, intent_relations: Vec::new() };
+                json!(SpaceFile { schema: schema(Kind::IntentSpace), intent_space, editor: None })
             };
             Ok((document, tree.len()))
         }

@@ -149,7 +149,7 @@ impl Reader<'_> {
         &mut self,
         label: &str,
         kind: RecordKind,
-        origin: Origin,
+        origin: &Origin,
         mut own: Fields,
         known: Option<&Stored>,
         value: &Value,
@@ -261,7 +261,7 @@ impl Reader<'_> {
             [id.clone()].into_iter().chain(name.and_then(|name| name.parse().ok())).collect();
         let known = self.workspace.stored(&candidates)?.into_iter().next();
         let id = known.as_ref().map_or(id, |known| known.id.clone());
-        self.enter("the feedback", RecordKind::Feedback, origin, own, known.as_ref(), value)
+        self.enter("the feedback", RecordKind::Feedback, &origin, own, known.as_ref(), value)
             .map(|()| id)
     }
 
@@ -288,6 +288,6 @@ impl Reader<'_> {
             .cloned()
             .unwrap_or_default();
         let known = self.workspace.stored(std::slice::from_ref(&id))?.pop();
-        self.enter("the report", RecordKind::Note, origin, own, known.as_ref(), value).map(|()| id)
+        self.enter("the report", RecordKind::Note, &origin, own, known.as_ref(), value).map(|()| id)
     }
 }

@@ -109,11 +109,11 @@ impl<'a> Outline<'a> {
         let (mut outline, path) =
             (Self { items, relations, numbers, moments, findings }, format!("/{kind}"));
         if kind == Kind::Intent {
-            outline.add(Part::Intent, body, path, None);
+            outline.add(Part::Intent, body, &path, None);
         } else {
             members(body, &path, "intents")
                 .into_iter()
-                .for_each(|(one, path)| outline.add(Part::Intent, one, path, None));
+                .for_each(|(one, path)| outline.add(Part::Intent, one, &path, None));
             outline.add_relations(body, &path, None);
         }
         outline.name_items();
@@ -161,20 +161,20 @@ impl<'a> Outline<'a> {
         order
     }
 
-    fn add(&mut self, part: Part, value: &'a Value, path: String, parent: Option<usize>) {
+    fn add(&mut self, part: Part, value: &'a Value, path: &str, parent: Option<usize>) {
         let own = Some(self.items.len());
-        self.items.push(Item { part, value, path: path.clone(), parent });
+        self.items.push(Item { part, value, path: path.into(), parent });
         if part == Part::Intent {
             for (key, part) in [
                 ("acceptance_criteria", Part::Criterion),
                 ("jobs", Part::Job),
                 ("children", Part::Intent),
             ] {
-                members(value, &path, key)
+                members(value, path, key)
                     .into_iter()
-                    .for_each(|(one, path)| self.add(part, one, path, own));
+                    .for_each(|(one, path)| self.add(part, one, &path, own));
             }
-            self.add_relations(value, &path, value["id"].as_str());
+            self.add_relations(value, path, value["id"].as_str());
         }
     }
 
@@ -264,7 +264,7 @@ impl<'a> Outline<'a> {
         match child.map(|child| &mut self.items[child].parent) {
             Some(own @ None) => *own = parent,
             Some(own) if *own != parent => {
-                self.fault("two-parents", path, "that intent is under another already")
+                self.fault("two-parents", path, "that intent is under another already");
             }
             _ => {}
         }
@@ -348,7 +348,7 @@ impl<'a> Outline<'a> {
                 format!("it does not parse: {cause}"),
             ),
             Some(_) if value.get("check").is_none() => {
-                self.fault("bad-condition", &within("condition"), "a condition needs a `check`")
+                self.fault("bad-condition", &within("condition"), "a condition needs a `check`");
             }
             _ => {}
         }
@@ -373,7 +373,7 @@ impl<'a> Outline<'a> {
             let words = members(value, &path, key);
             let none = words.iter().find(|word| word.0 == "none" && words.len() > 1);
             none.into_iter().for_each(|(_, path)| {
-                self.fault("permission-exceeded", path, "`none` goes with no other value")
+                self.fault("permission-exceeded", path, "`none` goes with no other value");
             });
         }
         for (permission, path) in

@@ -129,7 +129,7 @@ impl Reader<'_> {
             let own = self
                 .fields_of(outline, item, parent, &ids)
                 .map_err(|error| error.within(&label))?;
-            self.enter(&label, kind, place.1, own, same, item.value)?;
+            self.enter(&label, kind, &place.1, own, same, item.value)?;
             listed.insert(id.clone());
             ids[at] = Some(id);
         }
@@ -269,7 +269,7 @@ impl Reader<'_> {
                     .and_then(|known| known.record.retracted())
                     .map(|_| format!("{label} retracted")),
             );
-            self.enter(&label, RecordKind::Link, origin, own, known, value)?;
+            self.enter(&label, RecordKind::Link, &origin, own, known, value)?;
             listed.insert(id);
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The documents. These types write them, and their schemas and reference page derive from them.
 
+#![expect(clippy::struct_field_names, reason = "the keys are AIIP's")]
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;

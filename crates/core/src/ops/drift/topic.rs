@@ -55,16 +55,12 @@ struct Misfit {
 impl Patrol<'_, '_> {
     pub(super) fn off_topic(&mut self) -> Result<()> {
         let view = self.view;
-        let (mut intents, only) = match self.reach {
-            Reach::Few(jobs) => (
-                jobs.iter().filter_map(|job| view.node(job).ok()?.verdict.home).collect(),
-                Some(jobs),
-            ),
-            _ => {
-                let is_live = |slot: Slot| slot.holds(Kind::Intent) && !slot.has(Flag::Retired);
-                let below = self.scope.first(view, is_live, usize::MAX)?;
-                ([Vec::from_iter(self.scope.top().cloned()), below].concat(), None)
-            }
+        let (mut intents, only) = if let Reach::Few(jobs) = self.reach {
+            (jobs.iter().filter_map(|job| view.node(job).ok()?.verdict.home).collect(), Some(jobs))
+        } else {
+            let is_live = |slot: Slot| slot.holds(Kind::Intent) && !slot.has(Flag::Retired);
+            let below = self.scope.first(view, is_live, usize::MAX)?;
+            ([Vec::from_iter(self.scope.top().cloned()), below].concat(), None)
         };
         let mut seen = foldhash::HashSet::default();
         let is_open =

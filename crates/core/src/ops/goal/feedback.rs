@@ -42,7 +42,7 @@ impl Operation for ListFeedback {
 
 /// Returns the latest finding by which a claim is refuted or contested.
 pub(in crate::ops) fn cause_of(view: &View<'_, '_>, claim: &Id) -> Result<Option<Id>> {
-    if !view.graph.node(claim)?.is_some_and(|node| node.kind() == Kind::Claim) {
+    if view.graph.node(claim)?.is_none_or(|node| node.kind() != Kind::Claim) {
         return Ok(None);
     }
     view.refresh_below(claim)?;

@@ -18,7 +18,7 @@ impl Telling<'_, '_> {
                 self.say(format!("both are pursued; pause, abandon or supersede one, or `warrant retract {id} --why TEXT`"));
             }
             Standing::Pending => {
-                self.say("it would retire an intent that a human has decided on, or must")
+                self.say("it would retire an intent that a human has decided on, or must");
             }
             Standing::Resolved => {
                 self.say("it no longer acts, as an intent of it has ended or is paused");

@@ -31,7 +31,7 @@ pub(super) fn apply(
     }
     match (&mut *record, old) {
         (Record::Intent(new), Some(Record::Intent(old))) => {
-            intent(draft, new, Some(old), entry.contains_key("feedback"))?
+            intent(draft, new, Some(old), entry.contains_key("feedback"))?;
         }
         (Record::Intent(new), _) => intent(draft, new, None, true)?,
         (Record::Link(new), _) => link(draft, new)?,
