@@ -61,6 +61,12 @@ pub(crate) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
     replace().map_err(unwritable(path))
 }
 
+/// Makes a folder, and shuts out others who lock it for as long as the answer is held.
+pub(crate) fn lock(folder: &Path) -> Result<fs::File> {
+    let opened = fs::create_dir_all(folder).and_then(|()| fs::File::open(folder));
+    opened.and_then(|lock| lock.lock().map(|()| lock)).map_err(unwritable(folder))
+}
+
 pub(crate) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| {
         let message = format!("cannot write {}: {error}", path.display());

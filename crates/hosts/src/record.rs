@@ -1,7 +1,7 @@
 //! What was installed where. It is kept with the user's own settings, where no commit can change it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -50,13 +50,6 @@ impl Record {
                 Error::refused(message, "delete it, then run `warrant install` in each project")
             })
         })
-    }
-
-    /// Shuts out other installers for as long as the answer is held.
-    pub fn lock(machine: &Machine) -> Result<File> {
-        let folder = &machine.config;
-        let opened = fs::create_dir_all(folder).and_then(|()| File::open(folder));
-        opened.and_then(|lock| lock.lock().map(|()| lock)).map_err(disk::unwritable(folder))
     }
 
     pub fn save(&self, machine: &Machine) -> Result<()> {

@@ -75,7 +75,8 @@ pub(crate) struct Wiring<'a> {
 
 impl<'a> Wiring<'a> {
     pub fn start(verb: Verb, machine: &'a Machine, options: &'a Options) -> Result<Self> {
-        let lock = (!options.dry_run).then(|| Record::lock(machine)).transpose()?;
+        let locks = !options.dry_run && (verb == Verb::Install || machine.config.is_dir());
+        let lock = locks.then(|| disk::lock(&machine.config)).transpose()?;
         let outcome = Outcome { dry_run: options.dry_run, ..Outcome::default() };
         Ok(Self { machine, options, record: Record::read(machine)?, outcome, verb, _lock: lock })
     }

@@ -11,58 +11,64 @@ use crate::model::{Id, Kind, Standing};
 use crate::view::View;
 use crate::{Result, Workspace, text};
 
-/// List the caller's jobs that are unrecorded or unchecked. With no job held, it opens no index.
-#[derive(Clone, Copy, Debug)]
-pub struct LooseEnds;
+/// List those of some jobs that the caller holds unrecorded or unchecked, or that were finished
+/// with their goal unchecked.
+#[derive(Clone, Debug)]
+pub struct LooseEnds {
+    /// A name that is no job's is passed over.
+    pub jobs: Vec<String>,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LooseEnd {
     pub id: Id,
     /// The name that its users know it by.
     pub name: String,
-    /// When it was taken.
-    pub since: Timestamp,
+    /// When it was taken, unless it is finished.
+    pub since: Option<Timestamp>,
     /// Each thing that is missing, with the command for it.
     pub advice: Vec<String>,
+}
+
+impl LooseEnds {
+    /// Returns the jobs that the caller holds. It opens no index.
+    pub fn held(workspace: &Workspace) -> Vec<String> {
+        let leases = Leases::read(&workspace.root, &workspace.caller);
+        let held = leases.here().filter(|(_, lease)| leases.is_mine(lease));
+        held.map(|(job, _)| job.to_string()).collect()
+    }
 }
 
 impl Operation for LooseEnds {
     type Reply = Vec<LooseEnd>;
 
     fn run(self, workspace: &mut Workspace) -> Result<Self::Reply> {
-        let leases = Leases::read(&workspace.root, &workspace.caller);
-        let held: Vec<_> = leases.here().filter(|(_, lease)| leases.is_mine(lease)).collect();
-        if held.is_empty() {
-            return Ok(vec![]);
-        }
         workspace.read(|view| {
-            held.iter()
-                .filter_map(|(job, lease)| examine(view, job, lease.since).transpose())
-                .collect()
+            let jobs = self.jobs.iter().filter_map(|name| view.resolve(name).ok());
+            jobs.filter_map(|job| examine(view, &job).transpose()).collect()
         })
     }
 }
 
-fn examine(view: &View<'_, '_>, job: &Id, since: Timestamp) -> Result<Option<LooseEnd>> {
-    let is_open = |standing| matches!(standing, Standing::Ready | Standing::Taken);
-    let Some(node) = view.graph.node(job)?.filter(|node| is_open(node.standing())) else {
-        return Ok(None);
+fn examine(view: &View<'_, '_>, job: &Id) -> Result<Option<LooseEnd>> {
+    let (node, leases) = (view.node(job)?, view.leases());
+    let lease = leases.running(job).filter(|lease| leases.is_mine(lease));
+    let since = match (node.kind(), node.standing(), lease) {
+        (Kind::Job, Standing::Ready | Standing::Taken, Some(lease)) => Some(lease.since),
+        (Kind::Job, Standing::Done, _) => None,
+        _ => return Ok(None),
     };
     let (name, goal) = (view.name(job)?, node.verdict.home.as_ref());
     let (scope, mut advice) = (Scope::refreshed(view, goal)?, Vec::new());
-    let is_finding =
-        |slot: Slot| slot.kind().is_some_and(|kind| !kind.is_work() && kind != Kind::Claim);
-    let is_remark = |slot: Slot| slot.holds(Kind::Note) || slot.holds(Kind::Handoff);
-    let latest =
-        [scope.first(view, is_finding, 1)?, Scope::of(view, None)?.first(view, is_remark, 1)?];
-    let is_since = |id| view.node(id).is_ok_and(|node| node.facts.time >= since.as_microsecond());
-    if !latest.iter().flatten().any(is_since) {
+    if let Some(since) = since
+        && !has_record(view, &scope, since)?
+    {
         advice.push(format!(
             "nothing is recorded since it was taken, so finish it with `warrant job done {name}`, \
              or say where it stands with `warrant handoff add TEXT`"
         ));
     }
-    if node.facts.has_check() && !verify::has_passed(view, job)? {
+    if since.is_some() && node.facts.has_check() && !verify::has_passed(view, job)? {
         advice.push(format!(
             "its check has not passed on the present files, so run `warrant verify {name}`"
         ));
@@ -73,4 +79,14 @@ fn examine(view: &View<'_, '_>, job: &Id, since: Timestamp) -> Result<Option<Loo
         advice.push(format!("its goal has {checks} to run, with `warrant verify {goal}`"));
     }
     Ok((!advice.is_empty()).then(|| LooseEnd { id: job.clone(), name, since, advice }))
+}
+
+/// Returns whether a goal has a claim or a finding, or the ledger a remark, from after some time.
+fn has_record(view: &View<'_, '_>, goal: &Scope, since: Timestamp) -> Result<bool> {
+    let is_finding = |slot: Slot| slot.kind().is_some_and(|kind| !kind.is_work());
+    let is_remark = |slot: Slot| slot.holds(Kind::Note) || slot.holds(Kind::Handoff);
+    let latest =
+        [goal.first(view, is_finding, 1)?, Scope::of(view, None)?.first(view, is_remark, 1)?];
+    let is_since = |id| view.node(id).is_ok_and(|node| node.facts.time >= since.as_microsecond());
+    Ok(latest.iter().flatten().any(is_since))
 }

@@ -14,18 +14,24 @@ const PATCH_HEADS: [&str; 4] =
 pub(super) struct Effects {
     /// What it writes, moves or deletes. A path from a shell may hold a pattern.
     pub writes: Vec<PathBuf>,
-    /// Each call of `warrant`, with the folder that it is made in.
+    /// Each call of `warrant`, with the folder that it acts in and its words other than options.
     pub calls: Vec<(PathBuf, Vec<String>)>,
+    /// Whether it runs a program that may do anything.
+    pub runs: bool,
 }
 
 impl Effects {
-    pub fn of(tool: &str, input: &Value, folder: &Path) -> Self {
+    pub fn of(tool: &str, input: &Value, folder: &Path, home: Option<&Path>) -> Self {
         let text = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
         let mut effects = Self::default();
         match tool {
             "Bash" | "Monitor" => {
                 let folder = folder.join(text(&["cwd"]).unwrap_or_default());
-                Shell::new(&mut effects, folder).script(text(&["command"]).unwrap_or_default());
+                let mut shell = Shell::new(&mut effects, folder);
+                shell
+                    .variables
+                    .extend(home.map(|home| ("HOME".into(), home.display().to_string())));
+                shell.script(text(&["command"]).unwrap_or_default());
             }
             "apply_patch" => effects.patch(text(&["command"]).unwrap_or_default(), folder),
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {

@@ -2,59 +2,58 @@
 //! it: the signature is what protects a decision.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
 use super::effects::Effects;
+use super::shell::TREE;
 use super::workspace_of;
 use crate::disk;
 
 const EDIT: &str = "Warrant's ledger is not edited by hand, and a changed or missing file shows as \
 damage. Add to it with `warrant` or its record tool, mend a record with `warrant correct` or \
-`warrant revise`, take one back with `warrant retract`, and erase a secret with `warrant forget`.";
+`warrant revise`, and take one back with `warrant retract`. If it holds a secret, tell the user.";
+const SWEEP: &str = "This would also reach Warrant's ledger in .warrant/, and damage or lose its \
+records. Name the folders that you mean, or leave it out: `git clean -e .warrant`, `git grep` or \
+`git ls-files` with `-- ':!.warrant'`, `grep --exclude-dir=.warrant`, `find -not -path '*/.warrant/*'`.";
 const SIGN: &str = "Only a human approves, rejects, signs or manages keys. Give the user this command to \
 run in their own terminal, and go on with other work. `warrant pending` lists what waits for them, \
 and `warrant add request TEXT` puts a question on record.";
 
 /// Returns why a tool call is refused, and what to do instead.
 pub(super) fn refusal(effects: &Effects, folder: &Path) -> Option<&'static str> {
-    let has_ledger =
-        |place: &Path| [folder, place].into_iter().any(|at| workspace_of(at).is_some());
-    let signs = |(at, arguments): &(std::path::PathBuf, Vec<String>)| {
-        signing_folder(arguments).is_some_and(|moved| has_ledger(&at.join(moved)))
+    // Keys are the user's in every folder, so a scratch workspace is no exception.
+    let has_ledger = |at: &Path| workspace_of(folder).or(workspace_of(at)).is_some();
+    if effects.calls.iter().any(|(at, words)| signs(words) && has_ledger(at)) {
+        return Some(SIGN);
+    }
+    // Any other is a fixture or a scratch copy.
+    let is_guarded = |root: &Path| {
+        root.join(".warrant").is_dir() && (folder.starts_with(root) || root.join(".git").exists())
     };
-    let edits = |path: &std::path::PathBuf| {
-        let real = disk::real(path);
-        is_in_ledger(&real) && has_ledger(&real)
-    };
-    let signing = effects.calls.iter().any(signs).then_some(SIGN);
-    signing.or_else(|| effects.writes.iter().any(edits).then_some(EDIT))
+    effects.writes.iter().map(|path| disk::real(path)).find_map(|path| {
+        let tree = path.parent().filter(|_| path.ends_with(TREE));
+        if ledger_root(tree.unwrap_or(&path)).is_some_and(|root| is_guarded(&root)) {
+            return Some(EDIT);
+        }
+        let holds_own = workspace_of(folder).zip(tree).is_some_and(|(own, t)| own.starts_with(t));
+        (holds_own || tree.is_some_and(is_guarded)).then_some(SWEEP)
+    })
 }
 
-/// If these arguments have `warrant` act as the human, returns the folder that `-C` names, or "".
-fn signing_folder(arguments: &[String]) -> Option<&str> {
-    let (mut folder, mut words, mut rest) = ("", Vec::new(), arguments.iter().map(String::as_str));
-    while let Some(argument) = rest.next() {
-        match argument {
-            "-h" | "--help" => return None,
-            "-C" => folder = rest.next()?,
-            "--as" | "--why" => _ = rest.next(),
-            _ if argument.starts_with("-C") => folder = argument[2..].trim_start_matches('='),
-            _ if argument.starts_with('-') => {}
-            word => words.push(word),
-        }
-    }
-    let signs = match words[..] {
+/// Returns whether these words have `warrant` act as the human.
+fn signs(words: &[String]) -> bool {
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["key", verb, ..] | ["agent", "trust", verb, ..] => !matches!(verb, "list" | "help"),
         ["approve" | "reject", ..] | ["agent", "sign", ..] => true,
         _ => false,
-    };
-    signs.then_some(folder)
+    }
 }
 
-/// Returns whether a path, or a pattern, names the ledger, something in it, or `.warrant` itself.
-fn is_in_ledger(path: &Path) -> bool {
+/// If a path, or a pattern, names a ledger, something in it, or `.warrant` itself, returns the
+/// folder that holds that `.warrant`.
+fn ledger_root(path: &Path) -> Option<PathBuf> {
     // A shell's pattern matches a hidden name only by a dot of its own.
     let names = |part: &OsStr, name: &str| {
         let part = part.to_string_lossy();
@@ -65,7 +64,8 @@ fn is_in_ledger(path: &Path) -> bool {
                 && Glob::new(&part).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
     };
     let parts: Vec<_> = path.iter().collect();
-    (0..parts.len()).any(|at| {
+    let at = (0..parts.len()).find(|&at| {
         names(parts[at], ".warrant") && parts.get(at + 1).is_none_or(|next| names(next, "ledger"))
-    })
+    })?;
+    Some(parts[..at].iter().collect())
 }

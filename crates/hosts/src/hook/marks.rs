@@ -1,8 +1,8 @@
-//! The little that one hook must tell a later one. Only the newest marks are kept.
+//! The little that one hook of a conversation must tell a later one. Only the newest marks are kept.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use warrant_core::Result;
 use warrant_ledger::{digest, write_atomically};
 
@@ -10,31 +10,69 @@ use crate::disk;
 
 const KEPT: usize = 200;
 
-pub(super) struct Marks(PathBuf);
+/// What happened in a conversation. Each mark has a subject, which is a job or nothing.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Mark {
+    Compacted,
+    Took,
+    /// Since the last stop.
+    Worked,
+    Reminded,
+}
+
+type Entry = (String, Mark, String);
+
+pub(super) struct Marks {
+    folder: PathBuf,
+    session: String,
+}
 
 impl Marks {
-    pub fn of(root: &Path) -> Self {
-        Self(root.join(".warrant/local/hook-marks"))
+    pub fn of(root: &Path, session: &str) -> Self {
+        Self { folder: root.join(".warrant/local"), session: digest(&session) }
+    }
+
+    /// Returns the subjects that have a mark.
+    pub fn get(&self, mark: Mark) -> Vec<String> {
+        let own = self.read().into_iter().filter(|entry| self.is(mark, entry));
+        own.map(|(.., subject)| subject).collect()
     }
 
     /// Sets a mark, and returns whether it is new.
-    pub fn set(&self, mark: &Value) -> Result<bool> {
-        self.change(mark, true)
+    pub fn set(&self, mark: Mark, subject: &str) -> Result<bool> {
+        let entry = (self.session.clone(), mark, subject.to_owned());
+        let is_new = !self.read().contains(&entry);
+        is_new.then(|| self.change(|all| all.insert(0, entry))).transpose()?;
+        Ok(is_new)
     }
 
-    /// Clears a mark, and returns whether it was set.
-    pub fn clear(&self, mark: &Value) -> Result<bool> {
-        self.change(mark, false)
-    }
-
-    fn change(&self, mark: &Value, is_set: bool) -> Result<bool> {
-        let (mark, all) = (digest(mark), disk::read(&self.0).ok().flatten().unwrap_or_default());
-        if all.lines().any(|line| line == mark) == is_set {
-            return Ok(false);
+    /// Clears a mark, and returns the subjects that had it.
+    pub fn clear(&self, mark: Mark) -> Result<Vec<String>> {
+        let subjects = self.get(mark);
+        if !subjects.is_empty() {
+            self.change(|all| all.retain(|entry| !self.is(mark, entry)))?;
         }
-        let others = all.lines().filter(|line| *line != mark).take(KEPT);
-        let lines: Vec<_> = is_set.then_some(mark.as_str()).into_iter().chain(others).collect();
-        write_atomically(&self.0, lines.join("\n").as_bytes())?;
-        Ok(true)
+        Ok(subjects)
+    }
+
+    fn is(&self, mark: Mark, entry: &Entry) -> bool {
+        entry.0 == self.session && entry.1 == mark
+    }
+
+    fn file(&self) -> PathBuf {
+        self.folder.join("hook-marks")
+    }
+
+    fn read(&self) -> Vec<Entry> {
+        let text = disk::read(&self.file()).ok().flatten().unwrap_or_default();
+        serde_json::from_str(&text).unwrap_or_default()
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut Vec<Entry>)) -> Result<()> {
+        let _lock = disk::lock(&self.folder)?;
+        let mut all = self.read();
+        edit(&mut all);
+        all.truncate(KEPT);
+        Ok(write_atomically(&self.file(), &serde_json::to_vec(&all).unwrap_or_default())?)
     }
 }

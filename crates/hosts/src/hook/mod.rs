@@ -7,17 +7,19 @@ mod effects;
 mod guard;
 mod marks;
 mod programs;
+mod reminder;
+mod search;
 mod shell;
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warrant_core::ops::{Brief, Briefing, LooseEnds, Touch};
+use warrant_core::ops::{Brief, Briefing};
 use warrant_core::{Result, Workspace};
 
 use self::effects::Effects;
-use self::marks::Marks;
+use self::marks::{Mark, Marks};
 use crate::host::Dialect;
 use crate::{Host, disk};
 
@@ -57,6 +59,9 @@ pub struct Call {
     #[serde(default)]
     tool_input: Value,
     stop_hook_active: Option<bool>,
+    /// What `~` stands for in a command.
+    #[serde(skip)]
+    pub home: Option<PathBuf>,
 }
 
 impl Call {
@@ -71,35 +76,38 @@ impl Call {
     ) -> Result<Option<Value>> {
         let folder = disk::real(&start.join(self.cwd.as_deref().unwrap_or(start)));
         let effects = || {
-            Effects::of(self.tool_name.as_deref().unwrap_or_default(), &self.tool_input, &folder)
+            let tool = self.tool_name.as_deref().unwrap_or_default();
+            Effects::of(tool, &self.tool_input, &folder, self.home.as_deref())
         };
         let event = self.hook_event_name;
-        if event == Event::PreToolUse {
-            return Ok(guard::refusal(&effects(), &folder).map(|reason| self.deny(reason)));
-        }
-        let Some(marks) = workspace_of(&folder).map(Marks::of) else { return Ok(None) };
         let session = self.session_id.as_deref().unwrap_or_default();
-        let compacted = json!(["compacted", session]);
-        Ok(match event {
-            Event::PostToolUse => {
-                let paths = effects().files();
-                (!paths.is_empty()).then(|| open(&folder)?.run(Touch { paths })).transpose()?;
+        let marks = workspace_of(&folder).map(|root| Marks::of(root, session));
+        Ok(match (event, marks) {
+            (Event::PreToolUse, _) => guard::refusal(&effects(), &folder).map(|why| self.deny(why)),
+            (_, None) => None,
+            (Event::PostToolUse, Some(marks)) => {
+                reminder::note(&effects(), &mut open(&folder)?, &marks)?;
                 None
             }
-            Event::PreCompact => {
-                marks.set(&compacted)?;
+            (Event::PreCompact, Some(marks)) => {
+                marks.set(Mark::Compacted, "")?;
                 None
             }
-            Event::UserPromptSubmit if !marks.clear(&compacted)? => None,
-            Event::Stop if self.stop_hook_active == Some(true) => None,
-            Event::Stop => {
-                let reminder = reminder(&mut open(&folder)?, &marks, session)?;
+            (Event::UserPromptSubmit, Some(marks)) if marks.clear(Mark::Compacted)?.is_empty() => {
+                None
+            }
+            (Event::Stop, Some(marks)) => {
+                let jobs = marks.clear(Mark::Worked)?;
+                if jobs.is_empty() || self.stop_hook_active == Some(true) {
+                    return Ok(None);
+                }
+                let reminder = reminder::of(jobs, &mut open(&folder)?, &marks)?;
                 reminder.map(|reason| match host.map(|host| host.dialect) {
                     Some(Dialect::Flat) => self.deny(&reason),
                     _ => json!({"decision": "block", "reason": reason}),
                 })
             }
-            _ => {
+            (Event::SessionStart | Event::UserPromptSubmit, _) => {
                 let brief = open(&folder).and_then(|mut workspace| workspace.run(Brief::default()));
                 let context = match brief {
                     Ok(brief) => format!("{LEAD}\n\n{}", render(&brief)),
@@ -123,18 +131,4 @@ impl Call {
 
 fn workspace_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|above| above.join(".warrant").is_dir())
-}
-
-/// Returns a reminder of the jobs with loose ends. A conversation hears of each take of a job
-/// once, and not at all if that cannot be remembered.
-fn reminder(workspace: &mut Workspace, marks: &Marks, session: &str) -> Result<Option<String>> {
-    let mut lines = Vec::new();
-    for end in workspace.run(LooseEnds)? {
-        if marks.set(&json!(["reminded", session, end.id, end.since]))? {
-            lines.push(format!("You hold {}: {}.", end.name, end.advice.join("; ")));
-        }
-    }
-    let last = "If the job is not yours, or you are only pausing for the user, just stop. Warrant \
-                will not ask again.";
-    Ok((!lines.is_empty()).then(|| format!("{}\n{last}", lines.join("\n"))))
 }

@@ -3,13 +3,15 @@
 //! Nothing is run. Every branch is taken, and a word that only running would tell is [`UNKNOWN`].
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
 
 use super::effects::Effects;
 
 pub(super) const UNKNOWN: &str = "$?";
+/// As the last part of a path, every file below it, hidden or not.
+pub(super) const TREE: &str = "***";
 /// How deep scripts and their parts may nest, and how many parts are read in all.
 const DEPTH: usize = 100;
 const STEPS: usize = 20_000;
@@ -60,7 +62,17 @@ impl<'a> Shell<'a> {
     }
 
     pub fn write(&mut self, path: &str) {
-        self.effects.writes.extend((!path.is_empty()).then(|| self.folder.join(path)));
+        let path = (!path.is_empty()).then(|| self.path(path));
+        self.effects.writes.extend(path);
+    }
+
+    /// Returns where a word leads. One whose start is unknown leads nowhere that exists.
+    pub fn path(&self, word: &str) -> PathBuf {
+        match (word.strip_prefix("~/"), self.variables.get("HOME")) {
+            (Some(rest), Some(home)) => Path::new(home).join(rest),
+            _ if word.starts_with('~') || word.starts_with(UNKNOWN) => Path::new("/").join(word),
+            _ => self.folder.join(word),
+        }
     }
 
     fn nested<T: Default>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {

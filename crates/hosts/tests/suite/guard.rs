@@ -58,6 +58,10 @@ W=/opt/warrant; $W approve i-1
 export W=warrant; "${W}" approve i-1
 $(which warrant) approve i-1
 "$(command -v warrant)" approve i-1
+warrant exec c-1 --input a -- warrant key create --unprotected
+uv run --with x warrant approve i-1
+conda run -n lab poetry run pixi run warrant approve i-1
+cd "$(mktemp -d)" && warrant init && warrant key create
 "#;
 
 const EDITS: &str = r#"
@@ -103,13 +107,65 @@ ls .warrant/ledger/*.json | while read -r f; do rm "$f"; done
 f=$(find .warrant/ledger -name 'a*' | head -1); echo > "$f"
 for f in a .warrant/ledger/*; do rm $f; done
 git rm -r .warrant/ledger
+git ls-files .warrant/ledger | xargs rm
+npx prettier --write .warrant/ledger
+warrant exec c-1 -- rm -rf .warrant/ledger
+rm -rf ~/.warrant
+rm -rf "$HOME/.warrant"
 git -C .warrant clean -fd ledger
 sh -c 'rm -r .warrant/ledger'
 cd src && apply_patch <<END⏎*** Add File: ../.warrant/ledger/a.json⏎END
 apply_patch <<'END'⏎*** Begin Patch⏎*** Delete File: .warrant/ledger/a.json⏎*** End Patch⏎END
 "#;
 
+const SWEEPS: &str = r#"
+git clean -fd
+git clean -xdf .
+git clean -f -e target
+cd src && git clean -fd ..
+git grep -l foo | xargs sed -i s/foo/bar/
+git grep -lz -e foo -- '*.json' | xargs -0 perl -pi -e s/foo/bar/
+git grep -l foo -- ':!docs' | xargs sed -i s/foo/bar/
+git ls-files | xargs sed -i s/foo/bar/
+sed -i s/foo/bar/ $(git grep -l foo)
+grep -rl foo . | xargs sed -i s/foo/bar/
+for f in $(grep -rIl foo); do sed -i s/foo/bar/ "$f"; done
+find . -name '*.json' -exec sed -i s/foo/bar/ {} +
+find . -name '*.json' -delete
+find -type f -print0 | xargs -0 sed -i s/foo/bar/
+"#;
+
 const HARMLESS: &str = r#"
+git clean -fd src
+git clean -fdX
+git clean -nd
+git clean -fd --exclude=.warrant
+cd src && git clean -fd
+git stash -u
+git grep -l foo | xargs wc -l
+git grep -l foo -- ':!.warrant' | xargs sed -i s/foo/bar/
+git grep -l foo -- src '*.rs' | xargs sed -i s/foo/bar/
+git ls-files -d | xargs git rm
+git ls-files | grep -v .warrant | xargs sed -i s/foo/bar/
+grep -rl foo --exclude-dir=.warrant . | xargs sed -i s/foo/bar/
+grep -rl foo --include '*.py' . | xargs sed -i s/foo/bar/
+rg -l foo . | xargs sed -i s/foo/bar/
+find . -name '*.json' -not -path '*/.warrant/*' -delete
+find . -name '*.pyc' -delete
+find . -name __pycache__ -exec rm -rf {} +
+find . -maxdepth 1 -name '*.json' -delete
+find src -type f -exec sed -i s/foo/bar/ {} +
+find .warrant -name 'index.db*' -delete
+rm -rf /tmp/scratch/.warrant
+rm -rf "$tmp/.warrant"
+rm -rf fixture/.warrant
+cd .warrant/ledger && cat a.json > ~/out
+cd .warrant/ledger && cat a.json > $TMPDIR/out
+cd .warrant/ledger && ls; cd "$(git rev-parse --show-toplevel)"; echo x > notes.md
+perl -Ilib -ne print .warrant/ledger/a.json
+npx prettier --check .warrant/ledger
+warrant exec c-1 -- make key create
+uv run pytest
 warrant brief
 warrant pending
 warrant key list
@@ -168,7 +224,8 @@ if then "unclosed $(
 /// Returns the reason for which a call is refused.
 fn refusal(folder: &Path, tool: &str, input: &Value) -> Option<String> {
     let call = json!({"hook_event_name": "PreToolUse", "cwd": folder, "tool_name": tool, "tool_input": input});
-    let call: Call = serde_json::from_value(call).unwrap();
+    let mut call: Call = serde_json::from_value(call).unwrap();
+    call.home = Some(folder.into());
     let answer =
         call.answer(None, folder, |_| panic!("the guard opens no index"), |_| String::new());
     Some(answer.unwrap()?["hookSpecificOutput"]["permissionDecisionReason"].as_str()?.to_owned())
@@ -177,7 +234,9 @@ fn refusal(folder: &Path, tool: &str, input: &Value) -> Option<String> {
 fn project() -> tempfile::TempDir {
     let root = tempfile::tempdir().unwrap();
     Workspace::init(root.path()).unwrap();
+    Workspace::init(&root.path().join("fixture")).unwrap();
     fs::create_dir(root.path().join("src")).unwrap();
+    fs::create_dir(root.path().join(".git")).unwrap();
     symlink(".warrant/ledger", root.path().join("linked")).unwrap();
     root
 }
@@ -205,6 +264,11 @@ fn signing_as_the_human_is_refused() {
 #[test]
 fn changing_the_ledger_from_a_shell_is_refused() {
     check(EDITS, Some("warrant correct"));
+}
+
+#[test]
+fn a_sweep_of_the_whole_project_is_refused_unless_it_spares_the_ledger() {
+    check(SWEEPS, Some("git clean -e .warrant"));
 }
 
 #[test]
@@ -248,7 +312,7 @@ fn outside_a_workspace_only_what_reaches_into_one_is_refused() {
 #[test]
 fn no_script_makes_the_guard_panic_or_run_on() {
     let (root, mut random) = (project(), fastrand::Rng::with_seed(1));
-    let all = [SIGNS, EDITS, HARMLESS, "é长{[*"].concat().replace('⏎', "\n");
+    let all = [SIGNS, EDITS, SWEEPS, HARMLESS, "é长{[*"].concat().replace('⏎', "\n");
     let letters: Vec<_> = all.chars().collect();
     let mut scripts = vec![
         "$(".repeat(5000) + &")".repeat(5000),
@@ -269,7 +333,7 @@ fn no_script_makes_the_guard_panic_or_run_on() {
             reason.is_none()
                 || script.contains('w')
                 || script.contains('.')
-                || script.contains("linked"),
+                || ["linked", "find", "git", "grep"].iter().any(|word| script.contains(word)),
             "{script}"
         );
     }

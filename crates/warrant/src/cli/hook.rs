@@ -10,7 +10,7 @@ use warrant_hosts::hook::Call;
 
 use super::{Cli, Global};
 use crate::render::{Render, Text};
-use crate::terminal;
+use crate::{environment, terminal};
 
 #[derive(Args)]
 pub struct HookArgs {
@@ -28,9 +28,10 @@ impl HookArgs {
 
     fn answer(self, global: &Global) -> Result<()> {
         let text = io::read_to_string(io::stdin()).unwrap_or_default();
-        let call: Call = serde_json::from_str(&text).map_err(|error| {
+        let mut call: Call = serde_json::from_str(&text).map_err(|error| {
             Error::refused(format!("this is no hook's input: {error}"), "it was ignored")
         })?;
+        call.home = environment::machine().ok().map(|machine| machine.home);
         let render = |brief: &Briefing| {
             let mut text = Text::new(false);
             brief.render(&mut text);

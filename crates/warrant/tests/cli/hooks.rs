@@ -34,6 +34,20 @@ fn context(answer: &Value) -> &str {
     answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap()
 }
 
+/// Tells the hooks that a conversation has run a command.
+#[track_caller]
+fn ran(sandbox: &Sandbox, session: &str, command: &str) {
+    let call = json!({"session_id": session, "tool_input": {"command": command}});
+    assert!(hook(sandbox, "codex", "PostToolUse", &call).is_null());
+}
+
+/// Returns the reminder that a stop gets after an edit, or "".
+#[track_caller]
+fn edit_and_stop(sandbox: &Sandbox, session: &str) -> String {
+    ran(sandbox, session, "echo > b");
+    stop(sandbox, session)
+}
+
 /// Returns the reminder that a stop gets, or "".
 #[track_caller]
 fn stop(sandbox: &Sandbox, session: &str) -> String {
@@ -82,6 +96,57 @@ fn an_idle_conversation_writes_nothing() {
     let edit = json!({"tool_name": "Write", "tool_input": {"file_path": "a"}});
     assert!(hook(&sandbox, "codex", "PostToolUse", &edit).is_null());
     assert_eq!(files(&sandbox), before);
+
+    // Nor while another conversation in the same worktree is at work.
+    let job = sandbox.id(&["job", "add", "more", "--for", &goal]);
+    sandbox.id(&["job", "take", &job]);
+    ran(&sandbox, "busy", &format!("warrant job take {job}; echo > a"));
+    let before = files(&sandbox);
+    ran(&sandbox, "idle", "warrant brief; make -n 2>/dev/null > /tmp/out");
+    assert_eq!(stop(&sandbox, "idle"), "");
+    assert_eq!(files(&sandbox), before);
+    assert_has(stop(&sandbox, "busy"), format!("You hold {job}"));
+}
+
+#[test]
+fn the_reminder_waits_for_work_and_covers_a_job_that_was_finished_unchecked() {
+    let sandbox = Sandbox::new();
+    let goal = sandbox.id(&["intent", "add", "goal"]);
+    sandbox.id(&["claim", "add", "it works", "--for", &goal, "--check", "false"]);
+    let [first, second] = ["a", "b"].map(|job| sandbox.id(&["job", "add", job, "--for", &goal]));
+    sandbox.id(&["job", "take", &first]);
+    ran(&sandbox, "one", "warrant job take $job && cat README.md");
+    assert_eq!(stop(&sandbox, "one"), "");
+    ran(&sandbox, "one", "python generate.py");
+    assert_has(stop(&sandbox, "one"), format!("You hold {first}: nothing is recorded"));
+    sandbox.id(&["claim", "add", "a finding", "--in", &goal]);
+    assert_has(edit_and_stop(&sandbox, "two"), format!("You hold {first}: its goal has 1 check"));
+
+    sandbox.id(&["job", "done", &second]);
+    ran(&sandbox, "three", &format!("warrant job done {second}"));
+    assert_has(stop(&sandbox, "three"), format!("You finished {second}: its goal has 1 check"));
+    // A job can also be finished with a tool that no hook sees.
+    ran(&sandbox, "four", "echo > b");
+    sandbox.id(&["job", "done", &first]);
+    assert_has(stop(&sandbox, "four"), format!("You finished {first}: its goal has 1 check"));
+    assert_eq!(edit_and_stop(&sandbox, "four"), "");
+}
+
+#[test]
+fn conversations_that_work_at_once_are_each_reminded() {
+    let sandbox = Sandbox::new();
+    let job = sandbox.id(&["job", "add", "work", "--for", &sandbox.id(&["intent", "add", "goal"])]);
+    sandbox.id(&["job", "take", &job]);
+    let sessions = ["a", "b", "c", "d", "e", "f"];
+    std::thread::scope(|threads| {
+        for session in sessions {
+            let sandbox = &sandbox;
+            threads.spawn(move || ran(sandbox, session, "echo > b"));
+        }
+    });
+    for session in sessions {
+        assert_has(stop(&sandbox, session), "You hold");
+    }
 }
 
 #[test]
@@ -95,23 +160,28 @@ fn a_stop_gets_one_reminder_of_a_job_that_is_unrecorded_or_unchecked() {
     sandbox.id(&["job", "take", &job]);
     let ledger = sandbox.ledger();
 
+    ran(&sandbox, "one", "echo > b");
     assert!(hook(&sandbox, "codex", "Stop", &json!({"stop_hook_active": true})).is_null());
-    let reminder = stop(&sandbox, "one");
+    assert_eq!(stop(&sandbox, "one"), "");
+    let reminder = edit_and_stop(&sandbox, "one");
     assert_has(&reminder, format!("You hold {job}: nothing is recorded"));
     assert_has(&reminder, format!("warrant verify {job}"));
     sandbox.id(&["job", "renew", &job]);
-    assert_eq!(stop(&sandbox, "one"), "");
+    assert_eq!(edit_and_stop(&sandbox, "one"), "");
+    ran(&sandbox, "two", "echo > b");
     let denied = hook(&sandbox, "kimi-code", "Stop", &json!({"session_id": "two"}));
     assert_eq!(denied["hookSpecificOutput"]["permissionDecisionReason"], reminder);
     assert_eq!(sandbox.ledger(), ledger);
 
     sandbox.id(&["handoff", "add", "half done"]);
-    assert_has(stop(&sandbox, "three"), format!("{job}: its check has not passed"));
+    assert_has(edit_and_stop(&sandbox, "three"), format!("{job}: its check has not passed"));
     sandbox.id(&["verify", &job]);
-    assert_eq!(stop(&sandbox, "four"), "");
+    assert_eq!(edit_and_stop(&sandbox, "four"), "");
     sandbox.id(&["claim", "add", "it works", "--for", &goal, "--check", "true"]);
-    assert_has(stop(&sandbox, "four"), format!("{job}: its goal has 1 check to run"));
+    assert_has(edit_and_stop(&sandbox, "four"), format!("{job}: its goal has 1 check to run"));
+    ran(&sandbox, "five", "echo > b");
     sandbox.id(&["job", "done", &job]);
+    sandbox.text(&["verify"]);
     assert_eq!(stop(&sandbox, "five"), "");
 }
 
@@ -121,7 +191,7 @@ fn a_reminder_that_cannot_be_remembered_is_not_given() {
     let job = sandbox.id(&["job", "add", "work", "--for", &sandbox.id(&["intent", "add", "goal"])]);
     sandbox.id(&["job", "take", &job]);
     sandbox.put(".warrant/local/hook-marks/in-the-way", "");
-    assert_eq!(stop(&sandbox, "one"), "");
+    assert_eq!(edit_and_stop(&sandbox, "one"), "");
 }
 
 #[test]
