@@ -32,10 +32,10 @@ pub(crate) fn put_on_path(wiring: &mut Wiring<'_>) {
             if let Err(error) =
                 fs::create_dir_all(folder).and_then(|()| symlink(&machine.binary, &link))
             {
-                return wiring.fail(&link, "link", &disk::unwritable(&link)(error));
+                return wiring.outcome.fail(&link, "link", &disk::unwritable(&link)(error));
             }
         }
-        wiring.report(Action::Added, &link, "link", None);
+        wiring.outcome.report(Action::Added, &link, "link", None);
         wiring.record.empties.extend(empty);
         wiring.record.link = Some((link, machine.binary.clone()));
     }
@@ -46,8 +46,8 @@ pub(crate) fn put_on_path(wiring: &mut Wiring<'_>) {
 pub(crate) fn take_off_path(wiring: &mut Wiring<'_>) {
     if let Some(link) = own_link(wiring) {
         match (!wiring.options.dry_run).then(|| wiring.remove(&link, None)) {
-            Some(Err(error)) => return wiring.fail(&link, "link", &error),
-            _ => wiring.report(Action::Removed, &link, "link", None),
+            Some(Err(error)) => return wiring.outcome.fail(&link, "link", &error),
+            _ => wiring.outcome.report(Action::Removed, &link, "link", None),
         }
     }
     wiring.record.link = None;

@@ -43,7 +43,9 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
 }
 
 /// Replaces a file in one step, keeping its mode and owner. A new one is private if asked.
-pub(crate) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
+///
+/// A running host writes its own files too, so one that no longer holds `was` is left alone.
+pub(crate) fn write(path: &Path, was: Option<&str>, text: &str, private: bool) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let replace = || {
         fs::create_dir_all(folder)?;
@@ -56,6 +58,9 @@ pub(crate) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.as_file().sync_all()?;
+        if was.is_some_and(|was| fs::read(path).unwrap_or_default() != was.as_bytes()) {
+            return Err(io::Error::other("another program changed it meanwhile"));
+        }
         Ok(draft.persist(path).map(drop)?)
     };
     replace().map_err(unwritable(path))
@@ -79,4 +84,15 @@ pub(crate) fn empty_at(path: &Path) -> Option<&Path> {
     let (nearest, data) = path.ancestors().find_map(|at| Some((at, fs::metadata(at).ok()?)))?;
     let is_empty = fs::read_dir(nearest).map_or(data.len() == 0, |mut all| all.next().is_none());
     is_empty.then_some(nearest)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_that_changed_since_it_was_read_is_left_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "the host's").unwrap();
+        assert!(super::write(file.path(), Some("as read"), "ours", false).is_err());
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "the host's");
+    }
 }

@@ -27,7 +27,8 @@ pub struct Host {
     pub(crate) tools: &'static str,
     pub(crate) dialect: Dialect,
     /// What it asks the user before it uses an install in a project, and one for the user.
-    pub(crate) asks: [Option<&'static str>; 2],
+    pub(crate) asks_in_project: &'static str,
+    pub(crate) asks_for_user: Option<&'static str>,
 }
 
 /// Where a host looks for one thing.
@@ -74,13 +75,9 @@ pub static HOSTS: [Host; 3] = [
         skills: Files { project: Some(".claude/skills"), user: UserFile::Own("skills") },
         tools: "Bash|Monitor|Edit|MultiEdit|Write|NotebookEdit",
         dialect: Dialect::Grouped,
-        asks: [
-            Some(
-                "start it in the project's top folder; it asks you to trust the folder, then the \
+        asks_in_project: "start it in the project's top folder; it asks you to trust the folder, then the \
                  `warrant` server",
-            ),
-            None,
-        ],
+        asks_for_user: None,
     },
     Host {
         name: "codex",
@@ -96,12 +93,8 @@ pub static HOSTS: [Host; 3] = [
         skills: Files { project: Some(".agents/skills"), user: UserFile::Home(".agents/skills") },
         tools: "Bash|apply_patch",
         dialect: Dialect::Grouped,
-        asks: [
-            Some(
-                "it asks you to trust the project, and skips each hook until you trust it in /hooks",
-            ),
-            Some("it skips each hook until you trust it in /hooks"),
-        ],
+        asks_in_project: "it asks you to trust the project, and skips each hook until you trust it in /hooks",
+        asks_for_user: Some("it skips each hook until you trust it in /hooks"),
     },
     Host {
         name: "kimi-code",
@@ -117,13 +110,9 @@ pub static HOSTS: [Host; 3] = [
         skills: Files { project: Some(".agents/skills"), user: UserFile::Home(".agents/skills") },
         tools: "Bash|Edit|Write",
         dialect: Dialect::Flat,
-        asks: [
-            Some(
-                "it asks you to trust the folder; its hooks are in your own config, so each \
+        asks_in_project: "it asks you to trust the folder; its hooks are in your own config, so each \
                  teammate runs `warrant install` too",
-            ),
-            None,
-        ],
+        asks_for_user: None,
     },
 ];
 

@@ -15,6 +15,7 @@ mod host;
 mod machine;
 mod piece;
 mod record;
+mod seal;
 mod status;
 mod upgrade;
 mod wire;

@@ -10,7 +10,7 @@ use warrant_core::Result;
 use crate::config::{Config, Place};
 use crate::hook::Event;
 use crate::host::{Dialect, Files, PROGRAM, UserFile};
-use crate::{Host, Machine, disk};
+use crate::{Host, Machine, disk, seal};
 
 const SKILL: &str = include_str!("skill.md");
 /// For a conversation whose hooks do not run, as when they are not trusted yet.
@@ -32,6 +32,11 @@ impl Scope {
             Self::Project(root) => Some(root),
             Self::User => None,
         }
+    }
+
+    /// Returns the option that names it.
+    pub(crate) fn option(&self) -> String {
+        self.root().map_or("--scope user".into(), |root| format!("--target-root {}", quoted(root)))
     }
 
     /// Returns whether this is a project whose folder is not there.
@@ -98,6 +103,10 @@ impl Install {
         Self { agent, scope: scope.clone(), folder: machine.moved(agent) }
     }
 
+    pub(crate) fn in_scope(&self, scope: Scope) -> Self {
+        Self { scope, ..self.clone() }
+    }
+
     pub(crate) fn is(&self, agent: &Host, scope: &Scope) -> bool {
         self.agent == agent && self.scope == *scope
     }
@@ -109,11 +118,7 @@ impl Install {
 
     /// Returns a command line that acts on just this install.
     pub(crate) fn command(&self, verb: &str) -> String {
-        let place = self
-            .scope
-            .root()
-            .map_or("--scope user".into(), |root| format!("--target-root {}", quoted(root)));
-        format!("`{PROGRAM} {verb} --agent {} {place}`", self.agent.name)
+        format!("`{PROGRAM} {verb} --agent {} {}`", self.agent.name, self.scope.option())
     }
 
     pub(crate) fn pieces(&self, machine: &Machine) -> Vec<Piece> {
@@ -135,11 +140,11 @@ impl Install {
             let place = Place::Hook(host.dialect, event.into());
             pieces.push(piece(&host.hooks, &format!("{event} hook"), place, hook(host, event)));
         }
-        let skill = piece(&host.skills, "skill", Place::Skill, SKILL.into());
+        let skill = piece(&host.skills, "skill", Place::Skill, seal::sealed(SKILL).into());
         pieces.push(Piece { file: skill.file.join(PROGRAM).join("SKILL.md"), ..skill });
         if self.scope.root().is_some() {
             let files = Files { project: Some("AGENTS.md"), user: UserFile::Own("AGENTS.md") };
-            pieces.push(piece(&files, "note", Place::Block, NOTE.into()));
+            pieces.push(piece(&files, "note", Place::Block, seal::sealed(NOTE).into()));
         }
         pieces
     }

@@ -60,7 +60,7 @@ impl Record {
         }
         let text =
             serde_json::to_string_pretty(self).map_err(|e| disk::unwritable(&file)(e.into()))?;
-        disk::write(&disk::real(&file), &text, true)
+        disk::write(&disk::real(&file), None, &text, true)
     }
 
     fn file(machine: &Machine) -> PathBuf {

@@ -10,7 +10,7 @@ use warrant_ledger::digest;
 use crate::host::PROGRAM;
 use crate::piece::Piece;
 use crate::record::{Author, Record};
-use crate::{Host, Install, Machine};
+use crate::{Host, Install, Machine, disk, seal};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -20,6 +20,8 @@ pub struct Status {
     /// The hosts that are present.
     pub hosts: Vec<&'static Host>,
     pub installs: Vec<Installed>,
+    /// The files in which an uninstall kept an edited piece.
+    pub left: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -60,7 +62,10 @@ impl State {
             None => Self::Missing,
             Some(found) if *found == piece.content => Self::Current,
             Some(found) if author == Some(&Author::Warrant(digest(found))) => Self::Stale,
-            Some(_) => Self::Edited,
+            Some(found) => {
+                let texts = found.as_str().zip(piece.content.as_str());
+                texts.and_then(|(found, ours)| seal::compare(found, ours)).unwrap_or(Self::Edited)
+            }
         }
     }
 }
@@ -84,11 +89,19 @@ pub fn status(machine: &Machine, project: &Path) -> Result<Status> {
         pieces.retain(|piece| !piece.is_note() || record.may_change(piece));
         Installed { install, recorded, gone, pieces: pieces.into_iter().map(compare).collect() }
     };
-    let installs = record.known(machine, Some(project)).into_iter().map(examine).collect();
+    let known = record.known(machine, Some(project));
+    let pieces = known.iter().flat_map(|install| install.pieces(machine));
+    let used: Vec<_> = pieces.map(|piece| disk::real(&piece.file)).collect();
+    let ours =
+        record.files.iter().filter(|(_, file)| file.pieces.values().any(|a| *a != Author::User));
+    let left =
+        ours.map(|(file, _)| file.clone()).filter(|file| file.exists() && !used.contains(file));
+    let installs = known.into_iter().map(examine).collect();
     Ok(Status {
         version: env!("CARGO_PKG_VERSION"),
         binary: machine.which(PROGRAM),
         hosts,
         installs,
+        left: left.collect(),
     })
 }

@@ -41,10 +41,19 @@ impl Origin {
         let root = folder.and_then(Path::parent).ok_or_else(unknown)?;
         let notes = disk::read(&root.join(".crates2.json"))?.ok_or_else(unknown)?;
         let Notes { installs } = serde_json::from_str(&notes).map_err(|_| unknown())?;
-        installs
+        let mut origins =
+            installs.iter().filter_map(|(package, build)| Self::read(root, package, build));
+        let origin = origins.next().ok_or_else(unknown)?;
+        if origin
+            .command
             .iter()
-            .find_map(|(package, build)| Self::read(root, package, build))
-            .ok_or_else(unknown)
+            .any(|word| word.starts_with("--tag=") || word.starts_with("--rev="))
+        {
+            let message = format!("this was installed from one fixed commit of {}", origin.source);
+            let hint = "run `cargo install` with a newer `--tag` or `--rev`, then `warrant update`";
+            return Err(Error::refused(message, hint));
+        }
+        Ok(origin)
     }
 
     fn read(root: &Path, package: &str, build: &Build) -> Option<Self> {

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use warrant_core::{Caller, Error, Result, Workspace};
+use warrant_core::{Error, Result, Workspace};
 
+use crate::doctor::obstacles;
 use crate::piece::Piece;
 use crate::wiring::{Task, Verb, Wiring};
 use crate::{Action, HOSTS, Host, Install, Machine, Outcome, Scope, binary, disk};
@@ -52,23 +53,33 @@ pub fn install(machine: &Machine, scope: &Scope, options: &Options) -> Result<Ou
         let hint = format!("name one with `--agent`: {} or all", names.join(", "));
         return Err(Error::refused("no agent host was found on the PATH or in your home", hint));
     }
-    if let Some(root) =
-        scope.root().filter(|root| Workspace::find(root, Caller::named("")).is_err())
+    // A workspace above the repository would not be committed with it.
+    if let Some(root) = scope.root().filter(|root| !machine.project(root).join(".warrant").is_dir())
     {
         (!options.dry_run).then(|| Workspace::init(root)).transpose()?;
-        wiring.report(Action::Added, &root.join(".warrant"), "workspace", None);
+        wiring.outcome.report(Action::Added, &root.join(".warrant"), "workspace", None);
     }
     binary::put_on_path(&mut wiring);
     let mut all = Vec::new();
-    for host in hosts {
+    for &host in &hosts {
         let install = Install::new(machine, host, scope);
         all.extend(tasks(install.pieces(machine), is_known(host)));
         wiring.record.installs.retain(|other| !other.is(host, scope));
         wiring.record.installs.push(install);
-        let asks = host.asks[usize::from(*scope == Scope::User)].unwrap_or("restart it");
+        let asks = scope
+            .root()
+            .map_or(host.asks_for_user.unwrap_or("restart it"), |_| host.asks_in_project);
         wiring.outcome.next.push(format!("{}: {asks}", host.title));
     }
-    wiring.apply(all);
+    wiring.apply(all)?;
+    for finding in
+        hosts.iter().flat_map(|host| obstacles(machine, &Install::new(machine, host, scope)))
+    {
+        let step = format!("{}: {}", finding.message, finding.fix.unwrap_or_default());
+        // Each host's own line has told of trust.
+        let is_new = finding.code != "untrusted" && !wiring.outcome.next.contains(&step);
+        wiring.outcome.next.extend(is_new.then_some(step));
+    }
     wiring.outcome.next.push(match scope {
         Scope::Project(_) => "commit these files with .warrant/, so that your team has them".into(),
         Scope::User => "run `warrant init` in each project that should have a ledger".into(),
@@ -92,7 +103,7 @@ pub fn update(
         }
         if let Some(root) = install.scope.root().filter(|_| install.scope.is_gone()) {
             let note = format!("the folder is gone; {} forgets it", install.command("uninstall"));
-            wiring.report(Action::Skipped, root, install.agent.name, Some(note));
+            wiring.outcome.report(Action::Skipped, root, install.agent.name, Some(note));
             continue;
         }
         let is_recorded = wiring.record.has(install.agent, &install.scope);
@@ -101,7 +112,7 @@ pub fn update(
         pieces.retain(|piece| is_recorded || install.owns(piece));
         all.extend(tasks(pieces, true));
     }
-    wiring.apply(all);
+    wiring.apply(all)?;
     wiring.finish()
 }
 
@@ -112,8 +123,14 @@ pub fn uninstall(machine: &Machine, scope: &Scope, options: &Options) -> Result<
     let mut wiring = Wiring::start(Verb::Uninstall, machine, options)?;
     let leaves = |install: &Install| install.scope == *scope && options.covers(install.agent);
     let known = wiring.record.known(machine, scope.root());
+    if let Some(root) =
+        scope.root().filter(|_| scope.is_gone() && !known.iter().any(|k| k.scope == *scope))
+    {
+        let message = format!("{} is no folder, and has no install on record", root.display());
+        return Err(Error::refused(message, "`warrant status` lists the installs"));
+    }
     let key = |piece: &Piece| (disk::real(&piece.file), piece.name.clone());
-    let staying = known.iter().filter(|install| !leaves(install));
+    let staying = known.iter().filter(|install| !leaves(install) && !install.scope.is_gone());
     let needed: BTreeSet<_> = staying.flat_map(|i| i.pieces(machine)).map(|p| key(&p)).collect();
     let mut all = Vec::new();
     for host in HOSTS.iter().filter(|host| options.covers(host)) {
@@ -125,7 +142,7 @@ pub fn uninstall(machine: &Machine, scope: &Scope, options: &Options) -> Result<
         });
         all.extend(tasks(pieces, true));
     }
-    wiring.apply(all);
+    wiring.apply(all)?;
     wiring.record.installs.retain(|install| !leaves(install));
     if wiring.record.installs.is_empty() {
         binary::take_off_path(&mut wiring);

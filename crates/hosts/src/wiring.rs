@@ -25,6 +25,20 @@ pub struct Outcome {
     /// Something to say to the agent first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<&'static str>,
+    /// What `~` stands for when this is shown.
+    #[serde(skip)]
+    pub home: PathBuf,
+}
+
+impl Outcome {
+    pub fn report(&mut self, action: Action, file: &Path, piece: &str, note: Option<String>) {
+        self.ok &= action != Action::Failed;
+        self.changes.push(Change { action, file: file.into(), piece: piece.into(), note });
+    }
+
+    pub fn fail(&mut self, file: &Path, piece: &str, error: &Error) {
+        self.report(Action::Failed, file, piece, Some(format!("{error}; {}", error.hint())));
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -77,7 +91,12 @@ impl<'a> Wiring<'a> {
     pub fn start(verb: Verb, machine: &'a Machine, options: &'a Options) -> Result<Self> {
         let locks = !options.dry_run && (verb == Verb::Install || machine.config.is_dir());
         let lock = locks.then(|| disk::lock(&machine.config)).transpose()?;
-        let outcome = Outcome { dry_run: options.dry_run, ..Outcome::default() };
+        let outcome = Outcome {
+            ok: true,
+            dry_run: options.dry_run,
+            home: machine.home.clone(),
+            ..Outcome::default()
+        };
         Ok(Self { machine, options, record: Record::read(machine)?, outcome, verb, _lock: lock })
     }
 
@@ -85,21 +104,16 @@ impl<'a> Wiring<'a> {
         if self.record.files.is_empty() {
             self.record.empties.clear();
         }
-        (!self.options.dry_run).then(|| self.record.save(self.machine)).transpose()?;
-        self.outcome.ok = self.outcome.changes.iter().all(|change| change.action != Action::Failed);
-        Ok(self.outcome)
+        self.save().map(|()| self.outcome)
     }
 
-    pub fn report(&mut self, action: Action, file: &Path, piece: &str, note: Option<String>) {
-        self.outcome.changes.push(Change { action, file: file.into(), piece: piece.into(), note });
+    fn save(&self) -> Result<()> {
+        if self.options.dry_run { Ok(()) } else { self.record.save(self.machine) }
     }
 
-    pub fn fail(&mut self, file: &Path, piece: &str, error: &Error) {
-        self.report(Action::Failed, file, piece, Some(format!("{error}; {}", error.hint())));
-    }
-
-    /// Does the tasks. A file that fails is left as it was, and stops no other.
-    pub fn apply(&mut self, tasks: Vec<Task>) {
+    /// Does the tasks. A file that fails is left as it was, and stops no other. The record
+    /// keeps up with the files, so that a run that is cut short can be undone.
+    pub fn apply(&mut self, tasks: Vec<Task>) -> Result<()> {
         let mut files: BTreeMap<PathBuf, Vec<Task>> = BTreeMap::new();
         for task in tasks {
             let (piece, real) = (&task.piece, disk::real(&task.piece.file));
@@ -113,12 +127,16 @@ impl<'a> Wiring<'a> {
             }
         }
         for (real, tasks) in files {
+            self.save()?;
             let reported = self.outcome.changes.len();
             if let Err(error) = self.edit(&real, &tasks) {
                 self.outcome.changes.truncate(reported);
-                tasks.iter().for_each(|task| self.fail(&task.piece.file, &task.piece.name, &error));
+                tasks
+                    .iter()
+                    .for_each(|task| self.outcome.fail(&task.piece.file, &task.piece.name, &error));
             }
         }
+        Ok(())
     }
 
     fn refuse_link(&mut self, piece: &Piece, real: &Path) {
@@ -131,7 +149,7 @@ impl<'a> Wiring<'a> {
         );
         let is_said = |change: &Change| change.file == piece.file && change.piece == piece.name;
         if !self.outcome.changes.iter().any(is_said) {
-            self.report(action, &piece.file, &piece.name, Some(note));
+            self.outcome.report(action, &piece.file, &piece.name, Some(note));
         }
     }
 
@@ -143,12 +161,17 @@ impl<'a> Wiring<'a> {
         for task in tasks {
             memory.links.extend(task.piece.strays().then(|| task.piece.file.clone()));
             if let Some((action, note)) = self.settle(task, &mut config, &mut memory)? {
-                self.report(action, &task.piece.file, &task.piece.name, note.map(Into::into));
+                self.outcome.report(
+                    action,
+                    &task.piece.file,
+                    &task.piece.name,
+                    note.map(Into::into),
+                );
             }
         }
         let after = config.text();
         if after != before && !self.options.dry_run {
-            self.store(real, &after, first)?;
+            self.store(real, &before, &after, first)?;
         }
         match memory.pieces.is_empty() {
             true => self.record.files.remove(real),
@@ -167,8 +190,10 @@ impl<'a> Wiring<'a> {
         let (author, ours) =
             (memory.pieces.remove(&piece.name), Author::Warrant(digest(&piece.content)));
         let state = State::of(piece, config.get(piece.place)?.as_ref(), author.as_ref());
-        // People write a server entry by hand, and no other piece.
-        let is_theirs = author.is_none() && piece.is_server() && !is_known;
+        // What was there before is the user's, unless it is just what we write. Even then a server
+        // entry is, as people write those by hand.
+        let differs = state == State::Edited && self.verb != Verb::Uninstall;
+        let is_theirs = author.is_none() && (differs || (piece.is_server() && !is_known));
         let had = author.clone().unwrap_or(if is_theirs { Author::User } else { ours.clone() });
         let (action, note, author) = match (self.verb, state) {
             (Verb::Uninstall, _) if state == State::Missing || had == Author::User => {
@@ -199,12 +224,12 @@ impl<'a> Wiring<'a> {
     }
 
     /// Writes a file, or removes one that held nothing but our pieces.
-    fn store(&mut self, real: &Path, text: &str, piece: &Piece) -> Result<()> {
+    fn store(&mut self, real: &Path, was: &str, text: &str, piece: &Piece) -> Result<()> {
         if text.is_empty() && !self.record.empties.remove(real) {
             return self.remove(real, piece.project.as_deref());
         }
         let empty = disk::empty_at(real).map(Path::to_owned);
-        disk::write(real, text, piece.project.is_none())?;
+        disk::write(real, Some(was), text, piece.project.is_none())?;
         self.record.empties.extend(empty);
         Ok(())
     }

@@ -97,7 +97,8 @@ impl Config {
         self.text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1
     }
 
-    /// Returns a piece as the file has it.
+    /// Returns a piece as the file has it. Whatever else would go with it, such as a comment or a
+    /// second entry in its place, is there too, under the key `#`.
     pub fn get(&self, place: Place) -> Result<Option<Value>> {
         let lines = |text: &str| Value::from(text.replace("\r\n", "\n"));
         let tree = match place {
@@ -116,15 +117,27 @@ impl Config {
             }
             _ => self.tree()?,
         };
-        Ok(self.find(tree.as_ref(), place)?.1.map(|ours| {
-            let mut value = ours.value();
-            // The user may have put handlers of their own in our group.
-            if matches!(place, Place::Hook(Dialect::Grouped, _)) {
-                value[HOOKS] =
-                    handlers(ours).filter(|h| is_our_handler(h)).map(Node::value).collect();
-            }
-            value
-        }))
+        let found = self.find(tree.as_ref(), place)?.1;
+        let Some(&ours) = found.last() else { return Ok(None) };
+        let (mut value, mut parts) = (ours.value(), vec![ours]);
+        // The user may have put handlers of their own in our group.
+        if !handlers(ours).all(is_our_handler) {
+            parts = handlers(ours).filter(|handler| is_our_handler(handler)).collect();
+            value[HOOKS] = parts.iter().map(|handler| handler.value()).collect();
+        }
+        // No string of ours holds these.
+        let has_comment = |part: &&Node| {
+            ["#", "//", "/*"].iter().any(|sign| self.text[part.span.clone()].contains(sign))
+        };
+        if let Some(map) =
+            value.as_object_mut().filter(|_| found.len() > 1 || parts.iter().any(has_comment))
+        {
+            map.insert(
+                "#".into(),
+                found.iter().map(|node| &self.text[node.span.clone()]).collect(),
+            );
+        }
+        Ok(Some(value))
     }
 
     /// Adds, replaces or removes a piece. Nothing changes unless the result reads back right.
@@ -179,12 +192,12 @@ impl Config {
         Ok(Some(start..start + length + FENCE[1].len()))
     }
 
-    /// Returns the containers on the way to a piece, as far as they exist, and the piece.
+    /// Returns the containers on the way to a piece, as far as they exist, and each entry in its place.
     fn find<'a>(
         &self,
         root: Option<&'a Node>,
         place: Place,
-    ) -> Result<(Vec<&'a Node>, Option<&'a Node>)> {
+    ) -> Result<(Vec<&'a Node>, Vec<&'a Node>)> {
         let (keys, last) = place.container();
         let (mut way, mut next) = (Vec::new(), root);
         while let Some(node) = next {
@@ -199,7 +212,7 @@ impl Config {
             next = key.and_then(|key| node.get(key));
         }
         let members = way.get(keys.len()).into_iter().flat_map(|node| &node.children);
-        let ours = members.rev().find(|member| place.is_at(member));
+        let ours = members.filter(|member| place.is_at(member)).collect();
         Ok((way, ours))
     }
 
@@ -236,7 +249,8 @@ impl Config {
     /// Cuts out one stretch of a piece, and returns whether there was any.
     fn cut(&mut self, place: Place, empties: &mut Empties) -> Result<bool> {
         let (tree, (keys, _)) = (self.tree()?, place.container());
-        let (mut way, Some(mut ours)) = self.find(tree.as_ref(), place)? else { return Ok(false) };
+        let (mut way, mut found) = self.find(tree.as_ref(), place)?;
+        let Some(mut ours) = found.pop() else { return Ok(false) };
         if handlers(ours).count() > 1 && !handlers(ours).all(is_our_handler) {
             way.extend(ours.get(HOOKS));
             ours = handlers(ours).find(|handler| is_our_handler(handler)).unwrap_or(ours);

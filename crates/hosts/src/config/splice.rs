@@ -1,5 +1,6 @@
 //! Adding text, and cutting it out again. Each cut is the exact inverse of its addition, whatever
-//! else was added or changed in between.
+//! else was added or changed in between. That, with mixed line ends, is why this does not use the
+//! parsers' own editors, which keep comments but do not promise to give back every byte.
 
 use std::ops::Range;
 

@@ -1,17 +1,18 @@
 //! Finding what keeps an install from working, with the fix for each fault.
 
 mod aitp;
+mod obstacles;
 mod server;
 
 use std::path::Path;
 
 use serde::Serialize;
-use serde::de::IgnoredAny;
 use warrant_core::ops::{self, CheckHealth};
 use warrant_core::{Result, Workspace, text};
 
+pub(crate) use self::obstacles::obstacles;
 use crate::host::PROGRAM;
-use crate::{Installed, Machine, State, binary, disk, status};
+use crate::{Installed, Machine, State, binary, status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
@@ -69,21 +70,21 @@ pub fn doctor(
     }
     for found in &serving {
         findings.extend(pieces(found));
-        findings
-            .extend(found.pieces.iter().filter_map(|piece| strictness(&piece.file, piece.state?)));
+        findings.extend(obstacles(machine, &found.install));
         findings.extend(server::examine(machine, &found.install, project));
     }
     for Installed { install, .. } in status.installs.iter().filter(|found| found.gone) {
         let root = install.scope.root().unwrap_or(project).display();
-        let message = format!("{} is wired for {root}, which is gone", install.agent.title);
-        findings.push(Finding::warning(
-            "gone",
-            message,
-            format!("run {}", install.command("uninstall")),
-        ));
+        let fix = format!("run `{PROGRAM} uninstall {}`", install.scope.option());
+        findings.push(Finding::warning("gone", format!("{root} is wired, and is gone"), fix));
     }
     let is_needed = serving.iter().any(|found| found.install.scope.root().is_some());
     findings.push(match workspace {
+        Ok(workspace) if is_needed && workspace.root() != machine.project(project) => {
+            let message =
+                format!("the ledger is in {}, outside this project", workspace.root().display());
+            Finding::error("no_ledger", message, "run `warrant init` in the project's top folder")
+        }
         Ok(workspace) => ledger(workspace),
         Err(error) if is_needed => Finding::error("no_ledger", error.to_string(), error.hint()),
         Err(error) => Finding::warning("no_ledger", error.to_string(), error.hint()),
@@ -125,6 +126,10 @@ fn pieces(Installed { install, pieces, .. }: &Installed) -> Vec<Finding> {
                 let fix = format!("keep it if you mean to, or {}", run("update --force"));
                 Finding::warning("edited", say("not as Warrant wrote it"), fix)
             }
+            // The note only stands in for the hooks.
+            Some(State::Missing) if names == ["note"] => {
+                Finding::warning("missing", say("missing"), run("install"))
+            }
             Some(State::Missing) => Finding::error("missing", say("missing"), run("install")),
             None => {
                 let fix = format!("mend the file, then {}", run("install"));
@@ -135,22 +140,6 @@ fn pieces(Installed { install, pieces, .. }: &Installed) -> Vec<Finding> {
     alike.filter_map(finding).collect()
 }
 
-/// Returns what an install lets pass in a JSON file, and a host may not.
-fn strictness(file: &Path, state: State) -> Option<Finding> {
-    let is_used = state != State::Missing && file.extension()? == "json";
-    let text = disk::read(file).ok()?.filter(|_| is_used)?;
-    let line = serde_json::from_str::<IgnoredAny>(&text).err()?.line();
-    let message = format!(
-        "{}:{line}: this is not strict JSON, so the host may ignore the file",
-        file.display()
-    );
-    Some(Finding::warning(
-        "loose_json",
-        message,
-        "remove its comments, trailing commas and byte order mark",
-    ))
-}
-
 fn ledger(mut workspace: Workspace) -> Finding {
     let health = match workspace.run(CheckHealth { all: true, root: workspace.caller.root.clone() })
     {
@@ -159,7 +148,10 @@ fn ledger(mut workspace: Workspace) -> Finding {
     };
     let Some(worst) = health.findings.iter().min_by_key(|finding| finding.level) else {
         let size = text::count(health.transactions, "transaction");
-        return Finding::ok("ledger", format!("the ledger is sound, with {size}"));
+        return Finding::ok(
+            "ledger",
+            format!("the ledger in {} is sound, with {size}", workspace.root().display()),
+        );
     };
     let count = text::count(health.findings.len(), "finding");
     let message = format!("the ledger has {count}; {}: {}", worst.subject, worst.message);

@@ -1,5 +1,6 @@
 //! Starting the server that a host is configured with, and shaking hands with it.
 
+use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -63,8 +64,9 @@ pub(super) fn examine(machine: &Machine, install: &Install, project: &Path) -> O
 
 /// Returns how many tools the server lists.
 fn handshake(server: &mut Command) -> io::Result<usize> {
+    let errors = tempfile::NamedTempFile::new()?;
     let mut child =
-        server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.reopen()?).spawn()?;
     let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
@@ -96,5 +98,11 @@ fn handshake(server: &mut Command) -> io::Result<usize> {
             .ok_or_else(|| io::Error::other("it lists no tools"))
     });
     _ = child.kill().and_then(|()| child.wait());
-    tools
+    let said = fs::read_to_string(errors).unwrap_or_default();
+    tools.map_err(|error| match said.lines().find(|line| !line.is_empty()) {
+        Some(cause) => {
+            io::Error::other(format!("{error}, and it said: {}", text::line(cause, 200)))
+        }
+        None => error,
+    })
 }

@@ -6,7 +6,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use warrant_core::{Result, Workspace};
 use warrant_formats::{Bases, ImportOptions};
-use warrant_hosts::{Action, Change, HOSTS, Machine, Options, Outcome, Scope};
+use warrant_hosts::{Action, HOSTS, Machine, Options, Outcome, Scope};
 
 use super::Global;
 use crate::render::Render;
@@ -31,10 +31,10 @@ enum ScopeName {
 
 #[derive(Args)]
 pub struct Selection {
-    /// The hosts [default: those that are present or installed]
+    /// The hosts [default: those on this machine for `install`, else those that are installed]
     #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.name).chain([ALL])))]
     agent: Vec<String>,
-    /// Whose files [default: project; for `update`, both]
+    /// Whose files [default: the project's; `update` without --force takes every install]
     #[arg(long, value_enum)]
     scope: Option<ScopeName>,
     #[command(flatten)]
@@ -119,7 +119,7 @@ impl Selection {
     pub fn update(self, global: &Global) -> Result<bool> {
         let machine = environment::machine()?;
         let root = self.project.root(global, &machine)?;
-        let is_narrowed = self.scope.is_some() || self.project.target_root.is_some();
+        let is_narrowed = self.force || self.scope.is_some() || self.project.target_root.is_some();
         let only = is_narrowed.then(|| self.scope(root.clone()));
         print(&warrant_hosts::update(&machine, &root, only.as_ref(), &self.options())?, global)
     }
@@ -130,39 +130,31 @@ impl InstallArgs {
         let (machine, selection) = (environment::machine()?, &self.selection);
         let scope = selection.scope(selection.project.root(global, &machine)?);
         let options = Options { follow_links: self.follow_links, ..selection.options() };
+        let topics = self.topics_root.map(|topics| global.at(&global.located(&topics)).start());
+        let topics = topics.transpose()?;
         let mut outcome = warrant_hosts::install(&machine, &scope, &options)?;
-        if let Some(topics) = self.topics_root.map(|topics| global.located(&topics)) {
-            let imported = Bases::has_store(&topics).then(|| match options.dry_run {
-                true => Ok(()),
-                false => import(global, &machine, &scope, &topics),
-            });
-            let (action, note) = match imported {
-                None => (
-                    Action::Skipped,
-                    Some("it holds no v5 store; `warrant import` takes a legacy topic".into()),
-                ),
-                Some(Ok(())) => (Action::Added, None),
-                Some(Err(error)) => (Action::Failed, Some(format!("{error}; {}", error.hint()))),
-            };
-            outcome.ok &= action != Action::Failed;
-            outcome.changes.push(Change {
-                action,
-                file: topics,
-                piece: "AITP's records".into(),
-                note,
-            });
+        if let Some(topics) = topics {
+            const PIECE: &str = "AITP's records";
+            let root = machine.project(scope.root().unwrap_or(&topics));
+            if !Bases::has_store(&topics) {
+                let note = "it holds no v5 store; `warrant import` takes a legacy topic";
+                outcome.report(Action::Skipped, &topics, PIECE, Some(note.into()));
+            } else if let Some(Err(error)) =
+                (!options.dry_run).then(|| import(global, root, &topics))
+            {
+                outcome.fail(&topics, PIECE, &error);
+            } else {
+                outcome.report(Action::Added, &topics, PIECE, None);
+            }
         }
         print(&outcome, global)
     }
 }
 
-/// Imports AITP's store into the project's workspace or, with no project, the one that holds it.
-fn import(global: &Global, machine: &Machine, scope: &Scope, topics: &Path) -> Result<()> {
-    let topics = global.at(topics).start()?;
-    let root = scope.root().unwrap_or_else(|| machine.project(&topics));
-    let open = || global.at(root).workspace();
-    let mut workspace = open().or_else(|_| Workspace::init(root).and_then(|_| open()))?;
-    let account = warrant_formats::import(&mut workspace, &topics, &ImportOptions::default())?;
+fn import(global: &Global, root: &Path, topics: &Path) -> Result<()> {
+    Workspace::init(root)?;
+    let mut workspace = global.at(root).workspace()?;
+    let account = warrant_formats::import(&mut workspace, topics, &ImportOptions::default())?;
     (!global.json).then(|| terminal::say(|text| account.render(text)));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use warrant_core::text;
-use warrant_hosts::{Action, Diagnosis, Installed, Level, Origin, Outcome, State, Status};
+use warrant_hosts::{Action, Change, Diagnosis, Installed, Level, Origin, Outcome, State, Status};
 
 use super::{Render, Text, style};
 
@@ -16,21 +16,36 @@ fn shown(path: &Path) -> String {
     safe(&path.to_string_lossy())
 }
 
+/// Names the pieces of one file, counting its hooks if there are several.
+fn pieces(changes: &[&Change]) -> String {
+    let names = changes.iter().map(|change| change.piece.clone());
+    let (hooks, mut names): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(" hook"));
+    names.extend(if hooks.len() > 1 { vec![text::count(hooks.len(), "hook")] } else { hooks });
+    names.join(", ")
+}
+
 impl Render for Outcome {
     fn render(&self, out: &mut Text) {
-        for same in self
-            .changes
-            .chunk_by(|a, b| (a.action, &a.file, &a.note) == (b.action, &b.file, &b.note))
+        let (unchanged, mut changes): (Vec<_>, Vec<_>) =
+            self.changes.iter().partition(|change| change.action == Action::Unchanged);
+        if !unchanged.is_empty() {
+            let line = format!("unchanged {}", text::count(unchanged.len(), "piece"));
+            out.line(out.paint(style::DIM, line));
+        }
+        changes.sort_by_key(|change| change.action == Action::Failed);
+        for same in
+            changes.chunk_by(|a, b| (a.action, &a.file, &a.note) == (b.action, &b.file, &b.note))
         {
             let style = match same[0].action {
                 Action::Failed => style::BAD,
                 Action::Kept | Action::Skipped => style::WARY,
-                Action::Unchanged => style::DIM,
-                Action::Added | Action::Updated | Action::Removed => style::GOOD,
+                _ => style::GOOD,
             };
             let action = out.paint(style, format_args!("{:9}", same[0].action));
-            let pieces: Vec<_> = same.iter().map(|change| change.piece.as_str()).collect();
-            out.line(format_args!("{action} {}: {}", shown(&same[0].file), pieces.join(", ")));
+            let in_home =
+                same[0].file.strip_prefix(&self.home).map(|rest| Path::new("~").join(rest));
+            let file = shown(in_home.as_ref().unwrap_or(&same[0].file));
+            out.line(format_args!("{action} {file}: {}", pieces(same)));
             same[0].note.iter().for_each(|note| out.line(format_args!("  └ {}", safe(note))));
         }
         if self.changes.is_empty() {
@@ -38,6 +53,9 @@ impl Render for Outcome {
         }
         if self.dry_run {
             return out.line("This was a dry run; nothing was changed.");
+        }
+        if !self.ok {
+            return;
         }
         if !self.next.is_empty() {
             out.heading("Next");
@@ -59,8 +77,14 @@ impl Render for Status {
             "Hosts here: {}",
             if hosts.is_empty() { "none".into() } else { hosts.join(", ") }
         ));
+        for file in &self.left {
+            out.line(format_args!(
+                "An uninstall kept what you edited in {}; --force removes it.",
+                shown(file)
+            ));
+        }
         if self.installs.is_empty() {
-            return out.line("Nothing is installed. Run `warrant install` in a project.");
+            return out.line("No host is wired. Run `warrant install` in a project.");
         }
         out.heading("Installs");
         for Installed { install, gone, pieces, .. } in &self.installs {

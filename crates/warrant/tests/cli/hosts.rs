@@ -222,6 +222,131 @@ fn what_the_user_adds_later_or_had_before_is_not_ours_to_remove() {
 }
 
 #[test]
+fn a_comment_or_a_second_entry_in_our_place_is_an_edit() {
+    let group =
+        r#""PreToolUse": [{"matcher": "^mcp__fs__", "hooks": [{"command": "warrant hook"}]},"#;
+    for (file, old, new) in [
+        (".codex/config.toml", "args", "# my note\nargs"),
+        (".codex/config.toml", "warrant]", "warrant] # my note"),
+        (KIMI_HOOKS, "timeout", "# my note\ntimeout"),
+        (".mcp.json", "\"args\"", "/* my note */ \"args\""),
+        (".codex/hooks.json", "\"timeout\"", "// my note\n\"timeout\""),
+        (".claude/settings.json", "\"PreToolUse\": [", group),
+    ] {
+        let user = User::new();
+        user.run(INSTALL);
+        user.edit(file, old, new);
+        assert_has(user.run(&["status"]), "is edited");
+        user.run(&["update"]);
+        assert_has(user.run(&["uninstall"]), "kept ");
+        assert_has(user.project.get(file), new);
+        assert_has(user.run(&["status"]), "An uninstall kept what you edited in");
+        user.run(&["uninstall", "--force"]);
+        assert!(!user.path(file).exists(), "{file}");
+    }
+}
+
+#[test]
+fn what_was_in_our_place_before_outlives_a_forced_uninstall() {
+    let user = User::new();
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"command": "make lint && warrant hook"}]}]}}"#;
+    user.project.put(".claude/settings.json", hooks);
+    user.project.put(SKILL, "---\nname: warrant\n---\nHow to draft a search warrant.\n");
+    user.project.put("AGENTS.md", "<!-- warrant -->\nOurs.\n<!-- /warrant -->\n");
+    let before = user.files();
+    user.run(INSTALL);
+    user.run(&["uninstall", "--force"]);
+    assert_eq!(user.files(), before);
+}
+
+#[test]
+fn a_teammate_updates_an_older_versions_files_and_leaves_a_newer_ones() {
+    let user = User::new();
+    user.run(INSTALL);
+    let current = user.project.get(SKILL);
+    let written_by = |version: &str| {
+        let body = "---\nname: warrant\n---\nOther words.";
+        let sum = &warrant_ledger::digest(&body)[..12];
+        let text = format!("{body}\n<!-- written by warrant {version} {sum} -->\n");
+        user.project.put(SKILL, text.replace('\n', "\r\n"));
+        fs::remove_file(user.path(RECORD)).unwrap();
+    };
+    written_by("0.0.1");
+    assert_eq!(user.faults(0), ["stale"]);
+    user.run(&["update"]);
+    assert_eq!(user.project.get(SKILL), current.replace('\n', "\r\n"));
+    written_by("100.0.0");
+    user.run(&["update", "--force"]);
+    user.edit(SKILL, "Other words", "Our words");
+    assert_eq!(user.faults(0), ["edited"]);
+
+    user.run(INSTALL);
+    user.at("../other").run(&["update", "--force"]);
+    assert_has(user.project.get(SKILL), "Our words");
+}
+
+#[test]
+fn a_repository_below_another_workspace_gets_its_own_ledger() {
+    let outer = User::new();
+    let inner = outer.at("inner");
+    inner.project.git("init -q");
+    assert_has(inner.run(INSTALL), "~/project/inner/.warrant: workspace");
+    assert_has(inner.run(&["doctor"]), "the ledger in ~/project/inner is sound");
+    fs::remove_dir_all(inner.path(".warrant")).unwrap();
+    assert_eq!(inner.faults(1), ["no_ledger"]);
+
+    let part = outer.at("part");
+    part.run(&[INSTALL, &["--target-root", "."]].concat());
+    assert!(!part.path(".warrant").exists());
+}
+
+#[test]
+fn install_and_doctor_tell_what_keeps_pieces_from_working() {
+    for (file, text, code, exit, said) in [
+        (
+            ".claude/settings.local.json",
+            r#"{"disableAllHooks": true}"#,
+            "switched_off",
+            1,
+            "off Warrant's hooks",
+        ),
+        (
+            "../.claude/settings.json",
+            r#"{"disabledMcpjsonServers": ["warrant"]}"#,
+            "switched_off",
+            1,
+            "off Warrant's server",
+        ),
+        (".claude/settings.json", "{ // ours\n}", "loose_json", 1, "may ignore the file"),
+        (".gitignore", ".claude/\n", "ignored", 0, "git ignores .claude/settings.json"),
+        (".gitignore", ".warrant\n", "ignored", 0, "git ignores .warrant"),
+    ] {
+        let user = User::new();
+        user.project.put(file, text);
+        assert_has(user.run(&["install", "--agent", "claude-code"]), said);
+        assert_eq!(user.faults(exit), [code]);
+    }
+    let user = User::new();
+    symlink(BINARY, user.path("../tools/codex")).unwrap();
+    user.run(&["install"]);
+    assert_eq!(user.faults(0), ["untrusted"]);
+    let trust = format!("[projects.'{}']\ntrust_level = 'trusted'", user.project.root.display());
+    user.project.put("../.codex/config.toml", trust);
+    assert_eq!(user.faults(0), [""; 0]);
+}
+
+#[test]
+fn a_project_that_was_moved_is_uninstalled_whole() {
+    let user = User::new();
+    user.run(&["uninstall"]);
+    assert!(!user.path("../.config").exists());
+    user.at("../old").run(INSTALL);
+    fs::rename(user.path("../old"), user.path("../new")).unwrap();
+    user.at("../new").run(&["uninstall"]);
+    assert!(!user.path(KIMI_HOOKS).exists());
+}
+
+#[test]
 fn a_config_that_does_not_parse_is_left_alone_with_its_line_and_cause() {
     let user = User::new();
     let cases: [(&str, &[u8], &str); 6] = [
@@ -242,7 +367,11 @@ fn a_config_that_does_not_parse_is_left_alone_with_its_line_and_cause() {
         assert_has(&said, cause);
         assert_eq!(fs::read(user.path(file)).unwrap(), bytes);
     }
-    assert_has(said, "added     ~/project/.claude/settings.json");
+    assert_has(&said, "added     ~/project/.claude/settings.json: 4 hooks");
+    assert!(
+        said.rfind("added ") < said.find("failed ") && !said.contains("commit these"),
+        "{said}"
+    );
     assert_eq!(user.faults(1), ["unreadable"; 6]);
 }
 
@@ -400,21 +529,27 @@ fn doctor_finds_each_fault_with_its_fix() {
         after(".mcp.json", ": \"warrant\"", ": \"/gone/warrant\"", 1),
         ["edited", "missing_binary"]
     );
-    assert_eq!(after(".mcp.json", "{", "{ // ours", 0), ["loose_json"]);
+    assert_eq!(after(".mcp.json", "{", "{ // ours", 1), ["loose_json"]);
     assert_eq!(after(".claude/settings.json", "\"Stop\"", "\"Other\"", 1), ["missing"]);
+    assert_eq!(after("AGENTS.md", "<!-- warrant -->", "", 0), ["missing"]);
     let transaction = user.project.ledger().pop_first().unwrap().0;
     assert_eq!(after(transaction.to_str().unwrap(), "\"x\"", "\"y\"", 1), ["ledger"]);
 
-    user.at("../old").run(&["install", "--agent", "codex"]);
+    user.at("../old").run(&["install", "--agent", "codex,claude-code"]);
     fs::remove_dir_all(user.path("../old")).unwrap();
     assert_eq!(user.faults(0), ["gone"]);
     assert_has(user.run(&["update"]), "the folder is gone");
+    assert_has(
+        user.exits(1, &["uninstall", "--target-root", "../odl"]),
+        "has no install on record",
+    );
     user.run(&["uninstall", "--target-root", "../old"]);
     assert_eq!(user.faults(0), [""; 0]);
 
     fs::remove_file(user.path("../tools/warrant")).unwrap();
     symlink("git", user.path("../tools/warrant")).unwrap();
     assert_eq!(user.faults(1), ["other_binary", "handshake"]);
+    assert_has(user.exits(1, &["doctor"]), "and it said: git:");
 }
 
 #[test]
@@ -436,6 +571,8 @@ fn aitps_options_import_its_store_and_doctor_finds_what_it_left() {
     lab.project.put("../.kimi/config.toml", "\n[mcp.servers.aitp]\ncommand = 'python'\n");
     lab.project.put(".codex/skills/using-aitp/SKILL.md", "");
 
+    lab.exits(1, &[INSTALL, &["--topics-root", "nope"]].concat());
+    assert!(!lab.path(".warrant").exists());
     let roots = ["--target-root", "../lab", "--topics-root", "../lab/research/aitp-topics"];
     user.run(&[INSTALL, &roots].concat());
     assert_eq!(lab.project.column(&["list", "claim"], "title"), ["The gap is open"]);
@@ -492,6 +629,11 @@ fn upgrade_has_cargo_install_from_the_same_source_then_updates() {
             format!("{number} Some(\"update\")\n")
         );
     }
+    user.edit("../installed/.crates2.json", "?branch=", "?tag=");
+    let binary = root.join("bin/warrant");
+    succeed(source.program("cp").arg(BINARY).arg(&binary));
+    let refused = program(&binary).arg("upgrade").output().unwrap();
+    assert_has(String::from_utf8_lossy(&refused.stderr), "one fixed commit");
 }
 
 #[test]
