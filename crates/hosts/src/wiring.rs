@@ -65,6 +65,12 @@ pub enum Action {
     Failed,
 }
 
+impl Action {
+    fn is_edit(self) -> bool {
+        matches!(self, Self::Added | Self::Updated | Self::Removed)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb {
     Install,
@@ -127,13 +133,15 @@ impl<'a> Wiring<'a> {
             }
         }
         for (real, tasks) in files {
-            self.save()?;
             let reported = self.outcome.changes.len();
             if let Err(error) = self.edit(&real, &tasks) {
                 self.outcome.changes.truncate(reported);
                 tasks
                     .iter()
                     .for_each(|task| self.outcome.fail(&task.piece.file, &task.piece.name, &error));
+            }
+            if self.outcome.changes[reported..].iter().any(|change| change.action.is_edit()) {
+                self.save()?;
             }
         }
         Ok(())
@@ -215,7 +223,7 @@ impl<'a> Wiring<'a> {
             (_, State::Current) => (Action::Unchanged, None, Some(ours)),
             (_, State::Stale | State::Edited) => (Action::Updated, None, Some(ours)),
         };
-        if matches!(action, Action::Added | Action::Updated | Action::Removed) {
+        if action.is_edit() {
             let content = Some(&piece.content).filter(|_| action != Action::Removed);
             config.set(piece.place, content, &mut memory.empties)?;
         }

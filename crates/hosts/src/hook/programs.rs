@@ -200,7 +200,7 @@ impl Shell<'_> {
                 search::pathspecs(operands).iter().for_each(|path| self.write(path));
             }
             "ls-files" if !has('d') && !has('i') && !has('m') => {
-                self.piped = search::pathspecs(operands)
+                self.piped = search::pathspecs(operands);
             }
             "grep" if has('l') || arguments.value(&["--name-only"]).is_some() => {
                 let specs = operands.get(usize::from(arguments.value(&["-e"]).is_none())..);

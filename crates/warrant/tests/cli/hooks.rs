@@ -226,6 +226,21 @@ fn the_trace_tells_drift_whose_edit_it_was_and_writes_no_record() {
     assert_eq!(sandbox.ledger(), ledger);
 }
 
+/// The guard reads `warrant`'s command line itself, so it must know each global option.
+#[test]
+fn no_global_option_hides_a_signature_from_the_guard() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.text(&["approve", "-h"]);
+    let lines = help.split_once("Global options:\n").unwrap().1.lines().map(str::trim);
+    let options: Vec<_> = lines.filter(|line| line.starts_with('-')).collect();
+    assert!(options.len() >= 3, "{help}");
+    for line in options {
+        let option = line.split("  ").next().unwrap().replace(['<', '>'], "");
+        let call = json!({"tool_input": {"command": format!("warrant {option} approve i-1")}});
+        assert_has(hook(&sandbox, "codex", "PreToolUse", &call).to_string(), "Only a human");
+    }
+}
+
 #[test]
 fn h3_with_no_ledger_every_hook_is_silent() {
     let sandbox = Sandbox::new();
