@@ -1,10 +1,12 @@
 //! The little that one hook of a conversation must tell a later one. Only the newest marks are kept.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 use warrant_core::Result;
-use warrant_ledger::{digest, write_atomically};
+use warrant_ledger::digest;
 
 use crate::disk;
 
@@ -73,6 +75,12 @@ impl Marks {
         let mut all = self.read();
         edit(&mut all);
         all.truncate(KEPT);
-        Ok(write_atomically(&self.file(), &serde_json::to_vec(&all).unwrap_or_default())?)
+        // Marks are not worth a wait for the disk.
+        let replace = || {
+            let mut draft = NamedTempFile::new_in(&self.folder)?;
+            draft.write_all(&serde_json::to_vec(&all)?)?;
+            Ok(draft.persist(self.file()).map(drop)?)
+        };
+        replace().map_err(disk::unwritable(&self.file()))
     }
 }
