@@ -1,7 +1,7 @@
 //! What was installed where. It is kept with the user's own settings, where no commit can change it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -52,13 +52,6 @@ impl Record {
         })
     }
 
-    /// Shuts out other installers for as long as the answer is held.
-    pub fn lock(machine: &Machine) -> Result<File> {
-        let folder = &machine.config;
-        let opened = fs::create_dir_all(folder).and_then(|()| File::open(folder));
-        opened.and_then(|lock| lock.lock().map(|()| lock)).map_err(disk::unwritable(folder))
-    }
-
     pub fn save(&self, machine: &Machine) -> Result<()> {
         let file = Self::file(machine);
         if *self == Self::default() {
@@ -67,7 +60,7 @@ impl Record {
         }
         let text =
             serde_json::to_string_pretty(self).map_err(|e| disk::unwritable(&file)(e.into()))?;
-        disk::write(&disk::real(&file), &text, true)
+        disk::write(&disk::real(&file), None, &text, true)
     }
 
     fn file(machine: &Machine) -> PathBuf {
