@@ -76,7 +76,7 @@ fn mutate(value: &mut Value, random: &mut fastrand::Rng) {
         _ => Vec::new(),
     };
     if let Some(at) = random.choice(0..members.len()).filter(|_| random.u8(..12) > 0) {
-        mutate(members[at], random)
+        mutate(members[at], random);
     } else {
         let others = [
             json!(null),
