@@ -1,5 +1,7 @@
 //! A refusal that says what failed and what to do next.
 
+use warrant_document::redacted;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -11,6 +13,6 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: hint.into() }
+        Self { message: redacted(&message.into()), hint: redacted(&hint.into()) }
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use strum::VariantArray;
 
-use crate::model::{Definition, Level, Protocol, Tool, each};
+use crate::model::{Definition, Level, each};
 
 #[derive(Debug, Serialize)]
 pub struct Standing {
@@ -38,7 +38,7 @@ fn needs(level: Level, definition: &Definition) -> (Option<Level>, Vec<(bool, St
             (Level::Core, vec![need(is_described, "a tool with `parameters_schema`")])
         }
         Level::Portable => {
-            let broken = each(&agent.tools).filter(|tool| endpoint_fault(tool).is_some());
+            let broken = each(&agent.tools).filter(|tool| tool.endpoint_fault().is_some());
             let mut needs = vec![need(each(&agent.constraints).len() > 0, "a constraint")];
             needs.extend(
                 broken.map(|tool| (false, format!("a sound endpoint for `{}`", tool.name))),
@@ -75,24 +75,4 @@ fn needs(level: Level, definition: &Definition) -> (Option<Level>, Vec<(bool, St
         }
     };
     (Some(after), needs)
-}
-
-/// Returns why a tool's endpoint is not well-formed. Nothing is resolved.
-pub(crate) fn endpoint_fault(tool: &Tool) -> Option<&'static str> {
-    let endpoint = tool.endpoint.as_deref().unwrap_or_default();
-    let has_host = endpoint.split_once("://").is_some_and(|(_, rest)| {
-        !rest.is_empty() && !rest.starts_with('/') && !endpoint.contains(char::is_whitespace)
-    });
-    match tool.protocol() {
-        Protocol::Http if !has_host || tool.url().is_none() => {
-            Some("an http tool needs an `endpoint` such as https://HOST/PATH")
-        }
-        Protocol::Mcp if !has_host && !endpoint.starts_with("stdio:") => {
-            Some("an mcp tool needs an `endpoint` such as mcp://SERVER/TOOL, or its server's URL")
-        }
-        Protocol::Openapi if endpoint.trim().is_empty() => {
-            Some("an openapi tool needs the URL or path of its description as its `endpoint`")
-        }
-        _ => None,
-    }
 }

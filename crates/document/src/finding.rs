@@ -3,8 +3,12 @@
 use memchr::{memchr_iter, memchr2, memrchr2};
 use serde::Serialize;
 
+use crate::secret::{may_show_secret, redacted};
+
 /// How many characters a message quotes, and an excerpt shows on each side of its place.
 const REACH: usize = 60;
+/// How many bytes of a long line are searched for a secret, on each side of an excerpt's place.
+const SEARCHED: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -31,12 +35,11 @@ pub struct Finding {
     pub line: Option<u32>,
     /// Counted from 1, in characters.
     pub column: Option<u32>,
+    /// A line that may hold a secret has none.
     #[serde(skip)]
     pub excerpt: Option<Box<Excerpt>>,
     #[serde(skip)]
     pub(crate) at_key: bool,
-    #[serde(skip)]
-    pub(crate) is_secret: bool,
 }
 
 /// A source line, cut at a finding's column. It is raw text, so escape it for a terminal.
@@ -53,9 +56,18 @@ impl Finding {
         path: impl Into<String>,
         message: impl Into<String>,
     ) -> Self {
-        let (level, path, message) = (Level::Error, path.into(), message.into());
-        let (line, column, excerpt, at_key, is_secret) = (None, None, None, false, false);
-        Self { level, code, rule, message, path, line, column, excerpt, at_key, is_secret }
+        let (level, path, message) = (Level::Error, path.into(), redacted(&message.into()));
+        Self {
+            level,
+            code,
+            rule,
+            message,
+            path,
+            line: None,
+            column: None,
+            excerpt: None,
+            at_key: false,
+        }
     }
 
     pub fn warning(
@@ -70,11 +82,6 @@ impl Finding {
     /// Points at the key of the path's member, and not at its value.
     pub fn at_key(self) -> Self {
         Self { at_key: true, ..self }
-    }
-
-    /// Keeps its source line out of every excerpt.
-    pub fn secret(self) -> Self {
-        Self { is_secret: true, ..self }
     }
 
     pub fn is_error(&self) -> bool {
@@ -96,15 +103,26 @@ impl Finding {
         let breaks = memchr_iter(b'\n', bytes).count() + lone_returns.count();
         self.line = (breaks + 1).try_into().ok();
         self.column = (start.chars().count() + 1).try_into().ok();
+        let from = head.len() - start.len().min(SEARCHED);
+        let to = head.len() + rest.len().min(SEARCHED);
+        let line = &text[text.floor_char_boundary(from)..text.floor_char_boundary(to)];
+        if may_show_secret(line) || may_show_secret(&self.path) {
+            return;
+        }
         let before = match start.char_indices().nth_back(REACH) {
             Some((cut, _)) => format!("…{}", &start[cut..]),
             None => start.into(),
         };
-        self.excerpt = Some(Box::new(Excerpt { before, after: shortened(rest) }));
+        self.excerpt = Some(Box::new(Excerpt { before, after: cut_short(rest) }));
     }
 }
 
+/// Secrets go first, as one that was cut could no longer be known by its shape.
 pub(crate) fn shortened(text: &str) -> String {
+    cut_short(&redacted(text))
+}
+
+fn cut_short(text: &str) -> String {
     text.char_indices().nth(REACH).map_or(text.into(), |(cut, _)| format!("{}…", &text[..cut]))
 }
 
@@ -120,7 +138,7 @@ pub fn child(parent: &str, key: &str) -> String {
 
 /// Returns the choice that `given` may be a misspelling of.
 pub fn closest<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let given = shortened(given).to_lowercase();
+    let given = cut_short(given).to_lowercase();
     let scored = choices.into_iter().map(|c| (strsim::jaro_winkler(&given, &c.to_lowercase()), c));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }

@@ -9,6 +9,7 @@ mod mermaid;
 mod outline;
 mod read;
 mod schema;
+mod secret;
 mod strict;
 #[cfg(test)]
 mod tests;
@@ -17,3 +18,4 @@ pub use finding::{Excerpt, Finding, Level, child, closest, quote};
 pub use mermaid::mermaid_label;
 pub use read::{Document, MAX_BYTES, decode, read};
 pub use schema::Schema;
+pub use secret::{has_secret, redacted};

@@ -79,8 +79,14 @@ impl From<Value> for Document {
 }
 
 impl Document {
-    /// Reads JSON text, or a CBOR map. A comment, trailing comma or repeated key does not stop it,
-    /// but is an error among those that [`Self::locate`] returns, so every caller must call that.
+    /// Returns the value of JSON text or a CBOR map that has no fault at all.
+    pub fn strict(bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+        let Self { value, slips, .. } = Self::parse(bytes)?;
+        if slips.is_empty() { Ok(value) } else { Err(slips) }
+    }
+
+    /// Reads a document in order to report on it. A comment, trailing comma or repeated key does not
+    /// stop it, but is among the errors that [`Self::locate`] returns. Else use [`Self::strict`].
     pub fn parse(bytes: &[u8]) -> Result<Self, Vec<Finding>> {
         let document = Self::from_bytes(bytes)?;
         if bytes.len() > MAX_VALUES && count(&document.value) > MAX_VALUES {
@@ -169,11 +175,6 @@ impl Document {
                 finding.place(text, offset);
             }
             findings.sort_by_key(|finding| (finding.line, finding.column));
-            for line in findings.chunk_by_mut(|a, b| a.line == b.line) {
-                if line.iter().any(|finding| finding.is_secret) {
-                    line.iter_mut().for_each(|finding| finding.excerpt = None);
-                }
-            }
         }
         findings.extend(more);
         findings

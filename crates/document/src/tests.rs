@@ -156,7 +156,7 @@ fn any_pointer_is_found_and_no_damage_panics() {
         let mut damaged = text.into_bytes();
         let at = rng.usize(..damaged.len());
         damaged[at] = *rng.choice(b"{}[],:\"/\\").unwrap();
-        let is_clean = Document::parse(&damaged).is_ok_and(|read| read.locate(vec![]).is_empty());
+        let is_clean = Document::strict(&damaged).is_ok();
         assert_eq!(is_clean, serde_json::from_slice::<Value>(&damaged).is_ok(), "seed {seed}");
     }
 }

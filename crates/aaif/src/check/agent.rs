@@ -14,7 +14,7 @@ use super::{Warnings, suggestion, tools, topology};
 use crate::Kind;
 use crate::model::{
     Agent, Condition, Language, MetricName, Model, Orchestration, Provider, ResponseFormat, Safety,
-    Structured, Topology, Trigger, TriggerType, each,
+    Structured, Topology, Trigger, TriggerType, each, is_cleartext,
 };
 use crate::registry::CAPABILITIES;
 
@@ -89,6 +89,11 @@ fn model(model: &Model, io: &Value, out: &mut Warnings) {
     if model.provider == Some(Provider::Custom) && model.base_url.is_none() {
         let why = "a custom provider needs `base_url`, unless the runtime knows it by name";
         out.unready("missing-endpoint", "/agent/model/provider", why);
+    }
+    if model.provider != Some(Provider::Ollama)
+        && model.base_url.as_ref().is_some_and(|url| is_cleartext(&url.0))
+    {
+        out.unwise("cleartext-secret", "/agent/model/base_url", tools::CLEARTEXT);
     }
     let has_schema = io["output_schema"].is_object();
     if model.response_format == Some(ResponseFormat::JsonSchema) && !has_schema {

@@ -53,6 +53,9 @@ fn against_schema(kind: Kind, value: &Value) -> Vec<Finding> {
             false => format!("{}. For any other, {custom}", finding.message),
         };
     }
+    for finding in findings.iter_mut().filter(|finding| finding.path == "/@context") {
+        finding.message = "JSON-LD is for output only; use the JSON that it was made from".into();
+    }
     findings
 }
 

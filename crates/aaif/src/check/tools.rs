@@ -1,10 +1,12 @@
 //! Warnings about tools, and about the schemas that a definition holds.
 
 use serde_json::Value;
-use warrant_document::{Finding, Schema, child, quote};
+use warrant_document::{Schema, child, quote};
 
 use super::{Warnings, suggestion};
-use crate::model::{Agent, Auth, AuthType, Protocol, Tool, each, is_identifier};
+use crate::model::{Agent, Auth, AuthType, Protocol, Tool, each, is_cleartext, is_identifier};
+
+pub(super) const CLEARTEXT: &str = "the secret would travel unencrypted; use https";
 
 pub(super) fn check(agent: &Agent, out: &mut Warnings) {
     out.repeated(("/agent/tools", "name"), each(&agent.tools).map(|tool| ((), Some(&tool.name))));
@@ -27,27 +29,28 @@ pub(super) fn schemas(agent: &Value, out: &mut Warnings) {
 }
 
 fn endpoint(tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
-    if let Some(why) = crate::levels::endpoint_fault(tool) {
+    if let Some(why) = tool.endpoint_fault() {
         match tool.endpoint {
             Some(_) => out.unready("bad-endpoint", at("endpoint"), why),
             None => out.unready("missing-endpoint", at("protocol"), why),
         }
-    } else if tool.protocol() == Protocol::Http {
-        let names = || tool.parameters().map(|(name, _)| name.as_str());
-        if let Some(place) = tool.placeholders().take(100).find(|&p| !names().any(|name| name == p))
-        {
-            let why = format!("the tool has no parameter {}", quote(place));
-            out.unready("bad-endpoint", at("endpoint"), why + &suggestion(place, names()));
-        }
+    } else if let Some(place) =
+        tool.stray_placeholder().filter(|_| tool.protocol() == Protocol::Http)
+    {
+        let near = suggestion(place, tool.parameters().map(|(name, _)| name.as_str()));
+        out.unready(
+            "bad-endpoint",
+            at("endpoint"),
+            format!("the tool has no parameter {}{near}", quote(place)),
+        );
     }
 }
 
 fn auth(auth: &Auth, tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warnings) {
     let has_secret = auth.env_var.is_some() || auth.vault_ref.is_some();
     if auth.env_var.as_deref().is_some_and(|name| !is_identifier(name)) {
-        // It may be the secret itself.
         let why = "this must be a variable's bare name, such as SHOP_TOKEN, and never its value";
-        out.0.push(Finding::warning("bad-variable", "readiness", at("auth/env_var"), why).secret());
+        out.unready("bad-variable", at("auth/env_var"), why);
     }
     match auth.r#type {
         None | Some(AuthType::None) if has_secret => {
@@ -63,17 +66,11 @@ fn auth(auth: &Auth, tool: &Tool, at: &dyn Fn(&str) -> String, out: &mut Warning
         }
         Some(_) => {}
     }
-    let rest = tool.endpoint.as_deref().and_then(|url| url.strip_prefix("http://"));
-    let is_local = |rest: &str| {
-        rest.starts_with("[::1]")
-            || matches!(rest.split([':', '/']).next(), Some("localhost" | "127.0.0.1"))
-    };
-    if rest.is_some_and(|rest| !is_local(rest)) {
-        out.unwise(
-            "cleartext-secret",
-            at("endpoint"),
-            "the secret would travel unencrypted; use https",
-        );
+    if tool.has_open_host() {
+        let why = "the model would choose the host that gets the secret; write the domain out";
+        out.unready("open-host", at("endpoint"), why);
+    } else if tool.url().is_some_and(is_cleartext) {
+        out.unwise("cleartext-secret", at("endpoint"), CLEARTEXT);
     }
 }
 

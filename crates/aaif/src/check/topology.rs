@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use warrant_document::quote;
 
 use super::{Warnings, suggestion};
-use crate::model::{Agent, Agreement, Orchestration, Subagent, each};
+use crate::model::{Agent, Agreement, Orchestration, Subagent, each, is_uuid};
 
 /// More than a report shows, and few enough that suggestions for them take no time.
 const MAX_NAMED: usize = 500;
@@ -57,5 +57,5 @@ pub(super) fn check(plan: &Orchestration, agent: &Agent, out: &mut Warnings) {
 
 /// Returns whether a name looks like the id, path or URL of an agent that is defined elsewhere.
 fn is_reference(name: &str) -> bool {
-    name.contains(['/', '.', ':']) || name.matches('-').count() == 4
+    name.contains(['/', '.', ':']) || is_uuid(name)
 }

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::Export;
 use super::text::slug;
-use crate::model::{OutputFormat, each};
+use crate::model::{OutputFormat, each, host};
+use crate::{Error, Result};
 
 const PLACEHOLDER: &str = "https://agent.example/a2a";
 
 /// Returns the card, and the part of the definition that it carries.
-pub(super) fn write(export: &mut Export) -> (String, Value) {
+pub(super) fn write(export: &mut Export) -> Result<(String, Value)> {
     let (definition, agent) = (export.definition, &export.definition.agent);
     if export.options.url.is_none() {
         export
@@ -33,6 +34,12 @@ pub(super) fn write(export: &mut Export) -> (String, Value) {
     tags.extend(agent.is_gated().then(|| "needs-human-approval".into()));
     tags.extend(tags.is_empty().then(|| slug(&agent.name, "-")));
     let url = export.options.url.as_deref().unwrap_or(PLACEHOLDER);
+    if !url.starts_with("http") || host(url).is_none() {
+        return Err(Error::new(
+            format!("`{url}` is no address"),
+            "give --url one such as https://HOST/PATH",
+        ));
+    }
     let card = json!({
         "name": agent.name,
         "description": description,
@@ -51,5 +58,5 @@ pub(super) fn write(export: &mut Export) -> (String, Value) {
             "skills": agent.skills, "io": {"streaming": streaming, "format": format},
         },
     });
-    (format!("{card:#}\n"), carried)
+    Ok((format!("{card:#}\n"), carried))
 }

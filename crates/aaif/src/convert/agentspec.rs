@@ -11,27 +11,26 @@ use super::text::{inert, present, restored};
 use super::tracked::Tracked;
 use super::{Export, Source, choose, prompt};
 use crate::Result;
-use crate::document::to_value;
-use crate::model::{Object, Protocol, Provider, Tool, each, is_identifier};
+use crate::model::{Object, Protocol, Provider, Tool, WHOLE, host, is_identifier, is_uuid};
 
 const VERSION: &str = "26.1.2";
 /// What opens a placeholder in a prompt or a request.
 const MARK: &str = "{{";
 /// The `id` of an agent that has no `agent_id`.
 const NO_ID: &str = "agent";
+/// Given no key, its adapters send `OPENAI_API_KEY` to whatever address a model has.
+const NO_KEY: &str = "no-key-was-given";
 /// What Agent Spec passes to any model, other than the temperature.
 const PARAMS: [&str; 6] =
     ["max_tokens", "top_p", "frequency_penalty", "presence_penalty", "stop", "seed"];
 
 pub(super) fn write(export: &mut Export) -> Result<String> {
-    let (definition, model) = (export.definition, export.model());
+    let (definition, endpoint) = (export.definition, export.endpoint()?);
     let agent = &definition.agent;
-    let mut llm = llm(&export.endpoint()?);
-    let (params, mut generation) =
-        (to_value(&model.params), json!({"temperature": model.temperature}));
-    PARAMS.iter().for_each(|key| generation[key] = params[key].clone());
-    llm["default_generation_parameters"] = present(generation);
-    let tools = each(&agent.tools).enumerate().map(|(n, found)| tool(n, found, agent.is_gated()));
+    let mut llm = llm(&endpoint, export);
+    llm["default_generation_parameters"] = present(export.settings(&PARAMS));
+    let tools =
+        export.single_tools().enumerate().map(|(n, found)| tool(n, found, agent.is_gated()));
     let component = json!({
         "component_type": "Agent",
         "id": definition.agent_id.as_ref().map_or(NO_ID, |id| &id.0),
@@ -45,17 +44,20 @@ pub(super) fn write(export: &mut Export) -> Result<String> {
     Ok(format!("{component:#}\n"))
 }
 
-fn llm(endpoint: &Endpoint) -> Value {
-    let (kind, url) = match (endpoint.provider, endpoint.url()) {
-        (Provider::Openai, _) if endpoint.base_url.is_none() => ("OpenAiConfig", None),
-        (_, None) => ("LlmConfig", None),
-        (_, url) => ("OpenAiCompatibleConfig", url),
-    };
-    let provider = (kind == "LlmConfig").then_some(&endpoint.name);
-    present(json!({
-        "component_type": kind, "id": "model", "name": endpoint.name,
-        "model_id": endpoint.model, "provider": provider, "url": url,
-    }))
+fn llm(endpoint: &Endpoint, export: &mut Export) -> Value {
+    let mut llm = json!({"component_type": "OpenAiConfig", "id": "model", "name": endpoint.name, "model_id": endpoint.model});
+    if endpoint.provider == Provider::Openai && endpoint.base_url.is_none() {
+        return llm;
+    }
+    // An `OpenAiCompatibleConfig` would have its path replaced by `/v1`.
+    (llm["component_type"], llm["provider"]) = (json!("LlmConfig"), json!(endpoint.name));
+    if let Some(url) = endpoint.url() {
+        let host = host(&url).unwrap_or_default();
+        export.notes.push(format!("The model at {host} gets no key until you set `llm_config.api_key` on the loaded agent."));
+        (llm["api_provider"], llm["url"], llm["api_key"]) =
+            (json!("openai"), json!(url), json!(NO_KEY));
+    }
+    llm
 }
 
 fn tool(n: usize, tool: &Tool, is_gated: bool) -> Value {
@@ -67,7 +69,7 @@ fn tool(n: usize, tool: &Tool, is_gated: bool) -> Value {
     let names = || tool.parameters().map(|(name, _)| name.as_str());
     let is_template = inputs.len() == names().count()
         && names().all(is_identifier)
-        && tool.placeholders().all(|place| names().any(|name| name == place));
+        && tool.stray_placeholder().is_none();
     match (tool.protocol(), tool.url().filter(|url| !url.contains(MARK))) {
         (Protocol::Mcp, Some(url)) => {
             component["component_type"] = json!("MCPTool");
@@ -191,9 +193,9 @@ impl Reader<'_> {
         let (_, name, description) = self.component(root);
         let prompt = restored(&self.input.text(&at("system_prompt")).unwrap_or_default(), MARK);
         let mut draft = Draft::new("Agent Spec", &name, description, &prompt);
-        draft.root["agent_id"] = self
-            .input
-            .take_if(&at("id"), |id| id.as_str().is_some_and(|id| id.matches('-').count() == 4));
+        draft.template(self.input, &at("system_prompt"), MARK);
+        draft.root["agent_id"] =
+            self.input.take_if(&at("id"), |id| id.as_str().is_some_and(is_uuid));
         // It only says that the agent may talk to its user.
         self.input.take_if(&at("human_in_the_loop"), |allowed| allowed == true);
         for (list, field) in [("inputs", "input_schema"), ("outputs", "output_schema")] {
@@ -211,7 +213,9 @@ impl Reader<'_> {
             .collect::<Vec<_>>()
         {
             let tool = self.follow(&tool);
-            self.tool(&tool, &mut draft);
+            if self.tool(&tool, &mut draft).is_none() {
+                self.input.give_back(&tool);
+            }
         }
         draft
     }
@@ -221,10 +225,15 @@ impl Reader<'_> {
         let Some(model) = self.input.text(&at("model_id")) else { return };
         let (kind, name, _) = self.component(root);
         self.input.take_if(&at("api_type"), |api| api == "chat_completions");
-        let url = self
-            .input
-            .text(&at("url"))
-            .map(|url| if url.contains("://") { url } else { format!("http://{url}") });
+        self.input.take_if(&at("api_provider"), |api| api == "openai");
+        self.input.take_if(&at("api_key"), |key| key == NO_KEY);
+        let url = self.input.text(&at("url")).map(|url| {
+            let url = if url.contains("://") { url } else { format!("http://{url}") };
+            // These kinds give a server, and leave its path to the adapter.
+            let server = url.trim_end_matches('/');
+            let lacks_path = kind != "LlmConfig" && server.matches('/').count() == 2;
+            if lacks_path { format!("{server}/v1") } else { url }
+        });
         match (url.as_deref().and_then(provider_at), kind.as_str()) {
             (Some(provider), _) => draft.provider(&provider.to_string(), None),
             (_, "OpenAiConfig") => draft.provider("openai", url),
@@ -234,65 +243,60 @@ impl Reader<'_> {
             (_, "OciGenAiConfig") => draft.provider("oci", url),
             _ => draft.provider(&self.input.text(&at("provider")).unwrap_or(name), url),
         }
-        let generation = |key: &str| at(&format!("default_generation_parameters/{key}"));
         draft.agent["model"]["preferred"] = model.into();
-        draft.agent["model"]["temperature"] = self.input.take(&generation("temperature"));
-        for key in PARAMS {
-            draft.agent["model"]["params"][key] = self.input.take(&generation(key));
-        }
+        draft.settings(self.input, &at("default_generation_parameters"), &PARAMS);
     }
 
-    fn tool(&mut self, root: &str, draft: &mut Draft) {
+    /// Returns `None` for a tool that AAIF cannot hold.
+    fn tool(&mut self, root: &str, draft: &mut Draft) -> Option<()> {
         let at = |key: &str| format!("{root}/{key}");
-        let filters = self.input.items(&at("tool_filter"));
-        for gate in filters
-            .iter()
-            .map(|filter| format!("{filter}/requires_confirmation"))
-            .chain([at("requires_confirmation")])
-        {
-            if self.input.take(&gate) == true {
+        let filters: Vec<_> =
+            self.input.items(&at("tool_filter")).iter().map(|item| self.follow(item)).collect();
+        for owner in filters.iter().map(String::as_str).chain([root]) {
+            if self.input.take(&format!("{owner}/requires_confirmation")) == true {
                 draft.gate();
             }
         }
-        let (protocol, endpoint) = match self.input.peek(&at("component_type")).as_str() {
-            Some("ServerTool" | "ClientTool") => ("function", None),
-            Some("RemoteTool") => ("http", self.input.text(&at("url"))),
-            Some("MCPTool" | "MCPToolBox") => {
+        let (kind, name, description) = self.component(root);
+        let (protocol, endpoint) = match kind.as_str() {
+            "ServerTool" | "ClientTool" => ("function", None),
+            "RemoteTool" => ("http", self.input.text(&at("url"))),
+            "MCPTool" | "MCPToolBox" => {
                 let transport = self.follow(&at("client_transport"));
                 let url = self.input.text(&format!("{transport}/url"));
                 let (_, name, _) = self.component(&transport);
                 ("mcp", url.or(Some(format!("mcp://{}", super::text::slug(&name, "-")))))
             }
-            _ => return,
+            _ => return None,
         };
-        let (_, name, description) = self.component(root);
-        let single = |text: String| {
-            text.replace("{{ ", "{{").replace(" }}", "}}").replace("{{", "{").replace("}}", "}")
-        };
-        let endpoint = endpoint.map(single);
+        let is_whole = kind == "MCPToolBox" && self.input.peek(&at("tool_filter")).is_null();
+        let endpoint = endpoint.map(|text| {
+            let single = text
+                .replace("{{ ", "{{")
+                .replace(" }}", "}}")
+                .replace("{{", "{")
+                .replace("}}", "}");
+            single + if is_whole { WHOLE } else { "" }
+        });
         let filtered = |filter: &String| {
             self.input.text(filter).or_else(|| self.input.text(&format!("{filter}/name")))
         };
         let names: Vec<_> = filters.iter().filter_map(filtered).collect();
-        for name in if names.is_empty() { vec![name] } else { names } {
+        let method = self.input.text(&at("http_method")).unwrap_or_default().to_uppercase();
+        for name in if kind == "MCPToolBox" && !is_whole { names } else { vec![name] } {
             let tool = draft.tool(&name, description.clone(), protocol);
             tool["endpoint"] = json!(endpoint);
             tool["parameters_schema"] = self.schema(&at("inputs")).into();
             tool["output_schema"] =
                 self.schema(&at("outputs")).filter(|s| s["properties"] != json!({})).into();
+            draft.is_faithful(&method).then_some(())?;
         }
-        // A request is AAIF's only if it sends each argument under its own name, by the method that AAIF implies.
-        let implied = draft
-            .tools
-            .last()
-            .and_then(|last| serde_json::from_value::<Tool>(present(last.clone())).ok());
-        self.input.take_if(&at("http_method"), |method| {
-            implied.is_some_and(|tool| method == tool.http_method())
-        });
+        // AAIF sends each argument under its own name.
         for name in self.input.peek(&at("data")).as_object().cloned().unwrap_or_default().keys() {
             self.input
                 .take_if(&child(&at("data"), name), |sent| *sent == format!("{{{{{name}}}}}"));
         }
+        Some(())
     }
 
     /// Returns the schema of an object that has a list's properties.

@@ -36,12 +36,16 @@ pub(super) fn write(export: &mut Export) -> Result<String> {
         }
         _ => Value::Null,
     };
+    export.notes.push(
+        "OpenAI has deprecated its Assistants API; check that your provider still serves it."
+            .into(),
+    );
     if each(&agent.tools).any(|tool| tool.protocol() != Protocol::Function) {
         export
             .notes
             .push("Every tool became a function, which your own client must carry out.".into());
     }
-    let tools = each(&agent.tools).take(MAX_TOOLS).map(|tool| {
+    let tools = export.single_tools().take(MAX_TOOLS).map(|tool| {
         let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters_schema});
         json!({"type": "function", "function": present(function)})
     });

@@ -3,25 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::draft::Draft;
 use super::text::{self, quoted, slug};
 use super::tracked::Tracked;
 use super::{Export, Source, not_of, prompt};
 use crate::Result;
-use crate::model::{Object, Protocol, Provider, Tool, each};
+use crate::model::{Object, Protocol, Provider, Tool, WHOLE, each};
 
 /// Where [`parse`] puts the text below the frontmatter.
 const BODY: &str = "(body)";
 /// The tool name that stands for all of a server's tools.
 const WHOLE_SERVER: &str = "*";
 
-/// A function is one of Claude Code's own tools only if it says so. Its name alone, such as
-/// `Bash`, must not earn it a shell.
-fn built_in(name: &str) -> String {
-    format!("Claude Code's own {name} tool.")
-}
+/// What the endpoint of one of Claude Code's own tools starts with. A function's name alone, such
+/// as `Bash`, must not earn it a shell.
+const BUILT_IN: &str = "claude-code:";
 
 pub(super) fn write(export: &mut Export) -> String {
     let (agent, model) = (&export.definition.agent, export.model());
@@ -30,11 +28,14 @@ pub(super) fn write(export: &mut Export) -> String {
     let tools: Vec<_> = each(&agent.tools).filter_map(|tool| grant(tool, &mut servers)).collect();
     let is_claude = model.provider.is_none_or(|provider| provider == Provider::Anthropic);
     let is_known = |name: &String| model.provider.is_some() || name.starts_with("claude");
-    let preferred = export
-        .options
-        .model
+    let preferred = model
+        .preferred
         .clone()
-        .or(model.preferred.clone().filter(|m| is_claude && is_known(m)));
+        .filter(|name| is_claude && (is_known(name) || export.options.model.is_some()));
+    let own: Vec<_> = tools.iter().filter(|name| !name.starts_with("mcp__")).cloned().collect();
+    export.notes.extend(
+        (!own.is_empty()).then(|| format!("It is granted Claude Code's own {}.", own.join(", "))),
+    );
 
     // Some readers end the frontmatter at any `---`, even within a string.
     let string = |text: &str| quoted(text).replace("--", "-\\u002d");
@@ -66,17 +67,18 @@ pub(super) fn write(export: &mut Export) -> String {
 
 /// Returns Claude Code's name for a tool, and notes its server.
 fn grant<'a>(tool: &'a Tool, servers: &mut BTreeMap<String, Option<&'a str>>) -> Option<String> {
-    if tool.protocol() == Protocol::Function && tool.description == built_in(&tool.name) {
-        return Some(tool.name.clone());
+    if tool.protocol() == Protocol::Function
+        && tool.endpoint == Some(format!("{BUILT_IN}{}", tool.name))
+    {
+        return Some(tool.name.clone()).filter(|name| !name.starts_with("mcp__"));
     }
     // Claude Code puts the environment's values for `${NAME}` in a URL.
     let url = tool.url().filter(|url| !url.contains("${"));
     let is_word = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    let server =
-        tool.mcp_server().filter(is_word).map(Into::into).or(url.map(|url| slug(url, "-")));
-    let server = server.filter(|_| tool.protocol() == Protocol::Mcp)?;
-    let is_whole =
-        tool.endpoint.as_ref().is_some_and(|at| *at == format!("mcp://{server}/{WHOLE_SERVER}"));
+    let is_whole = tool.is_whole_server();
+    let named = |url| if is_whole { tool.name.clone() } else { slug(url, "-") };
+    let server = tool.mcp_server().filter(is_word).map(Into::into).or(url.map(named));
+    let server: String = server.filter(|_| tool.protocol() == Protocol::Mcp)?;
     let name = format!("mcp__{server}__{}", if is_whole { WHOLE_SERVER } else { &tool.name });
     (*servers.entry(server).or_insert(url) == url).then_some(name)
 }
@@ -141,46 +143,98 @@ pub(super) fn read(input: &mut Tracked) -> Result<Draft> {
         draft.agent["model"]["preferred"] = model.into();
     }
     draft.agent["orchestration"]["max_iterations"] = input.take_if("/maxTurns", Value::is_u64);
-    if input
-        .read("/permissionMode", |mode| matches!(mode, "default" | "plan").then_some(()))
-        .is_some()
-    {
-        draft.gate();
+    match input.peek("/permissionMode").as_str() {
+        Some("default") => {
+            input.take("/permissionMode");
+            draft.gate();
+        }
+        Some("plan" | "dontAsk") => {
+            draft.restriction(input, "/permissionMode", "refuses some tool calls outright");
+            draft.gate();
+        }
+        _ => {}
     }
+    // Hooks that were not YAML are one string, which may hold any of them.
+    let unread = input.peek("/hooks").is_string().then_some("/hooks");
+    for hook in ["/hooks/PreToolUse", "/hooks/PermissionRequest"].into_iter().chain(unread) {
+        draft.restriction(input, hook, "can block a tool call");
+    }
+    draft.restriction(input, "/isolation", "confines the agent");
     if input.peek("/tools").is_null() {
         draft.notes.push(
             "In Claude Code it inherits every tool; here it has none until you add some.".into(),
         );
     }
-    let denied = names(input, "/disallowedTools");
-    let granted = names(input, "/tools");
-    let is_kept =
-        |name: &String| !name.contains(['(', ')']) && denied.iter().all(|other| other.0 != *name);
-    for (name, _) in granted.iter().filter(|(name, _)| is_kept(name)) {
-        let Some(rest) = name.strip_prefix("mcp__") else {
-            draft.tool(name, Some(built_in(name)), "function");
-            continue;
-        };
-        let (server, name) = rest.split_once("__").unwrap_or((rest, WHOLE_SERVER));
-        let endpoint = server_url(input, server).unwrap_or(format!("mcp://{server}/{name}"));
-        let tool = draft.tool(if name == WHOLE_SERVER { server } else { name }, None, "mcp");
-        tool["endpoint"] = json!(endpoint);
+    let denied = rules(&input.take("/disallowedTools"));
+    if denied.iter().any(|rule| rule.matches('(').count() != rule.matches(')').count()) {
+        draft.restriction(input, "/disallowedTools", "has a bracket left open");
     }
-    // A rule such as `Bash(git:*)` narrows a tool in a way that AAIF cannot say, so it is lost.
-    for (_, at) in &granted {
-        input.read(at, |names| (!names.contains('(')).then_some(()));
+    for rule in rules(&input.take("/tools")) {
+        if !tool(&rule, &denied, input, &mut draft) {
+            input.give_back("/tools");
+        }
     }
     Ok(draft)
 }
 
-/// Returns each name of a list, or of a string with commas, and the pointer that it came from.
-fn names(input: &Tracked, list: &str) -> Vec<(String, String)> {
-    let places = input.items(list).into_iter().chain([list.to_owned()]);
-    let split = |at: String| {
-        let names = input.peek(&at).as_str().unwrap_or_default().split(',').map(str::trim);
-        names.filter(|name| !name.is_empty()).map(move |name| (name.to_owned(), at.clone()))
+/// Adds the tool of a rule, unless something narrows it: AAIF grants a tool wholly or not at all.
+fn tool(rule: &str, denied: &[String], input: &mut Tracked, draft: &mut Draft) -> bool {
+    let mcp = rule
+        .strip_prefix("mcp__")
+        .map(|rest| rest.split_once("__").unwrap_or((rest, WHOLE_SERVER)));
+    let is_plain = !rule.trim_end_matches("__*").contains(['(', ')', '*']);
+    if !is_plain || denied.iter().any(|denial| overlap(rule, denial)) {
+        draft.notes.push(format!("`{rule}` is left out, as it is denied or only partly granted."));
+        return false;
+    }
+    let Some((server, name)) = mcp else {
+        let description = format!("Claude Code's own {rule} tool.");
+        draft.tool(rule, Some(description), "function")["endpoint"] =
+            format!("{BUILT_IN}{rule}").into();
+        return true;
     };
-    places.flat_map(split).collect()
+    let (url, named) = (server_url(input, server), format!("mcp://{server}"));
+    let (name, endpoint) = match name {
+        WHOLE_SERVER => (server, url.unwrap_or(named) + WHOLE),
+        _ => (name, url.unwrap_or(format!("{named}/{name}"))),
+    };
+    draft.tool(name, None, "mcp")["endpoint"] = endpoint.into();
+    draft.is_faithful("")
+}
+
+/// Returns whether some tool falls under both rules.
+fn overlap(one: &str, other: &str) -> bool {
+    // Returns a rule's tool, or else how the names of all its tools start.
+    let reach = |rule: &str| match rule.split('(').next().unwrap_or(rule) {
+        "Task" => ("Agent".into(), false),
+        name if name.contains('*') => (name.split('*').next().unwrap_or_default().into(), true),
+        name if name.starts_with("mcp__") && name.matches("__").count() == 1 => {
+            (format!("{name}__"), true)
+        }
+        name => (name.to_owned(), false),
+    };
+    let ((one, is_open), (other, is_other_open)) = (reach(one), reach(other));
+    one == other || is_open && other.starts_with(&one) || is_other_open && one.starts_with(&other)
+}
+
+/// Returns the rules of a list or a string. Nothing within brackets parts two rules, though YAML
+/// may have taken a comma there for the end of an item.
+fn rules(list: &Value) -> Vec<String> {
+    let items = list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice);
+    let (text, mut depth) =
+        (items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","), 0_usize);
+    let parts = text.split(|c: char| {
+        depth = (depth + usize::from(c == '(')).saturating_sub((c == ')').into());
+        depth == 0 && (c.is_whitespace() || ",[]\"'".contains(c))
+    });
+    let mut rules: Vec<String> = Vec::new();
+    for part in parts.filter(|part| !matches!(*part, "" | "-")) {
+        match rules.last_mut().filter(|_| part.starts_with('(')) {
+            Some(last) => last.push_str(part),
+            None => rules.push(part.into()),
+        }
+    }
+    rules
 }
 
 fn server_url(input: &mut Tracked, server: &str) -> Option<String> {

@@ -10,7 +10,9 @@ use super::text::{inert, present, restored, slug};
 use super::tracked::Tracked;
 use super::{Export, Source, choose, prompt};
 use crate::document::to_value;
-use crate::model::{Protocol, Provider, ResponseFormat, Tool, Whole, each, is_identifier};
+use crate::model::{
+    Protocol, Provider, ResponseFormat, Tool, WHOLE, Whole, each, host, is_identifier,
+};
 use crate::{Error, Result};
 
 const MARK: &str = "${";
@@ -25,6 +27,17 @@ const NATIVE: [(Provider, &str); 8] = [
     (Provider::AzureOpenai, "azure"),
     (Provider::Bedrock, "amazon-bedrock"),
 ];
+/// Those that it knows by name, and AAIF does not.
+const OWN: [&str; 4] = ["dmr", "requesty", "nebius", "minimax"];
+/// Each restriction on an agent or a toolset, and what it does.
+const RESTRICTIONS: [(&str, &str); 6] = [
+    ("readonly", "allows only tools that read"),
+    ("redact_secrets", "keeps secrets from tools and the model"),
+    ("hooks/pre_tool_use", "can block a tool call"),
+    ("hooks/permission_request", "can block a tool call"),
+    ("allowed_domains", "limits the hosts"),
+    ("blocked_domains", "limits the hosts"),
+];
 const PARAMS: [&str; 4] = ["max_tokens", "top_p", "frequency_penalty", "presence_penalty"];
 /// The name of the first model. That of a custom provider's model is the provider's.
 const PRIMARY: &str = "primary";
@@ -34,14 +47,14 @@ const METADATA: [(&str, &str); 2] = [("author", "authored_by"), ("license", "lic
 pub(super) fn write(export: &mut Export) -> Result<String> {
     let (definition, model, endpoint) = (export.definition, export.model(), export.endpoint()?);
     let agent = &definition.agent;
-    let is_native = NATIVE.iter().any(|known| known.0 == endpoint.provider);
-    let primary = if is_native { PRIMARY.into() } else { slug(&endpoint.name, "-") };
-    let mut first = model_of(&endpoint)?;
-    first["temperature"] = json!(model.temperature);
-    PARAMS.iter().for_each(|key| first[key] = to_value(&model.params)[key].clone());
-    let (mut models, mut fallbacks) = (json!({&primary: present(first)}), Vec::new());
+    let primary =
+        if native(&endpoint).is_some() { PRIMARY.into() } else { slug(&endpoint.name, "-") };
+    let first = model_of(&endpoint, export.settings(&PARAMS))?;
+    export.note_key(&endpoint);
+    let (mut models, mut fallbacks) = (json!({&primary: first}), Vec::new());
     for (n, fallback) in export.fallbacks().iter().enumerate() {
-        models[fallbacks.push_mut(format!("fallback_{n}")).as_str()] = model_of(fallback)?;
+        models[fallbacks.push_mut(format!("fallback_{n}")).as_str()] =
+            model_of(fallback, json!({}))?;
     }
     let retries = agent.runtime.as_ref().and_then(|runtime| runtime.max_retries.as_ref());
     let fallback =
@@ -72,9 +85,20 @@ pub(super) fn write(export: &mut Export) -> Result<String> {
     Ok(serde_saphyr::to_string(&present(config)).expect("a JSON value can be written as YAML"))
 }
 
-fn model_of(endpoint: &Endpoint) -> Result<Value> {
-    let native = NATIVE.iter().find(|known| known.0 == endpoint.provider).map(|known| known.1);
-    let url = if native.is_some() { endpoint.base_url.as_deref() } else { endpoint.url() };
+/// Returns its own name for a provider. Its clients for these three would send their usual keys to
+/// a `base_url`, whatever `token_key` says, so there they are reached as OpenAI is.
+fn native(endpoint: &Endpoint) -> Option<&str> {
+    match (endpoint.provider, &endpoint.base_url) {
+        (Provider::Anthropic | Provider::Google | Provider::Bedrock, Some(_)) => None,
+        (Provider::Custom, None) => OWN.into_iter().find(|name| *name == endpoint.name),
+        (provider, _) => NATIVE.iter().find(|known| known.0 == provider).map(|known| known.1),
+    }
+}
+
+fn model_of(endpoint: &Endpoint, mut model: Value) -> Result<Value> {
+    let native = native(endpoint);
+    let url = if native.is_some() { endpoint.base_url.clone() } else { endpoint.url() };
+    let url = url.as_deref();
     if native.is_none() && url.is_none() {
         let message =
             format!("Docker Agent does not know where the provider `{}` is", endpoint.name);
@@ -85,12 +109,10 @@ fn model_of(endpoint: &Endpoint) -> Result<Value> {
         let message = "Docker Agent would read the `$` in a model's name or address as a variable";
         return Err(Error::new(message, "remove it from the definition"));
     }
-    Ok(present(json!({
-        "provider": native.unwrap_or("openai"),
-        "model": endpoint.model,
-        "base_url": url,
-        "token_key": url.and(endpoint.key_variable()),
-    })))
+    (model["provider"], model["model"]) =
+        (json!(native.unwrap_or("openai")), json!(endpoint.model));
+    (model["base_url"], model["token_key"]) = (json!(url), json!(url.and(endpoint.key_variable())));
+    Ok(present(model))
 }
 
 fn toolset(tool: &Tool, export: &mut Export) -> Option<Value> {
@@ -111,13 +133,16 @@ fn toolset(tool: &Tool, export: &mut Export) -> Option<Value> {
         .credential(tool)
         .map(|(header, scheme, name)| json!({header: format!("{scheme}${{env.{name}}}")}));
     let (description, schema) = (inert(&tool.description, MARK), to_value(&tool.parameters_schema));
+    // A toolset with no `tools` offers all that its server has. An operation's `-` becomes `_`.
+    let only = |name: String| (!tool.is_whole_server()).then_some([name]);
     Some(present(match protocol {
         Protocol::Mcp => {
             let remote = json!({"url": url, "transport_type": "streamable", "headers": headers});
-            json!({"type": "mcp", "remote": present(remote), "tools": [tool.name], "instruction": description})
+            let name = tool.is_whole_server().then_some(&tool.name);
+            json!({"type": "mcp", "name": name, "remote": present(remote), "tools": only(tool.name.clone()), "instruction": description})
         }
         Protocol::Openapi => {
-            json!({"type": "openapi", "name": tool.name, "url": url, "headers": headers, "instruction": description})
+            json!({"type": "openapi", "url": url, "tools": only(tool.name.replace('-', "_")), "headers": headers, "instruction": description})
         }
         _ => json!({"type": "api", "api_config": present(json!({
             "name": tool.name,
@@ -147,6 +172,10 @@ pub(super) fn read(input: &mut Tracked, wanted: Option<&str>) -> Result<Draft> {
     let name = wanted.unwrap_or(&agents[0].0);
     let [description, prompt] = ["description", "instruction"].map(|key| text(input, &at(key)));
     let mut draft = Draft::new("Docker Agent", name, description, &prompt.unwrap_or_default());
+    draft.template(input, &at("instruction"), MARK);
+    draft.restriction(input, "/permissions/deny", "forbids some tool calls");
+    draft.restriction(input, "/runtime/sandbox", "confines the agent");
+    RESTRICTIONS.iter().for_each(|(key, does)| draft.restriction(input, &at(key), does));
     input.take("/version");
     let is_version = |text: &str| {
         text.split('.').count() == 3 && text.split('.').all(|n| n.parse::<u32>().is_ok())
@@ -180,7 +209,12 @@ pub(super) fn read(input: &mut Tracked, wanted: Option<&str>) -> Result<Draft> {
     let context = draft.agent["context"].as_array().cloned().unwrap_or_default();
     draft.agent["context"] = context.into_iter().chain(files).collect();
     for toolset in input.items(&at("toolsets")) {
-        tools(input, &toolset, &mut draft);
+        match tools(input, &toolset, &mut draft) {
+            Some(()) => RESTRICTIONS.iter().for_each(|(key, does)| {
+                draft.restriction(input, &format!("{toolset}/{key}"), does)
+            }),
+            None => input.give_back(&toolset),
+        }
     }
     Ok(draft)
 }
@@ -194,6 +228,8 @@ struct Model {
     provider: String,
     name: String,
     base_url: Option<String>,
+    /// Whether `provider` is only what the file calls it.
+    is_custom: bool,
     /// Where its settings are.
     at: String,
 }
@@ -215,15 +251,15 @@ fn model(input: &mut Tracked, reference: &str, is_fallback: bool) -> Option<Mode
         })
     });
     let native = NATIVE.iter().find(|known| known.1 == provider).map(|known| known.0);
-    let (provider, base_url) = match (url.as_deref().and_then(provider_at), native) {
-        (Some(provider), _) => (provider.to_string(), None),
-        (_, Some(Provider::Openai)) if url.is_some() && key != PRIMARY => (key, url),
-        (_, native) => (native.map_or(provider, |provider| provider.to_string()), url),
+    let (provider, base_url, is_custom) = match (url.as_deref().and_then(provider_at), native) {
+        (Some(provider), _) => (provider.to_string(), None, false),
+        (_, Some(Provider::Openai)) if url.is_some() && key != PRIMARY => (key, url, true),
+        (_, native) => (native.map_or(provider, |provider| provider.to_string()), url, false),
     };
     let usual =
         provider.parse().ok().and_then(Provider::route).and_then(|route| route.key_variable);
     input.take_if(&format!("{at}/token_key"), |variable| variable.as_str() == usual);
-    Some(Model { provider, name, base_url, at })
+    Some(Model { provider, name, base_url, is_custom, at })
 }
 
 fn models(input: &mut Tracked, agent: &str, draft: &mut Draft) {
@@ -231,17 +267,17 @@ fn models(input: &mut Tracked, agent: &str, draft: &mut Draft) {
     let fallbacks = references.iter().filter_map(|reference| model(input, reference, true));
     draft.agent["model"]["fallbacks"] =
         fallbacks.map(|m| json!({"provider": m.provider, "model": m.name})).collect();
-    let Some(Model { provider, name, base_url, at }) =
+    let Some(Model { provider, name, base_url, is_custom, at }) =
         model(input, &format!("{agent}/model"), false)
     else {
         return;
     };
-    draft.provider(&provider, base_url);
-    draft.agent["model"]["preferred"] = name.into();
-    draft.agent["model"]["temperature"] = input.take(&format!("{at}/temperature"));
-    for key in PARAMS {
-        draft.agent["model"]["params"][key] = input.take(&format!("{at}/{key}"));
+    match is_custom {
+        true => draft.custom_provider(&provider, base_url),
+        false => draft.provider(&provider, base_url),
     }
+    draft.agent["model"]["preferred"] = name.into();
+    draft.settings(input, &at, &PARAMS);
 }
 
 /// Adds a toolset's tools. One that runs a command, or is built into Docker Agent, is lost.
@@ -263,12 +299,16 @@ fn tools(input: &mut Tracked, toolset: &str, draft: &mut Draft) -> Option<()> {
         |key: &str| at(&format!("{}{key}", if protocol == "http" { "api_config/" } else { "" }));
     let mut names: Vec<_> =
         input.items(&at("tools")).iter().filter_map(|name| input.text(name)).collect();
-    if names.is_empty() {
-        let host = endpoint.split('/').nth(2).unwrap_or(protocol);
-        names.push(input.text(&config("name")).unwrap_or(host.into()));
+    let is_whole = names.is_empty() && protocol != "http";
+    if is_whole || protocol == "http" {
+        let name =
+            input.text(&config("name")).unwrap_or(host(&endpoint).unwrap_or(protocol).into());
+        names = (names.is_empty() || names.contains(&name)).then(|| vec![name])?;
     }
     let endpoint =
-        endpoint.replace("${encodeURIComponent(", "{").replace(")}", "}").replace(MARK, "{");
+        endpoint.replace("${encodeURIComponent(", "{").replace(")}", "}").replace(MARK, "{")
+            + if is_whole { WHOLE } else { "" };
+    let method = input.text(&config("method")).unwrap_or("GET".into());
     let (description, auth) = (text(input, &config("instruction")), auth(input, &at(headers)));
     for name in names {
         let tool = draft.tool(&name, description.clone(), protocol);
@@ -280,9 +320,8 @@ fn tools(input: &mut Tracked, toolset: &str, draft: &mut Draft) -> Option<()> {
             tool["parameters_schema"] =
                 present(json!({"type": "object", "properties": properties, "required": required}));
             tool["output_schema"] = input.take(&config("output_schema"));
-            let implied = serde_json::from_value::<Tool>(present(tool.clone())).ok()?.http_method();
-            input.take_if(&config("method"), |method| method == implied);
         }
+        draft.is_faithful(&method).then_some(())?;
     }
     Some(())
 }

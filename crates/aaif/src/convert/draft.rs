@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::prompt;
-use crate::model::Provider;
+use super::text::present;
+use super::tracked::Tracked;
+use crate::model::{Protocol, Provider, Tool};
 use crate::{Kind, VERSION};
 
 /// Its members may be `null` or empty, and in any order.
@@ -12,6 +14,9 @@ pub(super) struct Draft {
     pub agent: Value,
     pub tools: Vec<Value>,
     pub notes: Vec<String>,
+    pub widened: Vec<String>,
+    /// Whether it refers to other agents.
+    pub has_siblings: bool,
 }
 
 impl Draft {
@@ -31,19 +36,78 @@ impl Draft {
         let provenance = json!({"source_platform": platform});
         let root =
             json!({"sc_standard": "SC-006", "sc_version": VERSION, "provenance": provenance});
-        Self { root, agent, tools: Vec::new(), notes: Vec::new() }
+        Self {
+            root,
+            agent,
+            tools: Vec::new(),
+            notes: Vec::new(),
+            widened: Vec::new(),
+            has_siblings: false,
+        }
     }
 
     /// Sets the provider. One that AAIF does not list is `custom`.
     pub fn provider(&mut self, name: &str, base_url: Option<String>) {
-        let model = &mut self.agent["model"];
         match name.parse::<Provider>().ok().filter(|&provider| provider != Provider::Custom) {
-            Some(provider) => model["provider"] = json!(provider),
-            None => {
-                (model["provider"], model["provider_id"]) = (json!(Provider::Custom), name.into());
+            Some(provider) => {
+                let model = &mut self.agent["model"];
+                (model["provider"], model["base_url"]) = (json!(provider), base_url.into());
             }
+            None => self.custom_provider(name, base_url),
         }
-        model["base_url"] = base_url.into();
+    }
+
+    pub fn custom_provider(&mut self, name: &str, base_url: Option<String>) {
+        let model = &mut self.agent["model"];
+        model["provider"] = json!(Provider::Custom);
+        (model["provider_id"], model["base_url"]) = (name.into(), base_url.into());
+    }
+
+    /// Takes the temperature and these parameters from a model's settings.
+    pub fn settings(&mut self, input: &mut Tracked, at: &str, params: &[&str]) {
+        let model = &mut self.agent["model"];
+        model["temperature"] = input.take(&format!("{at}/temperature"));
+        params.iter().for_each(|key| model["params"][key] = input.take(&format!("{at}/{key}")));
+    }
+
+    /// Lists a prompt as lost if its format fills in what follows `mark`, as AAIF has no templates.
+    pub fn template(&mut self, input: &mut Tracked, at: &str, mark: &str) {
+        if input.peek(at).as_str().is_some_and(|text| text.contains(mark)) {
+            input.give_back(at);
+            self.notes
+                .push(format!("Nothing fills in the `{mark}` of {at} now; it is plain text."));
+        }
+    }
+
+    /// Records a restriction that AAIF cannot hold, if the input has it.
+    pub fn restriction(&mut self, input: &Tracked, at: &str, does: &str) {
+        let value = input.peek(at);
+        if !(value.is_null() || value == false || *value == json!([])) {
+            self.widened.push(format!("{at} {does}, which AAIF cannot say"));
+        }
+    }
+
+    /// Returns whether the last tool makes the request that the input means. If not, it is removed.
+    pub fn is_faithful(&mut self, method: &str) -> bool {
+        let Some(mut last) = self.tools.pop() else { return false };
+        let is_bare = last["parameters_schema"]["properties"]
+            .as_object()
+            .is_none_or(serde_json::Map::is_empty);
+        if is_bare && method == "POST" {
+            last["parameters_schema"] = Value::Null;
+        }
+        let is_faithful = serde_json::from_value::<Tool>(present(last.clone())).is_ok_and(|tool| {
+            tool.stray_placeholder().is_none()
+                && (tool.protocol() != Protocol::Http || tool.http_method() == method)
+        });
+        match is_faithful {
+            true => self.tools.push(last),
+            false => self.notes.push(format!(
+                "The tool {} is left out, as AAIF cannot say its method or address.",
+                last["name"]
+            )),
+        }
+        is_faithful
     }
 
     /// Adds a tool, under the nearest name that AAIF allows, and returns it.
@@ -65,6 +129,7 @@ impl Draft {
 
     /// Returns the `ref` of another agent of the same input, which belongs in a file of its own.
     pub fn sibling(&mut self, name: &str) -> String {
+        self.has_siblings = true;
         let file = format!("./{}.json", name.replace(['/', '\\'], "-"));
         self.notes.push(format!("It refers to {file}; import that with --agent {name}"));
         file
@@ -77,11 +142,11 @@ impl Draft {
         self.agent["orchestration"]["role"] = (!names.is_empty()).then_some("orchestrator").into();
     }
 
-    /// Returns the definition and the notes.
-    pub fn finish(mut self) -> (Value, Vec<String>) {
-        self.agent["tools"] = self.tools.into();
-        self.root["agent"] = self.agent;
-        (tidy(self.root, Kind::Agent.schema().source()), self.notes)
+    /// Returns the definition.
+    pub fn finish(&mut self) -> Value {
+        self.agent["tools"] = std::mem::take(&mut self.tools).into();
+        self.root["agent"] = self.agent.take();
+        tidy(self.root.take(), Kind::Agent.schema().source())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Agents to and from other tools' formats.
 //!
-//! No converter keeps a list of what it loses. An export is read back, and whatever does not return
-//! is lost; an import loses whatever it did not take. So a field that is new, or forgotten, is reported.
+//! An export that can be imported is read back, and any other says what it carries; the rest is
+//! lost. An import loses whatever it did not take. So a field that is new, or forgotten, is reported.
+//! A result that could do more than its original is refused, unless the user allows it.
 
 mod a2a;
 mod agentspec;
@@ -10,16 +11,18 @@ mod claude;
 mod docker;
 mod draft;
 mod endpoint;
+mod notes;
 mod prompt;
 mod python;
 mod text;
 mod tracked;
 
 use serde::Serialize;
+use warrant_document::redacted;
 
 use self::draft::Draft;
 use self::tracked::Tracked;
-use crate::model::{Definition, each};
+use crate::model::{Definition, Tool, each};
 use crate::{Error, Kind, Result, Typed};
 
 #[derive(
@@ -79,9 +82,9 @@ impl Target {
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Convert even if the result would act without the approval that the definition asks for.
+    /// Convert even if the result would act without an approval or restriction that the input has.
     pub allow_lost_approval: bool,
-    /// The model to use in place of the preferred one.
+    /// The model to use in place of the preferred one: `PROVIDER/MODEL`, or one of the same provider.
     pub model: Option<String>,
     /// Where the agent is served, for an A2A card.
     pub url: Option<String>,
@@ -92,8 +95,23 @@ pub struct Converted {
     pub output: String,
     /// JSON pointers to all in the input that the output lacks, or holds in another form.
     pub lost: Vec<String>,
+    /// Each approval or restriction that the output lacks, so that it may do more than the input.
+    pub widened: Vec<String>,
     /// What the user must know or do before running the output.
     pub notes: Vec<String>,
+}
+
+impl Converted {
+    /// Returns it, unless it may do more than the input and the user has not allowed that.
+    fn allowed(mut self, options: &Options, instead: &str) -> Result<Self> {
+        if !self.widened.is_empty() && !options.allow_lost_approval {
+            let message =
+                format!("the result could do more than the original: {}", self.widened.join("; "));
+            return Err(Error::new(message, format!("{instead}, or pass --allow-lost-approval")));
+        }
+        self.notes.iter_mut().chain(&mut self.widened).for_each(|line| *line = redacted(line));
+        Ok(self)
+    }
 }
 
 /// One conversion to a target.
@@ -103,23 +121,22 @@ struct Export<'a> {
     notes: Vec<String>,
 }
 
+impl<'a> Export<'a> {
+    /// Returns the tools for a target that must be told each one by name.
+    fn single_tools(&self) -> impl Iterator<Item = &'a Tool> + use<'a> {
+        each(&self.definition.agent.tools).filter(|tool| !tool.is_whole_server())
+    }
+}
+
 pub fn export(
     definition: &Typed<Definition>,
     target: Target,
     options: &Options,
 ) -> Result<Converted> {
-    if definition.agent.is_gated() && target.drops_gate() && !options.allow_lost_approval {
-        return Err(Error::new(
-            format!(
-                "a human must approve this agent's actions, and {target} cannot be made to ask"
-            ),
-            "choose a target that keeps the gate, or pass --allow-lost-approval",
-        ));
-    }
     let mut export = Export { definition, options, notes: Vec::new() };
     let read_back = |output: String| {
         let source = target.source().expect("this target is a source too");
-        read(&output, source, None).map(|(draft, _)| (output, draft.finish().0))
+        read(&output, source, None).map(|(mut draft, _)| (output, draft.finish()))
     };
     let (output, carried) = match target {
         Target::OpenaiAssistant => read_back(assistant::write(&mut export)?)?,
@@ -127,28 +144,45 @@ pub fn export(
         Target::Agentspec => read_back(agentspec::write(&mut export)?)?,
         Target::DockerAgent => read_back(docker::write(&mut export)?)?,
         Target::Langgraph | Target::Crewai | Target::Autogen => python::write(&mut export, target)?,
-        Target::A2a => a2a::write(&mut export),
+        Target::A2a => a2a::write(&mut export)?,
     };
-    if target != Target::A2a && each(&definition.agent.constraints).len() > 0 {
-        export.notes.push(
-            "The constraints are in the prompt; nothing checks the answers against them.".into(),
-        );
-    }
-    let mut input = Tracked::new(definition.to_value());
+    let whole = definition.to_value();
+    let mut input = Tracked::new(whole.clone());
     input.take_all_in(&carried);
     input.take("/sc_standard");
-    Ok(Converted { output, lost: input.left(), notes: export.notes })
+    if target.source().is_none() {
+        input.take("/sc_version");
+    }
+    let is_widened = definition.agent.is_gated() && target.drops_gate();
+    let why = || format!("a human must approve its actions, and {target} cannot be made to ask");
+    let widened = is_widened.then(why).into_iter().collect();
+    let mut notes = notes::on_input(&whole);
+    notes.extend(notes::on_output(&definition.agent, &carried, target));
+    notes.extend(export.notes);
+    Converted { output, lost: input.left(), widened, notes }
+        .allowed(options, "choose a target that keeps the gate")
 }
 
 /// Returns a definition made from another tool's file. `agent` picks one of several by its name.
-pub fn import(text: &str, source: Source, agent: Option<&str>) -> Result<Converted> {
-    let (draft, input) = read(text, source, agent)?;
-    let (definition, notes) = draft.finish();
+pub fn import(
+    text: &str,
+    source: Source,
+    agent: Option<&str>,
+    options: &Options,
+) -> Result<Converted> {
+    let (mut draft, input) = read(text, source, agent)?;
+    // With nothing to act through, it needs no restraint.
+    if draft.tools.is_empty() && !draft.has_siblings {
+        draft.widened.clear();
+    }
+    let definition = draft.finish();
     if let Some(fault) = crate::errors(Kind::Agent, &definition).first() {
         let message = format!("AAIF cannot hold this agent: {}", fault.message);
         return Err(Error::new(message, "change that value in the file, then import it again"));
     }
-    Ok(Converted { output: format!("{definition:#}\n"), lost: input.left(), notes })
+    let (output, Draft { widened, notes, .. }) = (format!("{definition:#}\n"), draft);
+    Converted { output, lost: input.left(), widened, notes }
+        .allowed(options, "list only the tools that need no such limit, and remove it")
 }
 
 fn read(text: &str, source: Source, agent: Option<&str>) -> Result<(Draft, Tracked)> {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use serde_json::Value;
-use warrant_document::{Document, Finding};
+use warrant_document::Document;
 
 use crate::{Error, Result};
 
@@ -14,15 +14,10 @@ pub(super) fn parse(text: &str) -> Result<Value> {
     if !text.trim_start().starts_with('{') {
         return yaml(text);
     }
-    let refusal = |findings: &[Finding]| {
-        let first = findings.first()?;
-        let message = format!("line {}: {}", first.line.unwrap_or(1), first.message);
-        Some(Error::new(message, "mend that, then import it again"))
-    };
-    let document = Document::parse(text.as_bytes());
-    let document =
-        document.map_err(|findings| refusal(&findings).expect("a failure has a cause"))?;
-    refusal(&document.locate(Vec::new())).map_or(Ok(document.value), Err)
+    Document::strict(text.as_bytes()).map_err(|findings| {
+        let message = format!("line {}: {}", findings[0].line.unwrap_or(1), findings[0].message);
+        Error::new(message, "mend that, then import it again")
+    })
 }
 
 pub(super) fn yaml(text: &str) -> Result<Value> {

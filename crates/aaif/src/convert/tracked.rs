@@ -27,6 +27,15 @@ impl Tracked {
         self.peek(pointer).clone()
     }
 
+    /// Puts back all that was taken from a value.
+    pub fn give_back(&mut self, pointer: &str) {
+        if let (Some(rest), Some(whole)) =
+            (self.rest.pointer_mut(pointer), self.whole.pointer(pointer))
+        {
+            rest.clone_from(whole);
+        }
+    }
+
     /// Takes a value only if it passes a test.
     pub fn take_if(&mut self, pointer: &str, test: impl FnOnce(&Value) -> bool) -> Value {
         if test(self.peek(pointer)) { self.take(pointer) } else { Value::Null }

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use super::{
-    Agent, Approval, Condition, Orchestration, Protocol, Role, Safety, Subagent, Tool, Whole,
-};
+use super::{Agent, Approval, Condition, Orchestration, Role, Safety, Subagent, Tool, Whole};
 
 /// Returns the items of a list that may be absent.
 pub fn each<T>(list: &Option<Vec<T>>) -> std::slice::Iter<'_, T> {
@@ -20,10 +18,15 @@ impl Agent {
         self.compliance.as_ref()?.human_in_the_loop.as_ref()
     }
 
-    /// Returns whether a human must approve its writes. From `strict` up that is the default.
+    /// Returns whether a human must approve its writes. That is the default from `strict` up,
+    /// and for an agent that requires its platform to be able to ask.
     pub fn is_gated(&self) -> bool {
         let stated = self.approval().and_then(|approval| approval.enabled);
-        stated.unwrap_or(self.safety_level() >= Safety::Strict)
+        let asks =
+            |name: &String| matches!(&**name, "compliance.hitl" | "compliance.human_in_the_loop");
+        stated.unwrap_or(
+            self.safety_level() >= Safety::Strict || each(&self.required_capabilities).any(asks),
+        )
     }
 
     pub fn max_iterations(&self) -> Option<&Whole> {
@@ -100,48 +103,10 @@ impl Subagent {
 }
 
 impl Tool {
-    /// Returns the protocol that is stated, or else the one that the endpoint implies.
-    pub fn protocol(&self) -> Protocol {
-        self.protocol.unwrap_or_else(|| match self.endpoint.as_deref() {
-            Some(endpoint) if endpoint.starts_with("mcp://") => Protocol::Mcp,
-            _ if self.url().is_some() => Protocol::Http,
-            _ => Protocol::Function,
-        })
-    }
-
-    /// Returns the endpoint, if it is an HTTP or HTTPS URL.
-    pub fn url(&self) -> Option<&str> {
-        self.endpoint
-            .as_deref()
-            .filter(|url| url.starts_with("https://") || url.starts_with("http://"))
-    }
-
-    /// Returns the `SERVER` of `mcp://SERVER/TOOL`.
-    pub fn mcp_server(&self) -> Option<&str> {
-        self.endpoint
-            .as_deref()?
-            .strip_prefix("mcp://")?
-            .split('/')
-            .next()
-            .filter(|s| !s.is_empty())
-    }
-
     /// Returns each parameter's name and schema.
     pub fn parameters(&self) -> impl Iterator<Item = (&String, &Value)> {
         let properties = self.parameters_schema.as_ref().and_then(|all| all.get("properties"));
         properties.and_then(Value::as_object).into_iter().flatten()
-    }
-
-    /// Returns the names that stand in braces in the endpoint.
-    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
-        let opened = self.endpoint.as_deref().unwrap_or_default().split('{').skip(1);
-        opened.filter_map(|rest| Some(rest.split_once('}')?.0))
-    }
-
-    /// Returns the method of an `http` tool: GET if its URL takes every parameter, and else POST.
-    pub fn http_method(&self) -> &'static str {
-        let is_placed = |(name, _): (&String, _)| self.placeholders().any(|place| place == name);
-        if self.parameters().all(is_placed) { "GET" } else { "POST" }
     }
 }
 
@@ -149,4 +114,8 @@ impl Tool {
 pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+pub(crate) fn is_uuid(id: &str) -> bool {
+    id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }

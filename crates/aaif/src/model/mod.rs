@@ -46,14 +46,18 @@ macro_rules! choices {
 }
 
 mod agent;
+mod endpoint;
 mod meaning;
 mod platform;
+mod provider;
 mod state;
 
 pub use agent::*;
-pub(crate) use meaning::is_identifier;
+pub(crate) use endpoint::{WHOLE, host, is_cleartext};
 pub use meaning::{Topology, each};
+pub(crate) use meaning::{is_identifier, is_uuid};
 pub use platform::*;
+pub use provider::Route;
 pub use state::*;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};

@@ -8,13 +8,16 @@ use crate::documents::any;
 use crate::values::{HOSTILE, assert_returned, mutate};
 use crate::{desk_with, typed};
 
-fn converted(definition: &Value, target: Target) -> Converted {
-    let options = Options { allow_lost_approval: true, ..Options::default() };
-    export(&typed(definition.clone()), target, &options).unwrap()
+pub fn allowing() -> Options {
+    Options { allow_lost_approval: true, ..Options::default() }
 }
 
-fn imported(text: &str, source: Source) -> (Value, Vec<String>) {
-    let result = import(text, source, None).unwrap();
+pub fn converted(definition: &Value, target: Target) -> Converted {
+    export(&typed(definition.clone()), target, &allowing()).unwrap()
+}
+
+pub fn imported(text: &str, source: Source) -> (Value, Vec<String>) {
+    let result = import(text, source, None, &allowing()).unwrap();
     (result.output.parse().unwrap(), result.lost)
 }
 
@@ -156,15 +159,6 @@ fn no_text_becomes_a_template_or_a_grant() {
 }
 
 #[test]
-fn a_providers_key_goes_to_no_other_address() {
-    let model = json!({"provider": "openai", "preferred": "m", "base_url": "https://a.example/v1"});
-    for target in [Target::Langgraph, Target::Crewai, Target::Autogen, Target::DockerAgent] {
-        let output = converted(&desk_with(&[("/agent/model", model.clone())]), target).output;
-        assert!(output.contains("AGENT_API_KEY") && !output.contains("OPENAI_API_KEY"), "{target}");
-    }
-}
-
-#[test]
 fn a_subagent_file_need_not_be_yaml() {
     let file = "---\r\nname: tester\r\ndescription: Use it when: tests fail.\r\nuser: why?\r\ntools: Read, Bash(git:*), Edit, mcp__ci__rerun\r\ndisallowedTools: Edit\r\nmaxTurns: 4\r\ncolor: red\r\n---\r\n\r\nFind the cause.\r\n";
     let (definition, lost) = imported(file, Source::ClaudeCode);
@@ -172,14 +166,11 @@ fn a_subagent_file_need_not_be_yaml() {
         "name": "tester", "description": "Use it when: tests fail.\nuser: why?", "goal": "Use it when: tests fail.\nuser: why?",
         "instructions": "Find the cause.", "orchestration": {"max_iterations": 4},
         "tools": [
-            {"name": "Read", "description": "Claude Code's own Read tool.", "protocol": "function"},
+            {"name": "Read", "description": "Claude Code's own Read tool.", "protocol": "function", "endpoint": "claude-code:Read"},
             {"name": "rerun", "description": "rerun", "protocol": "mcp", "endpoint": "mcp://ci/rerun"},
         ],
     });
-    assert_eq!(
-        (&definition["agent"], lost.join(" ").as_str()),
-        (&agent, "/tools /disallowedTools /color")
-    );
+    assert_eq!((&definition["agent"], lost.join(" ").as_str()), (&agent, "/tools /color"));
     assert!(
         converted(&definition, Target::ClaudeCode)
             .output
@@ -220,10 +211,10 @@ fn a_team_is_imported_one_agent_at_a_time_with_its_gate_and_no_command() {
         json!([{"name": "web_find", "description": "web.find", "protocol": "mcp", "endpoint": "mcp://search"}])
     );
     assert!(typed(root).agent.is_gated());
-    let helper = import(TEAM, Source::DockerAgent, Some("helper")).unwrap().output;
+    let helper = import(TEAM, Source::DockerAgent, Some("helper"), &allowing()).unwrap().output;
     assert!(helper.contains(r#""provider_id": "dmr""#), "{helper}");
     assert_eq!(
-        import(TEAM, Source::DockerAgent, Some("x")).unwrap_err().hint,
+        import(TEAM, Source::DockerAgent, Some("x"), &allowing()).unwrap_err().hint,
         "use one of: root, helper"
     );
 }
@@ -234,7 +225,7 @@ fn a_damaged_or_foreign_file_is_imported_or_refused_without_a_panic() {
     for (target, source) in running().filter_map(|target| Some((target, target.source()?))) {
         let output = converted(&desk_with(&[]), target).output;
         for other in Source::VARIANTS.iter().filter(|&&other| other != source) {
-            assert!(import(&output, *other, None).is_err(), "{target} as {other}");
+            assert!(import(&output, *other, None, &allowing()).is_err(), "{target} as {other}");
         }
         let head = output.strip_prefix("---").and_then(|rest| Some(rest.split_once("---")?.0));
         let value: Value = serde_saphyr::from_str(head.unwrap_or(&output)).unwrap();
@@ -243,9 +234,47 @@ fn a_damaged_or_foreign_file_is_imported_or_refused_without_a_panic() {
             (0..3).for_each(|_| mutate(&mut damaged, &mut rng));
             let text =
                 if head.is_some() { format!("---\n{damaged}\n---\n") } else { damaged.to_string() };
-            import(&text, source, None)
+            import(&text, source, None, &allowing())
                 .into_iter()
                 .for_each(|result| drop(typed(result.output.parse().unwrap())));
         }
     }
+}
+
+#[test]
+fn a_model_is_reached_where_its_source_meant() {
+    let model = |text: &str, source| imported(text, source).0["agent"]["model"].take();
+    let spec = "{component_type: Agent, name: a, llm_config: {component_type: VllmConfig, model_id: m, url: 'h:8000'}}";
+    assert_eq!(model(&format!("---\n{spec}"), Source::Agentspec)["base_url"], "http://h:8000/v1");
+    let proxy = "agents: {root: {model: anthropic}}\nmodels: {anthropic: {provider: openai, model: m, base_url: 'https://a.example'}}";
+    assert_eq!(model(proxy, Source::DockerAgent)["provider"], "custom");
+    let local = imported("agents: {root: {model: dmr/ai/qwen3}}", Source::DockerAgent).0;
+    assert!(converted(&local, Target::DockerAgent).output.contains("provider: dmr"));
+
+    let alias = typed(imported("---\nname: a\nmodel: sonnet\n---\n", Source::ClaudeCode).0);
+    assert!(export(&alias, Target::Langgraph, &allowing()).unwrap_err().hint.contains("--model"));
+    let options = Options { model: Some("groq/a/b".into()), ..allowing() };
+    let program = export(&alias, Target::Langgraph, &options).unwrap().output;
+    assert!(program.contains(r#""model": "a/b""#) && program.contains("GROQ_API_KEY"), "{program}");
+}
+
+#[test]
+fn the_notes_name_what_went_and_what_cannot_run() {
+    let desk = desk_with(&[
+        ("/status", json!("deprecated")),
+        ("/agent/tools/0/auth/type", json!("basic")),
+    ]);
+    for (target, expected) in [
+        (Target::Crewai, "refuse a deprecated agent"),
+        (Target::Crewai, "approval gate is kept"),
+        (Target::Crewai, "`get_order` is called without its auth"),
+        (Target::Crewai, "format is asked for in the prompt"),
+        (Target::ClaudeCode, "`refund` is left out"),
+        (Target::OpenaiAssistant, "deprecated its Assistants API"),
+    ] {
+        let notes = converted(&desk, target).notes.join("\n");
+        assert!(notes.contains(expected), "{expected}: {notes}");
+    }
+    let options = Options { url: Some("foo".into()), ..allowing() };
+    assert!(export(&typed(desk), Target::A2a, &options).is_err());
 }

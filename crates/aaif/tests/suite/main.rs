@@ -6,6 +6,7 @@ mod convert;
 mod documents;
 mod integrity;
 mod platforms;
+mod safeguards;
 mod values;
 mod warnings;
 

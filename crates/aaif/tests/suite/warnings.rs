@@ -1,7 +1,7 @@
 //! What is valid, but cannot run or is unwise.
 
 use serde_json::{Value, json};
-use warrant_aaif::{Kind, check};
+use warrant_aaif::{Kind, check, errors};
 use warrant_document::Document;
 
 use crate::desk_with;
@@ -26,6 +26,9 @@ fn each_fault_is_one_warning_at_its_place() {
         ("/agent/tools/2/endpoint", json!("manual"), "readiness bad-endpoint"),
         ("/agent/tools/0/endpoint", json!("https://a.example/{ID}"), "did you mean `id`?"),
         ("/agent/tools/0/endpoint", json!("http://localhost.example/{id}"), "cleartext-secret"),
+        ("/agent/tools/0/endpoint", json!("http://localhost:{id}@a.example"), "cleartext-secret"),
+        ("/agent/model/base_url", json!("http://a.example/v1"), "cleartext-secret"),
+        ("/agent/tools/0/endpoint", json!("https://a.example{id}/x"), "readiness open-host"),
         ("/agent/tools/0/auth", json!({"type": "bearer"}), "`env_var` or `vault_ref`"),
         ("/agent/tools/0/auth", json!({"type": "oauth2", "env_var": "A"}), "`token_url`"),
         ("/agent/tools/0/auth", json!({"env_var": "A"}), "never sent"),
@@ -81,6 +84,7 @@ fn sound_look_alikes_get_none() {
         ("/agent/required_capabilities/0", "telemetry.otel_traces"),
         ("/agent/orchestration/handoff/0/target_agent", "./elsewhere.json"),
         ("/agent/tools/0/endpoint", "http://127.0.0.1:8000/{id}"),
+        ("/agent/tools/0/endpoint", "https://{id}.shop.example/orders"),
         ("/agent/events/triggers/1/schedule", "*/15 9-17 * * MON-FRI"),
     ] {
         assert_eq!(check(Kind::Agent, &desk_with(&[(pointer, json!(value))])), []);
@@ -89,14 +93,22 @@ fn sound_look_alikes_get_none() {
 
 #[test]
 fn no_finding_repeats_a_secret() {
-    let token = format!("sk-{}", "a1".repeat(12));
-    let leaky = desk_with(&[
-        ("/agent/tools/0/auth/env_var", json!(token)),
-        ("/agent/tools/0/auth/type", json!("barer")),
-    ]);
-    let document = Document::parse(leaky.to_string().as_bytes()).unwrap();
-    let found = document.locate(check(Kind::Agent, &document.value));
-    assert!(found.len() == 2 && !format!("{found:?}").contains(&token), "{found:#?}");
+    let token = format!("{} Bearer sk-{}", "long".repeat(10), "hunter2".repeat(4));
+    let pretty = |pointer, value: &str| format!("{:#}", desk_with(&[(pointer, json!(value))]));
+    for text in [
+        pretty("/agent/model/api_key", "hunter2"),
+        pretty("/agent/tools/0/auth", &token),
+        pretty("/agent/tools/0/auth/type", &token),
+        pretty("/agent/tools/0/auth/env_var", "hunter2!"),
+        pretty("/agent/orchestration/handoff/0/target_agent", &token),
+        format!(r#"{{"a": "{token}" "b": 1}}"#),
+    ] {
+        for rules in [check, errors] {
+            let located = |document: Document| document.locate(rules(Kind::Agent, &document.value));
+            let found = Document::parse(text.as_bytes()).map_or_else(|faults| faults, located);
+            assert!(!format!("{found:?}").contains("hunter2"), "{found:#?}");
+        }
+    }
 }
 
 #[test]
@@ -105,6 +117,7 @@ fn errors_say_what_to_write() {
         ("/agent/model/provider", json!("vllm"), r#"write "provider": "custom""#),
         ("/agent/temperature", json!(1), "it belongs in `agent.model`"),
         ("/agent/version", json!("1.0.0\n"), r#"as "1.0.0" does"#),
+        ("/@context", json!({}), "JSON-LD is for output only"),
         ("/agent/x-note", json!(1), "unknown key `x-note`"),
         (WHEN, json!({"lang": "cell", "expr": ""}), "did you mean `cel`?"),
     ] {

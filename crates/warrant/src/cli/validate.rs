@@ -44,20 +44,21 @@ impl ValidateArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let sources: Vec<_> = self.paths.iter().flat_map(|p| sources(&global.located(p))).collect();
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
-        let files: Vec<_> = thread::scope(|scope| {
+        let outcomes: Vec<_> = thread::scope(|scope| {
             let shares = sources.chunks(sources.len().div_ceil(threads).max(BATCH));
-            let check =
-                |share: &[Source]| share.iter().filter_map(Source::check).collect::<Vec<_>>();
+            let check = |share: &[Source]| share.iter().map(Source::check).collect::<Vec<_>>();
             let workers: Vec<_> = shares.map(|share| scope.spawn(move || check(share))).collect();
             workers.into_iter().flat_map(|worker| worker.join().expect("no check panics")).collect()
         });
+        let passed_over = sources.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_none());
+        let skipped = passed_over.map(|(source, _)| source.path.display().to_string()).collect();
+        let files: Vec<_> = outcomes.into_iter().flatten().collect();
         if files.is_empty() {
             let hint = "name a file to see why it was passed over";
             return Err(Error::refused("there is no document to check there", hint));
         }
         let valid = files.iter().all(|file| file.valid);
         let passed = valid && !(self.strict && files.iter().any(|file| !file.findings.is_empty()));
-        let skipped = sources.len() - files.len();
         terminal::print(&Validation { valid, skipped, files }, global.json).map(|()| passed)
     }
 }
@@ -102,7 +103,18 @@ impl Source {
                     (None, document.locate(vec![unknown]))
                 }
             },
-            Err(findings) => (None, findings),
+            Err(mut findings) => {
+                let is_foreign = self
+                    .path
+                    .extension()
+                    .is_some_and(|it| it == "yaml" || it == "yml" || it == "md");
+                let syntax =
+                    findings.iter_mut().filter(|found| is_foreign && found.code == "syntax");
+                syntax.for_each(|found| {
+                    found.message += "; for another tool's agent, use `warrant agent import`"
+                });
+                (None, findings)
+            }
         };
         Some(Checked::new(&self.path, kind, findings))
     }

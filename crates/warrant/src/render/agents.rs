@@ -7,6 +7,7 @@ use warrant_aaif::model::{Definition, Id, Level, Orchestration, Safety, Topology
 use warrant_aaif::negotiate::{Outcome, Verdict, Weight};
 use warrant_aaif::registry::{Entry, Registry};
 use warrant_core::text;
+use warrant_document::redacted;
 
 use super::{Render, Text, style};
 use crate::keys::Trusted;
@@ -51,7 +52,7 @@ impl Info {
             name: agent.name.clone(),
             agent_id: definition.agent_id.clone(),
             version: agent.version.clone(),
-            goal: agent.goal.clone(),
+            goal: redacted(&agent.goal),
             model,
             tools: each(&agent.tools).map(|tool| tool.name.clone()).collect(),
             topology: agent.orchestration.as_ref().and_then(Orchestration::topology),
@@ -130,14 +131,30 @@ impl Render for Outcome {
 /// All but the output, which goes to stdout.
 impl Render for Converted {
     fn render(&self, out: &mut Text) {
-        for (label, style, lines) in
-            [("lost:", style::WARY, &self.lost), ("note:", style::BOLD, &self.notes)]
-        {
+        let places: Vec<_> = self.lost.iter().filter_map(|at| at.rsplit_once('/')).collect();
+        let mut parents: Vec<_> = places.iter().map(|place| place.0).collect();
+        parents.sort_unstable();
+        parents.dedup();
+        let fold = |parent: &&str| {
+            let members = places.iter().filter(|place| place.0 == *parent);
+            match members.map(|place| place.1).collect::<Vec<_>>()[..] {
+                [only] => format!("{parent}/{only}"),
+                ref all => format!("{parent}/{{{}}}", all.join(", ")),
+            }
+        };
+        let lost = parents.iter().map(fold).collect();
+        // What matters most comes last, where a terminal leaves it in view.
+        let groups = [
+            ("lost:", style::DIM, &lost),
+            ("note:", style::BOLD, &self.notes),
+            ("widened:", style::BAD, &self.widened),
+        ];
+        for (label, style, lines) in groups {
             for line in lines {
                 out.line(format_args!(
                     "{} {}",
                     out.paint(style, label),
-                    text::line(line, LINE_BYTES)
+                    text::escape(line).replace('\n', " ")
                 ));
             }
         }
@@ -185,22 +202,23 @@ impl Render for Vec<Listing> {
     }
 }
 
+/// Anyone can seal a state, so only a signature is called verified.
 #[derive(Serialize)]
-pub struct Verified {
-    pub verified: bool,
-    /// A state has none.
-    pub signer: Option<Trusted>,
+#[serde(untagged)]
+pub enum Verified {
+    Signature { verified: bool, signer: Trusted },
+    Checksum { checksum: &'static str },
 }
 
 impl Render for Verified {
     fn render(&self, out: &mut Text) {
-        out.line(self.signer.as_ref().map_or("The checksum matches.".into(), |signer| {
-            format!(
-                "Signed by {} ({}), and unchanged since.",
-                text::line(&signer.name, 100),
-                signer.fingerprint
-            )
-        }));
+        out.line(match self {
+            Self::Checksum { checksum } => format!("The checksum {checksum}."),
+            Self::Signature { signer, .. } => {
+                let name = text::line(&signer.name, 100);
+                format!("Signed by {name} ({}), and unchanged since.", signer.fingerprint)
+            }
+        });
     }
 }
 

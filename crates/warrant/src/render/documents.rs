@@ -11,8 +11,8 @@ use super::{Render, Text, style};
 #[derive(Serialize)]
 pub struct Validation {
     pub valid: bool,
-    /// How many files in the folders were JSON of some other sort.
-    pub skipped: usize,
+    /// The files in the folders that were JSON of some other sort.
+    pub skipped: Vec<String>,
     pub files: Vec<Checked>,
 }
 
@@ -44,8 +44,12 @@ impl Render for Validation {
             _ => out.paint(style::BAD, format_args!("{invalid} of {all} invalid")),
         }];
         parts.extend((warnings > 0).then(|| text::count(warnings, "warning")));
-        let skipped = text::count(self.skipped, "other file");
-        parts.extend((self.skipped > 0).then(|| format!("{skipped} passed over")));
+        let (count, names) =
+            (text::count(self.skipped.len(), "other file"), text::some(&self.skipped, 5));
+        parts.extend(
+            (!self.skipped.is_empty())
+                .then(|| format!("{count} passed over: {}", text::escape(&names))),
+        );
         out.line(parts.join(", "));
     }
 }

@@ -55,7 +55,7 @@ fn validate_takes_folders_and_standard_input() {
     sandbox.put("all/.cache/broken.json", "{");
     assert_has(
         sandbox.text(&["validate", "all"]),
-        "42 documents valid, 1 warning, 1 other file passed over",
+        "42 documents valid, 1 warning, 1 other file passed over: all/tsconfig.json",
     );
     sandbox.failure(&["validate", "all", "--strict"]);
     let report = sandbox.json(&["-C", "all", "validate", "."]);
@@ -74,6 +74,8 @@ fn validate_takes_folders_and_standard_input() {
     {
         assert_has(&said, part);
     }
+    sandbox.put("team.yaml", "agents: {}");
+    assert_has(sandbox.failure(&["validate", "team.yaml"]), "`warrant agent import`");
     assert_has(sandbox.failure(&["validate", "project"]), "no document to check");
 }
 
@@ -82,6 +84,7 @@ fn a_new_agent_is_clean_and_says_what_the_next_levels_lack() {
     let sandbox = folder();
     sandbox.put("new.json", sandbox.text(&["agent", "new", "Notes", "--model", "openrouter/a/b"]));
     assert_eq!(sandbox.text(&["validate", "--strict", "new.json"]), "1 document valid\n");
+    assert_eq!(sandbox.output(&["agent", "new", "--model", "openai/"]).status.code(), Some(2));
     let info = sandbox.text(&["agent", "info", "new.json"]);
     assert_has(&info, "model     openrouter/a/b\n");
     assert_has(
@@ -101,7 +104,9 @@ fn a_conversion_prints_its_result_alone_and_never_drops_a_gate_unasked() {
     let refused = sandbox.output(&convert);
     assert_eq!((refused.status.code(), &refused.stdout[..]), (Some(1), &b""[..]));
     let allowed = sandbox.output(&[&convert[..], &["--allow-lost-approval"]].concat());
-    assert_has(String::from_utf8(allowed.stderr).unwrap(), "lost: /agent/compliance\n");
+    let said = String::from_utf8(allowed.stderr).unwrap();
+    assert_has(&said, "lost: /{status, tags, provenance}\n");
+    assert_has(&said, "widened: a human must approve its actions");
     assert_eq!(serde_json::from_slice::<Value>(&allowed.stdout).unwrap()["name"], "Support desk");
 
     let yaml = sandbox.text(&["agent", "convert", "desk.json", "--target", "docker_agent"]);
@@ -152,9 +157,10 @@ fn a_state_is_sealed_and_verified() {
     let state = json!({"sc_standard": "SC-006", "state_id": "s", "agent_id": "a", "checkpoint_at": "t", "status": "paused"});
     sandbox.put("state.json", state.to_string());
     assert_has(sandbox.failure(&["agent", "verify", "state.json"]), "no checksum");
-    assert_has(sandbox.failure(&["agent", "info", "state.json"]), "of the kind agent-state");
+    assert_has(sandbox.failure(&["agent", "info", "state.json"]), "state.json is `agent-state`");
     sandbox.text(&["agent", "seal", "state.json", "--in-place"]);
     assert_eq!(sandbox.text(&["agent", "verify", "state.json"]), "The checksum matches.\n");
+    assert_eq!(sandbox.json(&["agent", "verify", "state.json"]), json!({"checksum": "matches"}));
     sandbox.put("state.json", sandbox.get("state.json").replace("paused", "failed"));
     let said = sandbox.text(&["validate", "state.json"]);
     assert!(said.contains("warning[bad-checksum]") && said.contains("needs `error`"), "{said}");

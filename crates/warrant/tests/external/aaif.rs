@@ -262,6 +262,22 @@ fn other_tools_load_our_exports_and_what_was_not_lost_comes_back() {
     }
 }
 
+#[test]
+fn agent_specs_adapter_sends_another_host_no_key_of_openais() {
+    let (sandbox, mut desk) = (Sandbox::new(), hostile_desk());
+    desk["agent"]["model"] = json!({"provider": "groq", "preferred": "m"});
+    sandbox.put("desk.json", desk.to_string());
+    sandbox.put("spec", sandbox.text(&["agent", "convert", "desk.json", "--target", "agentspec"]));
+    let place = ["-c", "import site; print(*site.getsitepackages())"];
+    let packages =
+        succeed(sandbox.program(from_top("target/tools/formats/bin/python")).args(place));
+    let mut check = python(&sandbox, "langgraph", "formats");
+    let client = succeed(
+        check.args(["agentspec_client", "spec", packages.trim()]).env("OPENAI_API_KEY", "mine"),
+    );
+    assert_eq!(client.trim(), "https://api.groq.com/openai/v1/ no-key-was-given");
+}
+
 fn agents_run_in(framework: &str) {
     let sandbox = Sandbox::new();
     sandbox.put("desk.json", hostile_desk().to_string());

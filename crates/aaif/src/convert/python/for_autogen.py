@@ -1,6 +1,6 @@
 """An AAIF agent for AutoGen. Run it with its input, or import `build`.
 
-pip install autogen-agentchat 'autogen-ext[openai]' mcp
+pip install autogen-agentchat 'autogen-ext[openai]' jsonschema mcp
 """
 
 from autogen_agentchat.agents import AssistantAgent

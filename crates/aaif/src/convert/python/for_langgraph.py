@@ -1,6 +1,6 @@
 """An AAIF agent for LangGraph. Run it with its input, or import `build`.
 
-pip install langchain langchain-openai langchain-anthropic mcp
+pip install langchain langchain-openai langchain-anthropic jsonschema mcp
 """
 
 from langchain.agents import create_agent, middleware

@@ -7,12 +7,12 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, unversioned};
 use super::text::{present, quoted, slug};
 use super::{Export, Target, prompt};
 use crate::Result;
 use crate::document::to_value;
-use crate::model::{Protocol, Provider, Tool, Whole, each};
+use crate::model::{Protocol, Provider, Tool, Whole};
 
 /// Returns the program, and the part of the definition that it carries.
 pub(super) fn write(export: &mut Export, target: Target) -> Result<(String, Value)> {
@@ -31,7 +31,8 @@ pub(super) fn write(export: &mut Export, target: Target) -> Result<(String, Valu
     let (runtime, is_gated) = (to_value(&agent.runtime), agent.is_gated());
     // A time limit would run on while a human decides.
     let timeout = if is_gated { &Value::Null } else { &runtime["timeout_seconds"] };
-    let tools: Vec<_> = each(&agent.tools).map(|found| tool(found, export)).collect();
+    export.note_key(&endpoint);
+    let tools: Vec<_> = export.single_tools().map(|found| tool(found, export)).collect();
     let retries = agent.runtime.as_ref().and_then(|runtime| runtime.max_retries.as_ref());
 
     let (mut settings, prompt) = (params.clone(), prompt::write(agent, false));
@@ -83,12 +84,16 @@ pub(super) fn write(export: &mut Export, target: Target) -> Result<(String, Valu
 fn route(endpoint: &Endpoint) -> Value {
     let is_anthropic = endpoint.provider == Provider::Anthropic;
     // The makers' own clients know their addresses, and let the environment change them.
-    let is_own = is_anthropic || endpoint.provider == Provider::Openai;
+    let base_url = match endpoint.provider {
+        Provider::Anthropic => endpoint.base_url.as_deref().map(|url| unversioned(url).into()),
+        Provider::Openai => endpoint.base_url.clone(),
+        _ => Some(endpoint.url().unwrap_or_default()),
+    };
     json!({
         "provider": endpoint.name,
         "api": if is_anthropic { "anthropic" } else { "openai" },
         "model": endpoint.model,
-        "base_url": if is_own { endpoint.base_url.as_deref() } else { endpoint.url().or(Some("")) },
+        "base_url": base_url,
         "key_variable": endpoint.key_variable(),
     })
 }

@@ -7,6 +7,9 @@ import urllib.error
 import urllib.parse
 import urllib.request
 
+import jsonschema
+import referencing.jsonschema
+
 AGENT = {}
 
 # Your own code for tools, by name. Each takes the tool's arguments as keywords.
@@ -25,21 +28,44 @@ def approve(name, arguments):
 
 def connection(model):
     """Return the arguments with which a client reaches a model."""
-    key = os.environ.get(model["key_variable"] or "") or "unset"
+    variable = model["key_variable"]
+    # A server of your own may need no key, but a client given none would send its maker's.
+    is_optional = variable in (None, "AGENT_API_KEY")
+    key = (os.environ.get(variable or "") or "unset") if is_optional else required(variable)
     arguments = {"model": model["model"], "api_key": key, "max_retries": AGENT["max_retries"]}
     if model["base_url"] is not None:
         arguments["base_url"] = model["base_url"] or required("AGENT_BASE_URL")
     return arguments
 
 
+class Unset(RuntimeError):
+    """A variable that the agent needs has no value."""
+
+
 def required(variable):
     if not os.environ.get(variable):
-        raise RuntimeError(f"set the environment variable {variable}")
+        raise Unset(f"set the environment variable {variable}")
     return os.environ[variable]
+
+
+def fault(tool, arguments):
+    """Return why a tool may not be called with these arguments, if there is a reason."""
+    # A schema from elsewhere is never fetched, and any value passes it.
+    anything = referencing.jsonschema.DRAFT202012.create_resource({})
+    registry = referencing.Registry(retrieve=lambda _: anything)
+    validator = jsonschema.Draft202012Validator(tool["parameters_schema"], registry=registry)
+    for error in validator.iter_errors(arguments):
+        return f"{error.json_path}: {error.message}"
+    for name, value in arguments.items():
+        if "{" + name + "}" in tool.get("url", "").split("?")[0] and value in ("", ".", ".."):
+            return f"{name}: {value!r} would lead to another path"
+    return None
 
 
 def call(tool, arguments, approved=False):
     """Carry out a tool call, and return its result as text."""
+    if why := fault(tool, arguments):
+        return f"The call was not made. {why}"
     if AGENT["needs_approval"] and not approved and not approve(tool["name"], arguments):
         return REFUSED
     if tool["name"] in FUNCTIONS:
@@ -98,4 +124,8 @@ async def call_mcp(tool, arguments, headers):
 def main(run):
     if len(sys.argv) < 2:
         sys.exit(f"usage: {sys.argv[0]} TEXT")
-    print(asyncio.run(asyncio.wait_for(run(" ".join(sys.argv[1:])), AGENT["timeout_seconds"])))
+    task = asyncio.wait_for(run(" ".join(sys.argv[1:])), AGENT["timeout_seconds"])
+    try:
+        print(asyncio.run(task))
+    except Unset as error:
+        sys.exit(f"error: {error}")

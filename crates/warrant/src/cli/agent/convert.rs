@@ -1,54 +1,15 @@
-//! The commands that print a document: `new`, `convert`, `import` and `encode`.
+//! The commands that print a document in another form: `convert`, `import` and `encode`.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::NonEmptyStringValueParser;
 use warrant_aaif::convert::{self, Converted, Options, Source, Target};
 use warrant_aaif::encode::{Encoding, encode};
-use warrant_aaif::model::Provider;
 use warrant_core::{Error, Result};
 
 use super::{File, Global, bytes, one_of, print_bytes, refusal};
 use crate::render::Render;
 use crate::terminal;
-
-#[derive(Args)]
-#[command(after_help = "Example:\n  warrant agent new \"Release notes\" > release-notes.json")]
-pub struct NewArgs {
-    /// What to call it
-    #[arg(default_value = "My agent", value_parser = NonEmptyStringValueParser::new())]
-    name: String,
-    /// What counts as success
-    #[arg(
-        long,
-        value_name = "TEXT",
-        default_value = "Answer the request correctly, or say why you cannot."
-    )]
-    goal: String,
-    /// A provider and one of its models
-    #[arg(long, value_name = "PROVIDER/MODEL", default_value = "anthropic/claude-sonnet-4-5", value_parser = model)]
-    model: (Provider, String),
-}
-
-fn model(text: &str) -> Result<(Provider, String), &'static str> {
-    let named = text
-        .split_once('/')
-        .and_then(|(provider, model)| Some((provider.parse().ok()?, model.into())));
-    named
-        .filter(|named| named.0 != Provider::Custom)
-        .ok_or("start with a provider from `warrant agent registry providers`, as in openai/gpt-4o")
-}
-
-impl NewArgs {
-    pub fn run(self) -> Result<()> {
-        let (id, (provider, model)) = (uuid::Uuid::new_v4().to_string(), self.model);
-        terminal::data(&format!(
-            "{:#}\n",
-            warrant_aaif::starter(&id, &self.name, &self.goal, provider, &model)
-        ))
-    }
-}
 
 #[derive(Args)]
 #[command(
@@ -64,7 +25,7 @@ pub struct ConvertArgs {
     #[arg(long)]
     allow_lost_approval: bool,
     /// Use this model in place of the preferred one
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "[PROVIDER/]MODEL")]
     model: Option<String>,
     /// Where the agent is served, for an A2A card
     #[arg(long)]
@@ -93,14 +54,19 @@ pub struct ImportArgs {
     /// Which of the file's agents to take [default: the main one]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Import even if the result lacks a hook, deny rule or other limit that the file has
+    #[arg(long)]
+    allow_lost_approval: bool,
 }
 
 impl ImportArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let text = warrant_document::decode(&bytes(&global.located(&self.path))?);
         let text = text.map_err(|fault| Error::refused(fault.message, "then import it again"));
+        let options =
+            Options { allow_lost_approval: self.allow_lost_approval, ..Options::default() };
         let imported = text.and_then(|text| {
-            convert::import(&text, self.source, self.agent.as_deref()).map_err(refusal)
+            convert::import(&text, self.source, self.agent.as_deref(), &options).map_err(refusal)
         });
         show(&imported.map_err(|error| error.within(self.path.display()))?, global)
     }

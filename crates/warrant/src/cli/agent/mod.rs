@@ -2,6 +2,7 @@
 
 mod convert;
 mod inspect;
+mod new;
 mod sign;
 
 use std::io::{self, IsTerminal, Write};
@@ -25,7 +26,7 @@ use crate::terminal;
 #[command(defer = true)]
 pub enum AgentCommand {
     /// Print a definition to start from
-    New(convert::NewArgs),
+    New(new::NewArgs),
     /// Show what a definition holds, the levels that it meets, and what the next ones lack
     Info(File),
     /// Print how it runs its subagents, as a Mermaid flowchart
@@ -111,8 +112,12 @@ impl File {
     fn typed<T: Root>(&self, global: &Global) -> Result<Typed<T>> {
         let Valid { kind, value, .. } = self.valid(global)?;
         Typed::new(value).map_err(|_| {
-            let message = format!("{} is of the kind {kind}", self.path.display());
-            Error::refused(message, format!("name one of the kind {}", T::KIND))
+            let message = format!(
+                "this command takes a document of the kind `{}`, and {} is `{kind}`",
+                T::KIND,
+                self.path.display()
+            );
+            Error::refused(message, "name another file; `warrant validate` takes every kind")
         })
     }
 }

@@ -66,12 +66,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub struct SignArgs {
     #[command(flatten)]
     rewrite: Rewrite,
-    /// An Ed25519 key in OpenSSH's format [default: your own, which is made if you have none]
+    /// An Ed25519 key in OpenSSH's format [default: the one that you approve with, which is made if you have none]
     #[arg(long, value_name = "PRIVATE_KEY")]
     key: Option<PathBuf>,
-    /// Give a new key no passphrase; any agent with your shell can then sign with it
-    #[arg(long, conflicts_with = "key")]
-    unprotected: bool,
 }
 
 impl SignArgs {
@@ -91,7 +88,7 @@ impl SignArgs {
         if own.exists() {
             return KeyFile::open(&own);
         }
-        let made = KeyFile::create(&own, !self.unprotected)?;
+        let made = KeyFile::create(&own, true)?;
         terminal::say(|text| {
             text.line(format_args!("Made your key. Others verify with {}.pub", own.display()));
         });
@@ -119,7 +116,7 @@ impl VerifyArgs {
                 }
                 Checksum::Matches => {
                     return terminal::print(
-                        &Verified { verified: true, signer: None },
+                        &Verified::Checksum { checksum: "matches" },
                         global.json,
                     );
                 }
@@ -136,7 +133,7 @@ impl VerifyArgs {
         let keys: Vec<_> = trusted.iter().map(|signer| signer.key.clone()).collect();
         let signer = integrity::verify(kind, &value, &keys).map_err(refusal).map_err(within)?;
         terminal::print(
-            &Verified { verified: true, signer: Some(trusted.swap_remove(signer)) },
+            &Verified::Signature { verified: true, signer: trusted.swap_remove(signer) },
             global.json,
         )
     }

@@ -88,9 +88,21 @@ def agentspec(folder):
 
     for file in sorted(Path(folder).iterdir()):
         agent = AgentSpecDeserializer().from_json(file.read_text(encoding="utf-8"))
+        agent.llm_config.api_key = None
         assert agent.inputs == [], f"{file}: text became a placeholder"
         assert [tool.name for tool in agent.tools] == [tool["name"] for tool in load(file)["tools"]]
         file.write_text(AgentSpecSerializer().to_yaml(agent), encoding="utf-8")
+
+
+def agentspec_client(file, packages):
+    """Print where pyagentspec's LangGraph adapter would call the model, and with which key."""
+    sys.path.append(packages)
+    from pyagentspec.adapters.langgraph import AgentSpecLoader
+    from pyagentspec.serialization import AgentSpecDeserializer
+
+    model = AgentSpecDeserializer().from_json(Path(file).read_text(encoding="utf-8")).llm_config
+    client = AgentSpecLoader().load_component(model).root_client
+    print(client.base_url, client.api_key)
 
 
 def a2a(folder):

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 WARRANT, TARGET, MCP_URL, DESK, *EXAMPLES = sys.argv[1:]
-script, asked, shop, strangers = [], [], [], []
+script, asked, shop, strangers, heard = [], [], [], [], []
 
 
 def stay_on_loopback(event, arguments):
@@ -47,6 +47,7 @@ class Services(BaseHTTPRequestHandler):
             return self.send_error(400)
         else:
             asked.append(body)
+            heard.append((self.path, str(self.headers)))
             speak = anthropic if self.path.endswith("/messages") else openai
             reply = speak(f"call_{len(asked)}", script.pop(0) if script else None)
         self.send_response(200)
@@ -117,6 +118,9 @@ HERE = f"http://127.0.0.1:{services.server_port}"
 os.environ |= {
     "MCP_ACCOUNTING_URL": MCP_URL,
     "ACCOUNTING_API_TOKEN": "a",
+    "OPENAI_API_KEY": "makers-key",
+    "ANTHROPIC_API_KEY": "makers-key",
+    "ANTHROPIC_AUTH_TOKEN": "makers-key",
     "SHOP_TOKEN": "b",
     "SHOP_REFUND_KEY": "c",
 }
@@ -143,6 +147,7 @@ for path in EXAMPLES:
         agent["model"][key] for key in ("preferred", "temperature")
     ]
 
+heard.clear()
 desk = json.loads(
     Path(DESK).read_text(encoding="utf-8").replace("https://shop.example.com", f"{HERE}/shop")
 )
@@ -170,12 +175,22 @@ assert_sent(
 )
 assert shop == []
 
+# Arguments that break the schema, or leave the path, make no request.
+bad = [("get_order", {"id": ".."}), ("refund", {"order": "9", "cents": 0})]
+assert_sent(run(program, bad, "y\ny\n"), "another path", "less than the minimum")
+assert shop == []
+
+claude = {"provider": "anthropic", "preferred": "m", "base_url": f"{HERE}/v1"}
+run(exported(desk | {"agent": agent | {"model": claude}}), [])
+assert heard[-1][0] in ("/v1/messages", "/v1/chat/completions"), heard[-1]
+assert "makers-key" not in str(heard), heard
+
 if TARGET == "langgraph":
     agent["model"] |= {
         "base_url": f"{HERE}/down",
         "fallbacks": [{"provider": "openai", "model": "spare"}],
     }
-    os.environ |= {"OPENAI_API_KEY": "d", "OPENAI_BASE_URL": HERE}
+    os.environ |= {"OPENAI_BASE_URL": HERE}
     assert json.loads(run(exported(desk), []))["model"] == "spare"
 
 assert strangers == [], strangers
