@@ -35,6 +35,9 @@ def connection(model):
     arguments = {"model": model["model"], "api_key": key, "max_retries": AGENT["max_retries"]}
     if model["base_url"] is not None:
         arguments["base_url"] = model["base_url"] or required("AGENT_BASE_URL")
+        if model["api"] == "anthropic":
+            # Some versions of Anthropic's client would send this too, beside the key that it is given.
+            os.environ.pop("ANTHROPIC_AUTH_TOKEN", None)
     return arguments
 
 

@@ -120,7 +120,6 @@ os.environ |= {
     "ACCOUNTING_API_TOKEN": "a",
     "OPENAI_API_KEY": "makers-key",
     "ANTHROPIC_API_KEY": "makers-key",
-    "ANTHROPIC_AUTH_TOKEN": "makers-key",
     "SHOP_TOKEN": "b",
     "SHOP_REFUND_KEY": "c",
 }
@@ -180,6 +179,7 @@ bad = [("get_order", {"id": ".."}), ("refund", {"order": "9", "cents": 0})]
 assert_sent(run(program, bad, "y\ny\n"), "another path", "less than the minimum")
 assert shop == []
 
+os.environ["ANTHROPIC_AUTH_TOKEN"] = "makers-key"
 claude = {"provider": "anthropic", "preferred": "m", "base_url": f"{HERE}/v1"}
 run(exported(desk | {"agent": agent | {"model": claude}}), [])
 assert heard[-1][0] in ("/v1/messages", "/v1/chat/completions"), heard[-1]
