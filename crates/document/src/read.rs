@@ -88,7 +88,12 @@ impl Document {
     /// Reads a document in order to report on it. A comment, trailing comma or repeated key does not
     /// stop it, but is among the errors that [`Self::locate`] returns. Else use [`Self::strict`].
     pub fn parse(bytes: &[u8]) -> Result<Self, Vec<Finding>> {
-        let document = Self::from_bytes(bytes)?;
+        Self::parse_over(Value::Null, bytes)
+    }
+
+    /// Is [`Self::parse`] for one file of many: it reuses the memory of the value before it.
+    pub fn parse_over(spare: Value, bytes: &[u8]) -> Result<Self, Vec<Finding>> {
+        let document = Self::from_bytes(spare, bytes)?;
         if bytes.len() > MAX_VALUES && count(&document.value) > MAX_VALUES {
             let message = format!("a document may hold at most {MAX_VALUES} values");
             return Err(vec![Finding::error("too-large", "limits", "", message)]);
@@ -96,12 +101,13 @@ impl Document {
         Ok(document)
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self, Vec<Finding>> {
+    fn from_bytes(spare: Value, bytes: &[u8]) -> Result<Self, Vec<Finding>> {
         if Self::is_cbor(bytes) {
             return from_cbor(bytes).map(Self::from).map_err(|finding| vec![finding]);
         }
         let text = decode(bytes).map_err(|finding| vec![finding])?;
-        match serde_json::from_str(&text) {
+        let mut source = serde_json::Deserializer::from_str(&text);
+        match Strict::over(spare, &mut source).and_then(|read| source.end().map(|()| read)) {
             Ok(Strict { value, keys }) => {
                 let place =
                     |key: Key| (key.depth, key.address.map(|at| at - text.as_ptr().addr() - 1));

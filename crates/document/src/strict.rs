@@ -23,23 +23,40 @@ pub(crate) struct Key {
     pub address: Option<usize>,
 }
 
-impl<'de> Deserialize<'de> for Strict {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+impl Strict {
+    /// Reads a value into the memory of one that is no longer needed.
+    pub fn over<'de, D: Deserializer<'de>>(mut value: Value, source: D) -> Result<Self, D::Error> {
         let mut keys = Vec::with_capacity(128);
-        let value = Builder { keys: Some(&mut keys), depth: 0 }.deserialize(source)?;
+        Builder { place: &mut value, keys: Some(&mut keys), depth: 0 }.deserialize(source)?;
         Ok(Self { value, keys })
     }
 }
 
+impl<'de> Deserialize<'de> for Strict {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        Self::over(Value::Null, source)
+    }
+}
+
+/// Writes a value over an old one. For as long as their keys agree, nothing is hashed or allocated.
 struct Builder<'a> {
+    place: &'a mut Value,
     keys: Option<&'a mut Vec<Key>>,
     depth: usize,
 }
 
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
-    type Value = Value;
+impl Builder<'_> {
+    #[expect(clippy::unnecessary_wraps, reason = "each visit ends with it")]
+    fn set<E>(self, value: impl Into<Value>) -> Result<(), E> {
+        *self.place = value.into();
+        Ok(())
+    }
+}
 
-    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
         source.deserialize_any(self)
     }
 }
@@ -50,68 +67,104 @@ struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 macro_rules! as_they_are {
     ($($visit:ident: $type:ty),*) => {$(
-        fn $visit<E>(self, value: $type) -> Result<Value, E> {
-            Ok(value.into())
+        fn $visit<E>(self, value: $type) -> Result<(), E> {
+            self.set(value)
         }
     )*};
 }
 
 #[expect(clippy::cast_precision_loss, reason = "JSON text rounds such integers in the same way")]
 impl<'de> Visitor<'de> for Builder<'_> {
-    type Value = Value;
+    type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("a value that JSON can hold")
     }
 
-    as_they_are!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_str: &str);
+    as_they_are!(visit_bool: bool, visit_i64: i64, visit_u64: u64);
 
-    fn visit_i128<E: Error>(self, number: i128) -> Result<Value, E> {
-        Number::from_i128(number).map_or_else(|| self.visit_f64(number as f64), |n| Ok(n.into()))
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        let Value::String(old) = self.place else { return self.set(text) };
+        text.clone_into(old);
+        Ok(())
     }
 
-    fn visit_u128<E: Error>(self, number: u128) -> Result<Value, E> {
-        Number::from_u128(number).map_or_else(|| self.visit_f64(number as f64), |n| Ok(n.into()))
-    }
-
-    fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {
-        let finite = Number::from_f64(number).map(Value::Number);
-        finite.ok_or_else(|| E::custom("JSON has no NaN or infinity"))
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_none<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = source.next_element_seed(Builder { keys: None, depth: 0 })? {
-            items.push(item);
+    fn visit_i128<E: Error>(self, number: i128) -> Result<(), E> {
+        match Number::from_i128(number) {
+            Some(exact) => self.set(exact),
+            None => self.visit_f64(number as f64),
         }
-        Ok(items.into())
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut source: A) -> Result<Value, A::Error> {
-        let mut members = Map::new();
-        while let Some(Name(key)) = source.next_key()? {
-            let address = matches!(key, Cow::Borrowed(_)).then(|| key.as_ptr().addr());
+    fn visit_u128<E: Error>(self, number: u128) -> Result<(), E> {
+        match Number::from_u128(number) {
+            Some(exact) => self.set(exact),
+            None => self.visit_f64(number as f64),
+        }
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<(), E> {
+        self.set(Number::from_f64(number).ok_or_else(|| E::custom("JSON has no NaN or infinity"))?)
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.set(())
+    }
+
+    fn visit_none<E>(self) -> Result<(), E> {
+        self.set(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<(), A::Error> {
+        let mut items = if let Value::Array(old) = self.place.take() { old } else { Vec::new() };
+        for n in 0.. {
+            let mut item = items.get_mut(n).map(Value::take).unwrap_or_default();
+            if source
+                .next_element_seed(Builder { place: &mut item, keys: None, depth: 0 })?
+                .is_none()
+            {
+                items.truncate(n);
+                break;
+            }
+            match items.get_mut(n) {
+                Some(place) => *place = item,
+                None => items.push(item),
+            }
+        }
+        self.set(items)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut source: A) -> Result<(), A::Error> {
+        let mut members = if let Value::Object(old) = self.place.take() { old } else { Map::new() };
+        let mut next = source.next_key::<Name>()?;
+        let mut read = |key: &Name, place: &mut Value| {
+            let address = matches!(key.0, Cow::Borrowed(_)).then(|| key.0.as_ptr().addr());
             self.keys.iter_mut().for_each(|keys| keys.push(Key { depth: self.depth, address }));
-            let inner = Builder { keys: self.keys.as_deref_mut(), depth: self.depth + 1 };
-            if members.is_empty() {
-                // Most objects then never grow, and an empty one still takes no memory.
-                members = Map::with_capacity(7);
-            }
-            match members.entry(key) {
-                Entry::Vacant(place) => _ = place.insert(source.next_value_seed(inner)?),
-                Entry::Occupied(first) => {
-                    return Err(A::Error::custom(format!("{} is given twice", quote(first.key()))));
-                }
-            }
+            source.next_value_seed(Builder {
+                place,
+                keys: self.keys.as_deref_mut(),
+                depth: self.depth + 1,
+            })?;
+            source.next_key::<Name>()
+        };
+        let mut kept = 0;
+        for (old, place) in &mut members {
+            let Some(key) = next.as_ref().filter(|key| key.0 == **old) else { break };
+            (next, kept) = (read(key, place)?, kept + 1);
         }
-        Ok(members.into())
+        if kept < members.len() {
+            let mut places = 0..;
+            members.retain(|_, _| places.next() < Some(kept));
+        } else if kept == 0 && next.is_some() {
+            // Most objects then never grow, and an empty one still takes no memory.
+            members = Map::with_capacity(7);
+        }
+        while let Some(key) = next {
+            let Entry::Vacant(place) = members.entry(&*key.0) else {
+                return Err(A::Error::custom(format!("{} is given twice", quote(&key.0))));
+            };
+            next = read(&key, place.insert(Value::Null))?;
+        }
+        self.set(members)
     }
 }

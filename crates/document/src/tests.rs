@@ -160,3 +160,21 @@ fn any_pointer_is_found_and_no_damage_panics() {
         assert_eq!(is_clean, serde_json::from_slice::<Value>(&damaged).is_ok(), "seed {seed}");
     }
 }
+
+#[test]
+fn nothing_of_a_spare_value_shows_in_the_next() {
+    let mut spare = Value::Null;
+    let fixed = [
+        r#"{"a":[1,2],"b":{"c":"d"}}"#,
+        r#"{"a":[3],"b":{}}"#,
+        r#"{"a":[3,4,{}],"c":1,"b":2}"#,
+        r#"{"a":"e"}"#,
+    ];
+    let any = |seed| random(&mut fastrand::Rng::with_seed(seed), "", &mut Vec::new()).to_string();
+    for text in (0..300).map(any).chain(fixed.map(String::from)) {
+        spare = Document::parse_over(spare, text.as_bytes()).unwrap().value;
+        assert_eq!(spare.to_string(), text);
+    }
+    let repeated = Document::parse_over(spare, br#"{"a":1,"a":2}"#).unwrap();
+    assert_eq!(repeated.locate(Vec::new())[0].code, "duplicate-key");
+}

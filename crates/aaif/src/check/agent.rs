@@ -4,13 +4,11 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
-use serde::de::value::MapDeserializer;
 use serde_json::Value;
 use strum::VariantArray;
 use warrant_document::quote;
 
-use super::{Warnings, suggestion, tools, topology};
+use super::{Warnings, suggestion, tools, topology, typed_without};
 use crate::Kind;
 use crate::model::{
     Agent, Condition, Language, MetricName, Model, Orchestration, Provider, ResponseFormat, Safety,
@@ -18,14 +16,9 @@ use crate::model::{
 };
 use crate::registry::CAPABILITIES;
 
-/// Members that no rule here reads. Giving them their types would take a tenth of the time.
-const UNREAD: [&str; 4] = ["description", "instructions", "context", "io"];
-
 pub(super) fn check(definition: &Value, out: &mut Warnings) {
-    let members = definition["agent"].as_object().into_iter().flatten();
-    let read =
-        members.map(|(key, member)| (key.as_str(), member)).filter(|m| !UNREAD.contains(&m.0));
-    let agent = &Agent::deserialize(MapDeserializer::new(read)).expect("it is valid");
+    let unread = ["description", "instructions", "context", "io", "tools"];
+    let agent: &Agent = &typed_without(&definition["agent"], &unread);
     if definition["status"] == "deprecated" {
         out.unready(
             "deprecated",
@@ -38,7 +31,7 @@ pub(super) fn check(definition: &Value, out: &mut Warnings) {
     }
     capabilities(agent, out);
     agent.model.iter().for_each(|found| model(found, &definition["agent"]["io"], out));
-    tools::check(agent, out);
+    tools::check(&definition["agent"], out);
     agent.orchestration.iter().for_each(|found| topology::check(found, agent, out));
     for (path, found) in agent.conditions() {
         condition(found, &path, agent, out);

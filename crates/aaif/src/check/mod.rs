@@ -9,6 +9,8 @@ mod topology;
 use std::collections::HashSet;
 use std::hash::Hash;
 
+use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 use warrant_document::{Finding, quote};
 
@@ -29,10 +31,7 @@ pub fn check(kind: Kind, value: &Value) -> Vec<Finding> {
     let mut out = Warnings(against_schema(kind, value));
     if !out.0.iter().any(Finding::is_error) {
         match kind {
-            Kind::Agent => {
-                agent::check(value, &mut out);
-                tools::schemas(&value["agent"], &mut out);
-            }
+            Kind::Agent => agent::check(value, &mut out),
             Kind::AgentState => state(&typed(value), value, &mut out),
             Kind::ConformanceReport => report(&typed(value), &mut out),
             Kind::PlatformManifest => {}
@@ -57,6 +56,14 @@ fn against_schema(kind: Kind, value: &Value) -> Vec<Finding> {
         finding.message = "JSON-LD is for output only; use the JSON that it was made from".into();
     }
     findings
+}
+
+/// Returns a valid object as its type, without some members that would be costly to copy. They are
+/// `None` there, so a rule that needs one reads it from the value.
+fn typed_without<T: DeserializeOwned>(object: &Value, unread: &[&str]) -> T {
+    let members = object.as_object().into_iter().flatten().map(|(key, member)| (&**key, member));
+    let read = members.filter(|(key, _)| !unread.contains(key));
+    T::deserialize(MapDeserializer::new(read)).expect("it is valid")
 }
 
 struct Warnings(Vec<Finding>);

@@ -3,25 +3,26 @@
 use serde_json::Value;
 use warrant_document::{Schema, child, quote};
 
-use super::{Warnings, suggestion};
-use crate::model::{Agent, Auth, AuthType, Protocol, Tool, each, is_cleartext, is_identifier};
+use super::{Warnings, suggestion, typed_without};
+use crate::model::{Auth, AuthType, Protocol, Tool, is_cleartext, is_identifier};
 
 pub(super) const CLEARTEXT: &str = "the secret would travel unencrypted; use https";
 
-pub(super) fn check(agent: &Agent, out: &mut Warnings) {
-    out.repeated(("/agent/tools", "name"), each(&agent.tools).map(|tool| ((), Some(&tool.name))));
-    for (n, tool) in each(&agent.tools).enumerate() {
+pub(super) fn check(agent: &Value, out: &mut Warnings) {
+    const SCHEMAS: [&str; 2] = ["parameters_schema", "output_schema"];
+    let values = agent["tools"].as_array().map_or(&[][..], Vec::as_slice);
+    let typed = |tool: &Value| {
+        // Only an endpoint with a placeholder is compared with the parameters.
+        let is_template = tool["endpoint"].as_str().is_some_and(|url| url.contains('{'));
+        typed_without(tool, &SCHEMAS[usize::from(is_template)..])
+    };
+    let tools: Vec<Tool> = values.iter().map(typed).collect();
+    out.repeated(("/agent/tools", "name"), tools.iter().map(|tool| ((), Some(&tool.name))));
+    for (n, (tool, value)) in tools.iter().zip(values).enumerate() {
         let at = |field: &str| format!("/agent/tools/{n}/{field}");
         endpoint(tool, &at, out);
         tool.auth.iter().for_each(|found| auth(found, tool, &at, out));
-    }
-}
-
-pub(super) fn schemas(agent: &Value, out: &mut Warnings) {
-    for (n, tool) in agent["tools"].as_array().into_iter().flatten().enumerate() {
-        for field in ["parameters_schema", "output_schema"] {
-            schema(tool.get(field), &|| format!("/agent/tools/{n}/{field}"), out);
-        }
+        SCHEMAS.iter().for_each(|field| schema(value.get(field), &|| at(field), out));
     }
     for field in ["input_schema", "output_schema"] {
         schema(agent["io"].get(field), &|| format!("/agent/io/{field}"), out);

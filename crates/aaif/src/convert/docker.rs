@@ -211,7 +211,7 @@ pub(super) fn read(input: &mut Tracked, wanted: Option<&str>) -> Result<Draft> {
     for toolset in input.items(&at("toolsets")) {
         match tools(input, &toolset, &mut draft) {
             Some(()) => RESTRICTIONS.iter().for_each(|(key, does)| {
-                draft.restriction(input, &format!("{toolset}/{key}"), does)
+                draft.restriction(input, &format!("{toolset}/{key}"), does);
             }),
             None => input.give_back(&toolset),
         }
@@ -299,7 +299,8 @@ fn tools(input: &mut Tracked, toolset: &str, draft: &mut Draft) -> Option<()> {
         |key: &str| at(&format!("{}{key}", if protocol == "http" { "api_config/" } else { "" }));
     let mut names: Vec<_> =
         input.items(&at("tools")).iter().filter_map(|name| input.text(name)).collect();
-    let is_whole = names.is_empty() && protocol != "http";
+    let listed = input.peek(&at("tools"));
+    let is_whole = (listed.is_null() || *listed == json!([])) && protocol != "http";
     if is_whole || protocol == "http" {
         let name =
             input.text(&config("name")).unwrap_or(host(&endpoint).unwrap_or(protocol).into());

@@ -10,8 +10,9 @@ use crate::harness::{Expect, Sandbox, medians};
 
 const FILES: usize = 1000;
 const TARGET: f64 = 20.0;
-/// Each row, and how many warnings each of its files has.
-const ROWS: [(&str, usize); 2] = [("validate/clean", 0), ("validate/warnings", 2)];
+/// Each row, how many warnings each of its files has, and whether each has its keys in its own order.
+const ROWS: [(&str, usize, bool); 3] =
+    [("validate/clean", 0, false), ("validate/warnings", 2, false), ("validate/shuffled", 0, true)];
 const AGENT: &str = include_str!("../../../../examples/agents/support-desk.json");
 const PYTHON: &str = r#"
 import glob, json, jsonschema
@@ -34,10 +35,10 @@ pub fn print(options: &Options) -> Result<()> {
         ),
         &["Row", "Warrant: CPU ms (wall)", "jsonschema", "Ratio", "Target", "Result"],
     );
-    for (name, warnings) in ROWS.into_iter().filter(|row| options.wants(row.0)) {
+    for (name, warnings, shuffles) in ROWS.into_iter().filter(|row| options.wants(row.0)) {
         let sandbox =
             Sandbox::at(options.scratch.join("validate"), options.warrant.clone()).emptied()?;
-        seed(&sandbox, warnings > 0)?;
+        seed(&sandbox, warnings > 0, shuffles)?;
         let valid = format!("{FILES} documents valid");
         let ending =
             if warnings > 0 { format!(", {} warnings", warnings * FILES) } else { "\n".into() };
@@ -66,7 +67,7 @@ pub fn print(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn seed(sandbox: &Sandbox, warns: bool) -> Result<()> {
+fn seed(sandbox: &Sandbox, warns: bool, shuffles: bool) -> Result<()> {
     sandbox.write("work/schema.json", sandbox.run(["agent", "schema"])?)?;
     let (mut definition, mut rng) = (AGENT.parse::<Value>()?, fastrand::Rng::with_seed(1));
     if warns {
@@ -78,7 +79,24 @@ fn seed(sandbox: &Sandbox, warns: bool) -> Result<()> {
         let agent = &mut definition["agent"];
         agent["name"] = format!("Desk {n}").into();
         agent["instructions"] = words::detail(&mut rng).into();
+        if shuffles {
+            shuffle(&mut definition, &mut rng);
+        }
         sandbox.write(&format!("work/agents/{n}.json"), format!("{definition:#}\n"))?;
     }
     Ok(())
+}
+
+/// Warrant reads a file over the one before it, which saves nothing once their keys differ.
+fn shuffle(value: &mut Value, rng: &mut fastrand::Rng) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| shuffle(item, rng)),
+        Value::Object(members) => {
+            let mut all: Vec<_> = std::mem::take(members).into_iter().collect();
+            all.iter_mut().for_each(|(_, member)| shuffle(member, rng));
+            rng.shuffle(&mut all);
+            members.extend(all);
+        }
+        _ => {}
+    }
 }

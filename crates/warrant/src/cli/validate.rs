@@ -46,7 +46,10 @@ impl ValidateArgs {
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
         let outcomes: Vec<_> = thread::scope(|scope| {
             let shares = sources.chunks(sources.len().div_ceil(threads).max(BATCH));
-            let check = |share: &[Source]| share.iter().map(Source::check).collect::<Vec<_>>();
+            let check = |share: &[Source]| {
+                let mut spare = Value::Null;
+                share.iter().map(|source| source.check(&mut spare)).collect::<Vec<_>>()
+            };
             let workers: Vec<_> = shares.map(|share| scope.spawn(move || check(share))).collect();
             workers.into_iter().flat_map(|worker| worker.join().expect("no check panics")).collect()
         });
@@ -93,16 +96,19 @@ fn sources(path: &Path) -> Vec<Source> {
 }
 
 impl Source {
-    fn check(&self) -> Option<Checked> {
-        let (kind, findings) = match open(&self.path) {
-            Ok(document) => match by_format(&document.value) {
-                Some((kind, findings)) => (Some(kind), document.locate(findings)),
-                None if !self.is_named => return None,
-                None => {
-                    let unknown = Finding::error("unknown-document", "schema", "", UNKNOWN);
-                    (None, document.locate(vec![unknown]))
-                }
-            },
+    /// `spare` is the value of the file before, whose memory is used again.
+    fn check(&self, spare: &mut Value) -> Option<Checked> {
+        let (kind, findings) = match open(spare.take(), &self.path) {
+            Ok(document) => {
+                let unknown =
+                    || (None, vec![Finding::error("unknown-document", "schema", "", UNKNOWN)]);
+                let known =
+                    by_format(&document.value).map(|(kind, findings)| (Some(kind), findings));
+                let (kind, findings) = known.or_else(|| self.is_named.then(unknown))?;
+                let findings = document.locate(findings);
+                *spare = document.value;
+                (kind, findings)
+            }
             Err(mut findings) => {
                 let is_foreign = self
                     .path
@@ -111,7 +117,7 @@ impl Source {
                 let syntax =
                     findings.iter_mut().filter(|found| is_foreign && found.code == "syntax");
                 syntax.for_each(|found| {
-                    found.message += "; for another tool's agent, use `warrant agent import`"
+                    found.message += "; for another tool's agent, use `warrant agent import`";
                 });
                 (None, findings)
             }
@@ -120,8 +126,11 @@ impl Source {
     }
 }
 
-pub fn open(path: &Path) -> Result<Document, Vec<Finding>> {
-    Document::parse(&warrant_document::read(path).map_err(|error| {
-        vec![Finding::error("unreadable", "file", "", format!("cannot read it: {error}"))]
-    })?)
+fn open(spare: Value, path: &Path) -> Result<Document, Vec<Finding>> {
+    Document::parse_over(
+        spare,
+        &warrant_document::read(path).map_err(|error| {
+            vec![Finding::error("unreadable", "file", "", format!("cannot read it: {error}"))]
+        })?,
+    )
 }

@@ -206,7 +206,7 @@ impl Render for Vec<Listing> {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Verified {
-    Signature { verified: bool, signer: Trusted },
+    Signature { verified: bool, signer: Box<Trusted> },
     Checksum { checksum: &'static str },
 }
 

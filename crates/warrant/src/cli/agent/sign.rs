@@ -133,7 +133,7 @@ impl VerifyArgs {
         let keys: Vec<_> = trusted.iter().map(|signer| signer.key.clone()).collect();
         let signer = integrity::verify(kind, &value, &keys).map_err(refusal).map_err(within)?;
         terminal::print(
-            &Verified::Signature { verified: true, signer: trusted.swap_remove(signer) },
+            &Verified::Signature { verified: true, signer: trusted.swap_remove(signer).into() },
             global.json,
         )
     }
