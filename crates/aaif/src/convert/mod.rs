@@ -182,7 +182,7 @@ pub fn import(
     }
     let (output, Draft { widened, notes, .. }) = (format!("{definition:#}\n"), draft);
     Converted { output, lost: input.left(), widened, notes }
-        .allowed(options, "list only the tools that need no such limit, and remove it")
+        .allowed(options, "remove the tools that need that limit, and then the limit")
 }
 
 fn read(text: &str, source: Source, agent: Option<&str>) -> Result<(Draft, Tracked)> {
