@@ -6,7 +6,7 @@ use crate::Result;
 use crate::graph::{Flag, Node, Slot};
 use crate::model::{Id, Kind, Record};
 use crate::ops::scope::Scope;
-use crate::search::{self, Corpus, Family, Vector};
+use crate::search::{self, Corpus, FAMILIES, Likeness, Vector};
 use crate::view::View;
 
 /// How much is read, and what then counts as a misfit. Every sample is bounded, so judging one job
@@ -21,16 +21,24 @@ struct Gauge {
     fits: f32,
     /// It also fits if it reaches this share of what its siblings do, as under "Miscellaneous".
     of_usual: f32,
+    /// With no other family to compare with, only its siblings count, and it must reach this share.
+    alone: f32,
 }
 
-const FULL: Gauge = Gauge { rivals: 64, rival_members: 16, members: 64, fits: 1.05, of_usual: 0.6 };
+const FULL: Gauge = Gauge {
+    rivals: FAMILIES,
+    rival_members: 16,
+    members: 64,
+    fits: 1.05,
+    of_usual: 0.6,
+    alone: 0.5,
+};
 /// A brief reads the full samples only for work that these small ones leave in doubt.
-const SCREEN: Gauge = Gauge { rivals: 8, rival_members: 6, members: 16, fits: 2.0, of_usual: 0.75 };
+const SCREEN: Gauge =
+    Gauge { rivals: 8, rival_members: 6, members: 16, fits: 1.3, of_usual: 0.6, alone: 0.6 };
 
 /// The cosine that chance gives, where other families give less.
 const CHANCE: f32 = 0.03;
-/// With no other family to compare with, work must reach this share of what its siblings do.
-const ALONE: f32 = 0.5;
 /// How many terms a piece of work, and the rest of its family, need for a miss to mean anything.
 const ENOUGH: (usize, usize) = (12, 40);
 /// With less text, it means something if most siblings reach the first cosine, and the work reaches
@@ -47,16 +55,12 @@ struct Misfit {
 impl Patrol<'_, '_> {
     pub(super) fn off_topic(&mut self) -> Result<()> {
         let view = self.view;
-        let (mut intents, only) = match self.reach {
-            Reach::Few(jobs) => (
-                jobs.iter().filter_map(|job| view.node(job).ok()?.verdict.home).collect(),
-                Some(jobs),
-            ),
-            _ => {
-                let is_live = |slot: Slot| slot.holds(Kind::Intent) && !slot.has(Flag::Retired);
-                let below = self.scope.first(view, is_live, usize::MAX)?;
-                ([Vec::from_iter(self.scope.top().cloned()), below].concat(), None)
-            }
+        let (mut intents, only) = if let Reach::Few(jobs) = self.reach {
+            (jobs.iter().filter_map(|job| view.node(job).ok()?.verdict.home).collect(), Some(jobs))
+        } else {
+            let is_live = |slot: Slot| slot.holds(Kind::Intent) && !slot.has(Flag::Retired);
+            let below = self.scope.first(view, is_live, usize::MAX)?;
+            ([Vec::from_iter(self.scope.top().cloned()), below].concat(), None)
         };
         let mut seen = foldhash::HashSet::default();
         let is_open =
@@ -113,11 +117,16 @@ impl Gauge {
             if ids.is_empty() {
                 continue;
             }
-            let corpus = match &known {
+            let corpus = match &mut known {
                 Some(corpus) => corpus,
                 None => known.insert(self.corpus(view)?),
             };
-            let all = self.judge(view, corpus, intent, &ids, sampled)?;
+            let family = [intent].into_iter().chain(&ids).map(|id| Ok((id, vector(view, id)?)));
+            let all = self.judge(
+                &ids,
+                corpus.compare(&family.collect::<Result<Vec<_>>>()?, sampled),
+                sampled,
+            );
             misfits.extend(
                 all.into_iter().filter(|misfit| only.is_none_or(|only| only.contains(&misfit.id))),
             );
@@ -126,56 +135,32 @@ impl Gauge {
     }
 
     /// Judges a family's members, of which the first few stand for it.
-    fn judge(
-        &self,
-        view: &View<'_, '_>,
-        corpus: &Corpus,
-        intent: &Id,
-        ids: &[Id],
-        sampled: usize,
-    ) -> Result<Vec<Misfit>> {
-        let weighed = |id: &Id| Ok(corpus.weigh(vector(view, id)?));
-        let vectors = ids.iter().map(weighed).collect::<Result<Vec<_>>>()?;
-        let family = Family::of(&weighed(intent)?, &vectors[..sampled]);
-        let compare = |(at, vector): (usize, &Vector)| {
-            let ((cosine, terms), rivals) =
-                (family.cosine(vector, at < sampled), corpus.rivals(vector, [intent, &ids[at]]));
-            (
-                cosine,
-                cosine / rivals.as_ref().map_or(CHANCE, |rivals| rivals.usual.max(CHANCE)),
-                terms,
-                rivals,
-            )
+    fn judge(&self, ids: &[Id], compared: Vec<Likeness>, sampled: usize) -> Vec<Misfit> {
+        let ratio = |one: &Likeness| {
+            one.cosine / one.rivals.as_ref().map_or(CHANCE, |rivals| rivals.usual.max(CHANCE))
         };
-        let compared: Vec<_> = vectors.iter().enumerate().map(compare).collect();
         let (mut cosines, mut ratios): (Vec<_>, Vec<_>) =
-            compared[..sampled].iter().map(|one| (one.0, one.1)).unzip();
+            compared[..sampled].iter().map(|one| (one.cosine, ratio(one))).unzip();
         cosines.sort_by(f32::total_cmp);
         ratios.sort_by(f32::total_cmp);
         // A misfit is among the lowest, so these are the median and the lower quartile of the rest.
         let usual = (sampled > 3).then(|| (ratios[sampled / 2], cosines[sampled.div_ceil(4)]));
-        let mut misfits = Vec::new();
-        for (at, (cosine, ratio, terms, rivals)) in compared.into_iter().enumerate() {
-            let least = match (usual, &rivals) {
+        let misses = |(_, one): &(&Id, Likeness)| {
+            let least = match (usual, &one.rivals) {
                 (Some((usual, _)), Some(_)) => self.fits.min(self.of_usual * usual),
-                (Some((usual, _)), None) => ALONE * self.of_usual / FULL.of_usual * usual,
+                (Some((usual, _)), None) => self.alone * usual,
                 (None, _) => self.fits,
             };
             let is_telling = usual.is_some_and(|usual| usual.1 > TELLING.0)
-                && rivals.as_ref().is_some_and(|rivals| rivals.best > TELLING.1);
-            let is_screen = self.rivals < FULL.rivals;
-            if ratio < least
-                && (is_screen || is_telling || (vectors[at].len() >= ENOUGH.0 && terms >= ENOUGH.1))
-            {
-                let rival = rivals.filter(|rivals| rivals.best > 2.0 * cosine.max(CHANCE));
-                misfits.push(Misfit {
-                    id: ids[at].clone(),
-                    cosine,
-                    rival: rival.map(|rivals| rivals.nearest.clone()),
-                });
-            }
-        }
-        Ok(misfits)
+                && one.rivals.as_ref().is_some_and(|rivals| rivals.best > TELLING.1);
+            ratio(one) < least
+                && (is_telling || (one.terms.0 >= ENOUGH.0 && one.terms.1 >= ENOUGH.1))
+        };
+        let misfit = |(id, Likeness { cosine, rivals, .. }): (&Id, Likeness)| {
+            let rival = rivals.filter(|rivals| rivals.best > 2.0 * cosine.max(CHANCE));
+            Misfit { id: id.clone(), cosine, rival: rival.map(|rivals| rivals.nearest) }
+        };
+        ids.iter().zip(compared).filter(misses).map(misfit).collect()
     }
 
     fn corpus(&self, view: &View<'_, '_>) -> Result<Corpus> {
@@ -207,5 +192,17 @@ fn members(view: &View<'_, '_>, intent: &Id, most: usize) -> Result<Vec<Id>> {
     let is_member = |slot: Slot| {
         (slot.kind().is_some_and(Kind::is_work) || slot.is_criterion()) && !slot.is_given_up()
     };
-    Scope::under(view, intent)?.first(view, is_member, most)
+    // Any order will do that follows from the ledger, and merging the lists by rank would read them all.
+    let mut ids = Vec::new();
+    for (slot, _) in view.graph.tally(intent)?.0.into_iter().filter(|(slot, _)| is_member(*slot)) {
+        if ids.len() < most {
+            ids.extend(
+                view.graph
+                    .first(intent.as_str(), slot, most - ids.len())?
+                    .into_iter()
+                    .map(|(_, id)| id),
+            );
+        }
+    }
+    Ok(ids)
 }
