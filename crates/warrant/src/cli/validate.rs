@@ -44,20 +44,24 @@ impl ValidateArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let sources: Vec<_> = self.paths.iter().flat_map(|p| sources(&global.located(p))).collect();
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
-        let files: Vec<_> = thread::scope(|scope| {
+        let outcomes: Vec<_> = thread::scope(|scope| {
             let shares = sources.chunks(sources.len().div_ceil(threads).max(BATCH));
-            let check =
-                |share: &[Source]| share.iter().filter_map(Source::check).collect::<Vec<_>>();
+            let check = |share: &[Source]| {
+                let mut spare = Value::Null;
+                share.iter().map(|source| source.check(&mut spare)).collect::<Vec<_>>()
+            };
             let workers: Vec<_> = shares.map(|share| scope.spawn(move || check(share))).collect();
             workers.into_iter().flat_map(|worker| worker.join().expect("no check panics")).collect()
         });
+        let passed_over = sources.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_none());
+        let skipped = passed_over.map(|(source, _)| source.path.display().to_string()).collect();
+        let files: Vec<_> = outcomes.into_iter().flatten().collect();
         if files.is_empty() {
             let hint = "name a file to see why it was passed over";
             return Err(Error::refused("there is no document to check there", hint));
         }
         let valid = files.iter().all(|file| file.valid);
         let passed = valid && !(self.strict && files.iter().any(|file| !file.findings.is_empty()));
-        let skipped = sources.len() - files.len();
         terminal::print(&Validation { valid, skipped, files }, global.json).map(|()| passed)
     }
 }
@@ -92,24 +96,41 @@ fn sources(path: &Path) -> Vec<Source> {
 }
 
 impl Source {
-    fn check(&self) -> Option<Checked> {
-        let (kind, findings) = match open(&self.path) {
-            Ok(document) => match by_format(&document.value) {
-                Some((kind, findings)) => (Some(kind), document.locate(findings)),
-                None if !self.is_named => return None,
-                None => {
-                    let unknown = Finding::error("unknown-document", "schema", "", UNKNOWN);
-                    (None, document.locate(vec![unknown]))
-                }
-            },
-            Err(findings) => (None, findings),
+    /// `spare` is the value of the file before, whose memory is used again.
+    fn check(&self, spare: &mut Value) -> Option<Checked> {
+        let (kind, findings) = match open(spare.take(), &self.path) {
+            Ok(document) => {
+                let unknown =
+                    || (None, vec![Finding::error("unknown-document", "schema", "", UNKNOWN)]);
+                let known =
+                    by_format(&document.value).map(|(kind, findings)| (Some(kind), findings));
+                let (kind, findings) = known.or_else(|| self.is_named.then(unknown))?;
+                let findings = document.locate(findings);
+                *spare = document.value;
+                (kind, findings)
+            }
+            Err(mut findings) => {
+                let is_foreign = self
+                    .path
+                    .extension()
+                    .is_some_and(|it| it == "yaml" || it == "yml" || it == "md");
+                let syntax =
+                    findings.iter_mut().filter(|found| is_foreign && found.code == "syntax");
+                syntax.for_each(|found| {
+                    found.message += "; for another tool's agent, use `warrant agent import`";
+                });
+                (None, findings)
+            }
         };
         Some(Checked::new(&self.path, kind, findings))
     }
 }
 
-pub fn open(path: &Path) -> Result<Document, Vec<Finding>> {
-    Document::parse(&warrant_document::read(path).map_err(|error| {
-        vec![Finding::error("unreadable", "file", "", format!("cannot read it: {error}"))]
-    })?)
+fn open(spare: Value, path: &Path) -> Result<Document, Vec<Finding>> {
+    Document::parse_over(
+        spare,
+        &warrant_document::read(path).map_err(|error| {
+            vec![Finding::error("unreadable", "file", "", format!("cannot read it: {error}"))]
+        })?,
+    )
 }
