@@ -27,6 +27,7 @@ impl Telling<'_, '_> {
         }
         let reruns =
             self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Supersedes))?;
+        self.view.refresh(&reruns)?;
         self.point_all("overruled by", &reruns, reruns.len())?;
         let ends = self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Resolves))?;
         self.view.refresh(&ends)?;

@@ -32,7 +32,9 @@ impl Telling<'_, '_> {
     pub(super) fn feedback(&mut self) -> Result<()> {
         let answers =
             self.view.graph.in_slot(self.found.id.as_str(), Slot::link(Role::Resolves))?;
-        self.point_all("answered by a revision of", &answers, answers.len())?;
+        for intent in &answers {
+            self.say(format!("a revision of {} answers it", self.view.name(intent)?));
+        }
         let grounds = |cited: Option<&Node>| cited.map_or(Some(false), Node::grounds);
         self.linked("is undone by", Role::Grounds, |cited| grounds(cited) == Some(false))?;
         self.linked("rests on", Role::Grounds, |cited| grounds(cited) == Some(true))?;
