@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::{Route, web};
@@ -74,10 +75,14 @@ impl Fault {
 
     /// Reads the body of a reply whose status is not a success.
     pub(crate) fn of_status(status: u16, body: &[u8]) -> Self {
-        let text = || String::from_utf8_lossy(body).into();
-        let body = serde_json::from_slice(body).unwrap_or_else(|_| text());
-        let fault = Self::of_body(Some(status), &body);
+        let fault = Self::of_bytes(Some(status), body);
         Self { message: format!("HTTP {status}: {}", fault.message), ..fault }
+    }
+
+    /// Reads an error that may not be JSON.
+    pub(crate) fn of_bytes(status: Option<u16>, body: &[u8]) -> Self {
+        let text = || String::from_utf8_lossy(body).into();
+        Self::of_body(status, &serde_json::from_slice(body).unwrap_or_else(|_| text()))
     }
 
     /// Reads an error. One inside a stream or a 200 has no status, but may name one.
@@ -119,6 +124,11 @@ impl Fault {
             (true, labels) => labels.into(),
         };
         Self { kind, message, retry_after }
+    }
+
+    /// Adds the wait that a reply's headers ask for.
+    pub(crate) fn after(self, headers: &HeaderMap) -> Self {
+        Self { retry_after: web::retry_after(headers).or(self.retry_after), ..self }
     }
 
     /// Makes the message fit to be shown and stored.

@@ -42,6 +42,7 @@ pub fn home(provider: Provider, variable: &dyn Fn(&str) -> Option<String>) -> Re
         // Their SDKs take an origin here, and add the path themselves.
         (Provider::Groq, Some(origin)) => ending(&origin, "/openai/v1"),
         (Provider::Cohere, Some(origin)) => ending(&origin, "/compatibility/v1"),
+        (Provider::Together | Provider::Fireworks, Some(origin)) => ending(&origin, "/v1"),
         (_, Some(url)) => url,
         (Provider::AzureOpenai, None) => return Err("set AZURE_OPENAI_ENDPOINT".into()),
         (Provider::Bedrock, None) => {
@@ -49,6 +50,7 @@ pub fn home(provider: Provider, variable: &dyn Fn(&str) -> Option<String>) -> Re
             format!("https://bedrock-runtime.{region}.amazonaws.com")
         }
         (Provider::Google, None) => "https://generativelanguage.googleapis.com/v1beta".into(),
+        (Provider::Together, None) => "https://api.together.ai/v1".into(),
         (_, None) => provider.route().ok_or("set the model's `base_url`")?.base_url.into(),
     };
     match Url::parse(&base_url) {
@@ -72,7 +74,7 @@ fn variables(provider: Provider) -> (&'static [&'static str], &'static [&'static
         Provider::Bedrock => (&["AWS_BEARER_TOKEN_BEDROCK"], &["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"]),
         Provider::Huggingface => (&["HF_TOKEN"], &[]),
         Provider::Together => (&["TOGETHER_API_KEY"], &["TOGETHER_BASE_URL"]),
-        Provider::Fireworks => (&["FIREWORKS_API_KEY"], &[]),
+        Provider::Fireworks => (&["FIREWORKS_API_KEY"], &["FIREWORKS_BASE_URL"]),
         Provider::Deepseek => (&["DEEPSEEK_API_KEY"], &[]),
         Provider::Xai => (&["XAI_API_KEY"], &[]),
         Provider::Openrouter => (&["OPENROUTER_API_KEY"], &[]),

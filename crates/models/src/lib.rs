@@ -4,12 +4,20 @@
 //! Time-outs, retries and fallbacks are the caller's. A history that was made with one provider
 //! can go to any other.
 
+mod ask;
 mod catalogue;
 mod chat;
 mod client;
+mod draft;
+mod embed;
 mod fault;
+mod frames;
+mod history;
 mod home;
+mod json;
+mod schema;
 mod web;
+mod wire;
 
 pub use catalogue::{Facts, facts, provider_of};
 pub use chat::{Call, Echo, Format, Message, Request, Tool, Turn, Usage};
