@@ -1,13 +1,17 @@
 //! A reply while it arrives.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value};
 
 use crate::chat::Part;
 use crate::history::tool_name;
+use crate::json::Lenient;
 use crate::{Call, Echo, Fault, Route, Tool, Turn, Usage};
 
 /// The most calls, runs of text and blocks of reasoning in a reply.
 const MOST_ITEMS: usize = 4096;
+/// How deep arguments may nest. A journal that holds them must be within JSON's limit of 128.
+const DEEPEST: usize = 64;
 
 pub(crate) struct Draft<'a> {
     on_text: &'a dyn Fn(&str),
@@ -127,7 +131,7 @@ impl<'a> Draft<'a> {
                 false => "the reply ended early",
             }));
         }
-        let (mut parts, mut calls) = (Vec::new(), Vec::<Call>::new());
+        let (mut parts, mut calls, mut taken) = (Vec::new(), Vec::new(), HashSet::default());
         let count = self.items.len();
         for (at, item) in self.items.into_iter().enumerate() {
             let (part, signature) = match item {
@@ -135,8 +139,7 @@ impl<'a> Draft<'a> {
                 Item::Text { length, signature } => (Part::Text(length), signature),
                 Item::Call(call) if call.doubtful && call.arguments.is_empty() => continue,
                 Item::Call(Pending { id, name, arguments, signature, .. }) => {
-                    let is_free =
-                        |id: &String| !id.is_empty() && calls.iter().all(|it| it.id != *id);
+                    let is_free = |id: &String| !id.is_empty() && taken.insert(id.clone());
                     let spares = (calls.len()..).map(|number| format!("call_{number}"));
                     let id = std::iter::once(id).chain(spares).find(is_free).unwrap_or_default();
                     let tool = tools.iter().find(|it| tool_name(route.provider, &it.name) == name);
@@ -159,13 +162,18 @@ impl<'a> Draft<'a> {
 /// Reads a call's arguments. None at all are `{}`, unless the token limit cut them off.
 fn parse(text: String, cut: bool) -> Value {
     match serde_json::from_str(&text) {
-        Ok(object @ Value::Object(_)) => object,
+        Ok(object @ Value::Object(_)) if depth(&object) <= DEEPEST => object,
         _ if matches!(text.trim(), "" | "null") && !cut => Map::new().into(),
         _ => text.into(),
     }
 }
 
-/// Adds a piece to a field of text. The field's owner must be an object or null.
+fn depth(value: &Value) -> usize {
+    let fields = value.as_object().into_iter().flat_map(Map::values);
+    fields.chain(value.items()).map(|inner| depth(inner) + 1).max().unwrap_or_default()
+}
+
+/// Adds a piece to a field of text.
 pub(crate) fn append(field: &mut Value, piece: &str) {
     match field {
         Value::String(text) => text.push_str(piece),

@@ -42,7 +42,7 @@ pub(crate) fn adapt(schema: &Value, dialect: Dialect) -> Cow<'_, Value> {
     root.retain(|key, _| matches!(key.as_str(), "description" | "properties" | "required"));
     root.insert("type".into(), "object".into());
     root.entry("properties").or_insert_with(|| json!({}));
-    Cow::Owned(root.into())
+    if schema.as_object() == Some(&root) { Cow::Borrowed(schema) } else { Cow::Owned(root.into()) }
 }
 
 /// Returns whether constrained decoding takes a schema: it is simple, and every object is closed.

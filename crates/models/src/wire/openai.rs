@@ -140,7 +140,7 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Fault> {
     if !message["refusal"].text().is_empty() {
         return Err(Fault::refused(format!("the model refused: {}", message["refusal"].text())));
     }
-    reasoning(message, draft);
+    reasoning(message, whole, draft);
     draft.text(message["content"].text());
     for chunk in message["content"].items() {
         match chunk["type"].text() {
@@ -157,16 +157,18 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Fault> {
 }
 
 /// Gathers a message's reasoning in one object, under the keys that it came by.
-fn reasoning(message: &Value, draft: &mut Draft) {
+fn reasoning(message: &Value, whole: bool, draft: &mut Draft) {
     for (key, value) in message.as_object().into_iter().flatten() {
         match (key.as_str(), value) {
             ("reasoning_content" | "reasoning", Value::String(piece)) if !piece.is_empty() => {
                 append(&mut draft.kept(0)[key], piece);
             }
-            ("reasoning_details", Value::Array(details)) => {
+            ("reasoning_details", Value::Array(details)) if !whole => {
                 details.iter().for_each(|detail| extend(&mut draft.kept(0)[key], detail));
             }
-            ("extra_content", Value::Object(_)) => draft.kept(0)[key] = value.clone(),
+            ("reasoning_details", Value::Array(_)) | ("extra_content", Value::Object(_)) => {
+                draft.kept(0)[key] = value.clone();
+            }
             _ => {}
         }
     }
