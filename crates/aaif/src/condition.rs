@@ -18,7 +18,7 @@ static LOGIC: LazyLock<Engine> = LazyLock::new(Engine::new);
 
 /// What a condition sees: the members of the input or event, and the whole of it as `input`.
 /// So `$[?@.ok]`, which filters the root's members, tests the input, as its author means it to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Payload(Value);
 
 impl Payload {

@@ -19,6 +19,8 @@ pub struct Caller {
     pub confined: bool,
     /// Whether the caller is known to be an agent. Not being known as one proves nothing.
     pub is_agent: bool,
+    /// Whether the jobs that it takes go to workers. Nobody can then change how those are judged.
+    pub supervises: bool,
     /// Text to keep out of recorded command lines, each with what to put in its place.
     pub private: Vec<(String, String)>,
     /// The fingerprint of the only root key to trust. `None` trusts the ledger's first key.
@@ -37,6 +39,7 @@ impl Caller {
             folder: None,
             confined: false,
             is_agent: false,
+            supervises: false,
             private: Vec::new(),
             root: None,
             clock: Box::new(Timestamp::now),

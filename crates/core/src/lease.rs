@@ -28,6 +28,9 @@ pub(crate) struct Lease {
     pub until: Timestamp,
     /// Whether the holder finished the job, which other worktrees cannot see until they merge.
     pub finished: bool,
+    /// Whether the holder has given it to a worker, who must not change how it is judged.
+    #[serde(default)]
+    pub supervised: bool,
 }
 
 impl Lease {
@@ -137,13 +140,14 @@ impl Leases {
     }
 
     /// Gives the caller a job, in place of any lease that it had on it.
-    pub fn hold(&mut self, job: &Id, time: SignedDuration) -> Lease {
+    pub fn hold(&mut self, job: &Id, time: SignedDuration, supervised: bool) -> Lease {
         let mut all = self.table.get(job).into_iter().flatten();
         let since = all.find(|lease| self.is_mine(lease)).map_or(self.now, |lease| lease.since);
         self.release(job);
         let all = self.table.entry(job.clone()).or_default();
         let (name, worktree) = (self.name.clone(), self.root.clone());
-        let lease = Lease { name, worktree, since, until: self.now + time, finished: false };
+        let lease =
+            Lease { name, worktree, since, until: self.now + time, finished: false, supervised };
         all.retain(|other| other.until <= self.now && !other.finished);
         all.push(lease.clone());
         lease
@@ -157,7 +161,7 @@ impl Leases {
 
     /// Ends every running lease on a job, and tells other worktrees that it is finished.
     pub fn finish(&mut self, job: &Id) {
-        self.hold(job, FINISHED);
+        self.hold(job, FINISHED, false);
         let all = self.table.entry(job.clone()).or_default();
         let last = all.pop().filter(|_| has_worktrees(&self.root));
         all.extend(last.map(|lease| Lease { finished: true, ..lease }));

@@ -29,6 +29,21 @@ impl Schema {
         Self { validator: validator.expect("our schemas are sound"), source }
     }
 
+    /// Compiles a schema from a document. Formats are not checked, and where it refers to a schema
+    /// elsewhere, any value passes.
+    pub fn of_user(schema: &Value) -> Result<Self, String> {
+        let mut source = schema.clone();
+        without_remote(&mut source);
+        let validator = jsonschema::options().should_validate_formats(false).build(&source);
+        Ok(Self { validator: validator.map_err(|error| error.to_string())?, source })
+    }
+
+    /// Returns the first few things that are wrong with a value, in one line.
+    pub fn faults(&self, value: &Value) -> Option<String> {
+        let said: Vec<_> = self.check(value).into_iter().take(5).map(|one| one.message).collect();
+        (!said.is_empty()).then(|| said.join("; "))
+    }
+
     /// Returns where and why a value is no JSON Schema.
     pub fn fault(schema: &Value) -> Option<(String, String)> {
         let is_sound = jsonschema::draft202012::meta::is_valid(schema);
@@ -138,6 +153,19 @@ impl Schema {
         let path = child(error.instance_path().as_str(), key);
         let message = format!("unknown key {}; {advice}", quote(key));
         Finding::error("unknown-key", "schema", path, message).at_key()
+    }
+}
+
+fn without_remote(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => {
+            members.retain(|key, member| {
+                key != "$ref" || member.as_str().is_none_or(|to| to.starts_with('#'))
+            });
+            members.values_mut().for_each(without_remote);
+        }
+        Value::Array(items) => items.iter_mut().for_each(without_remote),
+        _ => {}
     }
 }
 

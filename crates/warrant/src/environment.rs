@@ -1,6 +1,8 @@
 //! All that Warrant reads from its environment, other than the variables that options name.
 
+use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,14 +16,14 @@ const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL",
 
 /// Returns who is likely to be typing. It is a hint, and no identity.
 pub fn actor() -> &'static str {
-    HOSTS.iter().find(|host| env::var_os(host.marker).is_some()).map_or("cli", |host| host.name)
+    let usual = if env::var_os("WARRANT_JOB").is_some() { "worker" } else { "cli" };
+    HOSTS.iter().find(|host| env::var_os(host.marker).is_some()).map_or(usual, |host| host.name)
 }
 
 /// Returns the values of secret variables, the home folder and the host's name, longest first,
 /// each with what stands in for it.
 pub fn private() -> Vec<(String, String)> {
-    let variables = env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables = variables().into_iter();
     let is_secret = |(name, value): &(String, String)| {
         value.len() >= 6 && SECRET_NAMES.iter().any(|part| name.to_ascii_uppercase().contains(part))
     };
@@ -38,10 +40,26 @@ pub fn private() -> Vec<(String, String)> {
 
 /// Returns the folder of the user's own keys and settings.
 pub fn config() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let folder = named.or_else(|| Some(env::home_dir()?.join(".config")));
-    let missing = || Error::refused("there is no home folder", "set HOME or XDG_CONFIG_HOME");
+    own_folder("XDG_CONFIG_HOME", ".config")
+}
+
+/// Returns the folder of the user's runs and memories.
+pub fn state() -> Result<PathBuf> {
+    own_folder("XDG_STATE_HOME", ".local/state")
+}
+
+fn own_folder(variable: &str, usual: &str) -> Result<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = named.or_else(|| Some(env::home_dir()?.join(usual)));
+    let missing = || Error::refused("there is no home folder", format!("set HOME or {variable}"));
     Ok(folder.ok_or_else(missing)?.join("warrant"))
+}
+
+/// Returns every variable that is text.
+pub fn variables() -> BTreeMap<String, String> {
+    let text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    env::vars_os().filter_map(text).collect()
 }
 
 /// Returns where the user's programs and the hosts' files are.
@@ -71,5 +89,21 @@ pub fn topics_root() -> Option<PathBuf> {
 pub fn catch_interrupts(flag: &Arc<AtomicBool>) {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         _ = signal_hook::flag::register(signal, flag.clone());
+    }
+}
+
+/// Is [`catch_interrupts`], but a second Ctrl-C ends the process at once.
+pub fn exit_at_second_interrupt(flag: &Arc<AtomicBool>) {
+    _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone());
+    catch_interrupts(flag);
+}
+
+/// Raises the limit on open files, as each run holds a journal and a connection or two.
+pub fn allow_many_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(65_536, |most| most.min(65_536));
+    if current.is_some_and(|current| current < wanted) {
+        _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }
 }

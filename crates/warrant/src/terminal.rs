@@ -45,6 +45,14 @@ pub fn data(text: &str) -> Result<()> {
     })
 }
 
+/// Prints what a model wrote. It cannot act on a terminal, and a pipe gets it as it is.
+pub fn words(words: &str) -> Result<()> {
+    match io::stdout().is_terminal() {
+        true => data(&words.split('\n').map(text::escape).collect::<Vec<_>>().join("\n")),
+        false => data(words),
+    }
+}
+
 pub fn say(write: impl FnOnce(&mut Text)) {
     let mut text = Text::new(AutoStream::choice(&io::stderr()) != ColorChoice::Never);
     write(&mut text);

@@ -25,6 +25,11 @@ use self::tracked::Tracked;
 use crate::model::{Definition, Tool, each};
 use crate::{Error, Kind, Result, Typed};
 
+/// Returns an agent's system prompt: its instructions, goal, inline context, format and constraints.
+pub fn prompt(agent: &crate::model::Agent) -> String {
+    prompt::write(agent, false)
+}
+
 #[derive(
     Clone,
     Copy,

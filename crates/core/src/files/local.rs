@@ -63,6 +63,11 @@ impl Local {
         Self::at(root, "traces", 256)
     }
 
+    /// Agents' calls that were put to a human, by their hashes.
+    pub fn calls(root: &Path) -> Self {
+        Self::at(root, "calls", 4000)
+    }
+
     /// The findings that `check` has reported before.
     pub fn findings(root: &Path) -> Self {
         Self::at(root, "findings", 1)

@@ -33,6 +33,11 @@ impl Id {
         Self(format_compact!("{}-{high}{low}", kind.letter()))
     }
 
+    /// Returns an id that is the same whenever the same is said.
+    pub(crate) fn of_content(kind: Kind, parts: &[&str]) -> Self {
+        Self(format_compact!("{}-{}", kind.letter(), name_from(hash64(parts))))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

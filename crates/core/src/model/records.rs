@@ -176,6 +176,10 @@ records! {
         related: Vec<Id> = Optional Many(Related, ANY);
         /// The criterion that it is to meet.
         meets: Option<Id> = Optional One(Related, CLAIM);
+        /// The name or `agent_id` of the agent that `warrant work` is to give it to.
+        agent: Option<String> = Optional Text;
+        /// What an agent must be able to do, for `warrant work` to give it this job.
+        skills: Vec<String> = Optional Texts;
         /// Whether `warrant plan` made it up.
         generated: bool = Kept Flag;
         /// The hash of the text of its intent that it was made for, once that has been revised.
@@ -713,6 +717,8 @@ records! {
         proposal: Option<String> = Optional Text;
         /// The drift warning that it puts to a human.
         warning: Option<String> = Kept Data;
+        /// The SHA-256 of the agent's call that it is about, which stays on the machine that runs it.
+        call: Option<String> = Kept Data;
         /// Whether another tool held it for settled, with no signature.
         history: bool = Kept Flag;
     }

@@ -144,7 +144,7 @@ fn lease(
         let hint = format!("run `warrant job take {name}`");
         return Err(Error::refused(format!("you do not hold {name}"), hint));
     }
-    let lease = leases.hold(id, ttl);
+    let lease = leases.hold(id, ttl, workspace.caller.supervises);
     receipt.standing = Standing::Taken;
     receipt.note = Some(format!("held by {} until {}", lease.holder(), text::minute(lease.until)));
     Ok(receipt)

@@ -131,6 +131,7 @@ pub(super) fn rehearse<T>(
 /// Stages changes, unless they make a cycle or a deadlock, and returns their records.
 fn stage(writing: &mut Writing<'_, '_>, changes: Vec<Change>) -> Result<Vec<Id>> {
     let changed = changes.iter().map(|change| Id(change.id.as_str().into())).collect();
+    super::judges::expect_untouched(&writing.view(), &changes)?;
     let waiting = newly_waiting(&writing.view(), &changes)?;
     acyclic(writing, |writing| writing.stage(changes))?;
     let stuck = deadlocked(&writing.view(), &waiting)?;

@@ -114,7 +114,7 @@ pub(super) fn prose(text: &str) -> Result<String> {
 }
 
 /// Reads a duration: a number of seconds, or text such as `5m` or `1h 30m`.
-pub(super) fn seconds(given: &str) -> Result<u64> {
+pub fn seconds(given: &str) -> Result<u64> {
     let spelled = || {
         let days = jiff::SpanRelativeTo::days_are_24_hours();
         let duration = given.trim().parse::<jiff::Span>().ok()?.to_duration(days).ok()?;

@@ -15,6 +15,7 @@ mod exec;
 mod forget;
 mod goal;
 mod input;
+mod judges;
 mod list;
 mod log;
 mod loose_ends;
@@ -33,7 +34,8 @@ mod write;
 
 pub use act::{Act, Action};
 pub use authority::{
-    Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer, gate_line,
+    Ask, Asked, Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer,
+    gate_line,
 };
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use capture::Capture;
@@ -48,6 +50,8 @@ pub use goal::{
     Alignment, Branch, Heard, InForce, IntentReport, Judged, ListFeedback, Rank, ReportIntent,
     Revision, Share, ShowPolicy, Tree,
 };
+pub use input::seconds;
+pub use judges::{FindJudges, Judges};
 pub use list::{List, Next, Page};
 pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
 pub use loose_ends::{LooseEnd, LooseEnds};

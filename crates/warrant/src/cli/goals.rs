@@ -12,7 +12,7 @@ use warrant_core::model::{
 };
 use warrant_core::ops::{Act, Action, ListFeedback, Plan, ReportIntent, ShowPolicy, Tree};
 
-use super::work::{Change, Ending, WorkFields};
+use super::jobs::{Change, Ending, WorkFields};
 use super::{Global, Revision, choice, prose};
 
 const ADD_EXAMPLES: &str = "\

@@ -9,7 +9,9 @@ mod findings;
 mod goals;
 mod hook;
 mod hosts;
+mod jobs;
 mod keys;
+mod operator;
 mod reads;
 mod research;
 mod runs;
@@ -90,7 +92,7 @@ pub enum Command {
     Feedback(goals::FeedbackCommand),
     /// Add, take and finish work
     #[command(subcommand)]
-    Job(work::JobCommand),
+    Job(jobs::JobCommand),
     /// Add and revise statements that can stand or fall
     #[command(subcommand)]
     Claim(findings::ClaimCommand),
@@ -163,7 +165,9 @@ pub enum Command {
     Export(transfer::ExportArgs),
     /// Check documents, and show every fault with its line; needs no workspace
     Validate(validate::ValidateArgs),
-    /// Start, inspect, sign and convert AAIF agents; needs no workspace
+    /// Give ready jobs to agents, check what they did, and file the feedback
+    Work(work::WorkArgs),
+    /// Run, inspect, sign and convert AAIF agents; needs no workspace
     #[command(subcommand)]
     Agent(agent::AgentCommand),
     /// Serve MCP on standard input and output
@@ -236,6 +240,7 @@ impl Command {
             Self::Import(args) => args.run(global),
             Self::Export(args) => args.run(global),
             Self::Validate(args) => return args.run(global),
+            Self::Work(args) => return args.run(global),
             Self::Agent(command) => return command.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
             Self::Install(args) => return args.run(global),

@@ -1,135 +1,84 @@
-//! `job`, and what it shares with `intent`.
+//! `work`.
 
-use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
-use warrant_core::Result;
-use warrant_core::model::{Kind, Priority};
-use warrant_core::ops::{Act, Action};
+use std::time::Duration;
 
-use super::{CheckFields, Global, Revision, choice, prose};
+use clap::Args;
+use warrant_core::{Result, text};
+use warrant_runtime::Event;
+use warrant_work::{Ending, Work};
 
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum JobCommand {
-    /// Add a piece of work for an intent
-    #[command(
-        after_help = "Example:\n  warrant job add \"Parse dates\" --for i-4k --after j-9x --check \"cargo test dates\""
-    )]
-    Add {
-        /// The work, in a line
-        #[arg(allow_hyphen_values = true, value_parser = prose)]
-        title: String,
-        /// The intent that it serves
-        #[arg(long = "for", value_name = "INTENT")]
-        intent: String,
-        /// The criterion that it is to meet
-        #[arg(long, value_name = "CLAIM")]
-        meets: Option<String>,
-        #[command(flatten)]
-        fields: WorkFields,
-        #[command(flatten)]
-        check: CheckFields,
-    },
-    /// Change a job, saying why; a list that you give replaces the old one
-    Revise {
-        #[command(flatten)]
-        revision: Revision,
-        /// The new title
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-        title: Option<String>,
-        /// The intent that it serves
-        #[arg(long = "for", value_name = "INTENT")]
-        intent: Option<String>,
-        /// The criterion that it is to meet
-        #[arg(long, value_name = "CLAIM")]
-        meets: Option<String>,
-        #[command(flatten)]
-        fields: WorkFields,
-        #[command(flatten)]
-        check: CheckFields,
-    },
-    /// Hold a job, so that nobody else in this clone takes it
-    #[command(after_help = "Example:\n  warrant job take j-9x --as worker-1 --ttl 30m")]
-    Take(Hold),
-    /// Hold a job for longer
-    Renew(Hold),
-    /// Let go of a job without finishing it
-    Release {
-        /// The job
-        id: String,
-    },
-    /// Finish a job; its check, if it has one, runs and must pass
-    Done(Change),
-    /// Put a job aside
-    Pause(Change),
-    /// Take up a paused, dropped or finished job again
-    Reopen(Change),
-    /// Give a job up
-    Drop(Ending),
-}
-
-#[derive(Args, Serialize)]
-pub struct WorkFields {
-    /// More about it
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    detail: Option<String>,
-    /// How soon [default: that of the intent above]
-    #[arg(long, value_name = "LEVEL", value_parser = choice::<Priority>())]
-    priority: Option<Priority>,
-    /// A job to finish, or an intent to close, first
-    #[arg(long, value_name = "ID")]
-    after: Vec<String>,
-}
+use super::Global;
+use super::operator::RunOptions;
+use crate::render::{Render, style};
+use crate::terminal;
 
 #[derive(Args)]
-pub struct Change {
-    /// The job or intent
-    pub id: String,
-    /// The outcome, or the reason
-    #[arg(long, visible_alias = "outcome", value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    pub why: Option<String>,
+#[command(after_help = "Examples:
+  warrant work --jobs 4 --max-cost 5
+  warrant work i-4k --plan --model anthropic/claude-sonnet-4-5
+  warrant work --command 'claude -p --permission-mode acceptEdits'
+
+It runs the ledger's checks, as `warrant verify` does. The exit status is 1 if it leaves a job
+that it could not finish.")]
+pub struct WorkArgs {
+    /// Only the work under this intent
+    intent: Option<String>,
+    /// The agent for jobs that name none, and ask for no skill that one has
+    #[arg(long, value_name = "FILE")]
+    agent: Option<String>,
+    /// A shell command to work on those jobs instead. It gets the task on standard input
+    #[arg(long, value_name = "COMMAND", conflicts_with = "agent")]
+    command: Option<String>,
+    /// How long the command may work on one attempt
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = time)]
+    timeout: Duration,
+    /// How many jobs to work on at once, all in this checkout
+    #[arg(long, short, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    jobs: u16,
+    /// How often to try a job
+    #[arg(long, value_name = "N", default_value = "3", value_parser = clap::value_parser!(u32).range(1..))]
+    attempts: u32,
+    /// Have the planner add jobs to intents that have run out of them, and propose revisions
+    #[arg(long)]
+    plan: bool,
+    #[command(flatten)]
+    options: RunOptions,
 }
 
-#[derive(Args)]
-pub struct Ending {
-    /// The job or intent
-    pub id: String,
-    /// The reason
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    pub why: String,
+fn time(text: &str) -> Result<Duration, String> {
+    warrant_core::ops::seconds(text).map(Duration::from_secs).map_err(|error| error.hint().into())
 }
 
-#[derive(Args)]
-pub struct Hold {
-    /// The job
-    id: String,
-    /// How long, such as 30m [default: 2h]
-    #[arg(long, value_name = "TIME")]
-    ttl: Option<String>,
-}
-
-impl JobCommand {
-    pub fn run(self, global: &Global) -> Result<()> {
-        let act =
-            |id, action, why, ttl| global.act(Act { id, action, why, ttl, kind: Some(Kind::Job) });
-        match self {
-            Self::Add { title, intent, meets, fields, check } => global.write_one(&[
-                json!({"kind": "job", "title": title, "intent": intent, "meets": meets}),
-                json!(fields),
-                json!(check),
-            ]),
-            Self::Revise { revision, title, intent, meets, fields, check } => {
-                let own = json!({"kind": "job", "title": title, "intent": intent, "meets": meets});
-                global.write_one(&[own, json!(revision), json!(fields), json!(check)])
+impl WorkArgs {
+    pub fn run(self, global: &Global) -> Result<bool> {
+        global.workspace()?;
+        let mut site = global.site()?;
+        let options = self.options.apply(&mut site, global)?;
+        site.runtime.observer = Box::new(|event| {
+            if let Event::Notice(said) = event {
+                terminal::say(|out| out.line(out.paint(style::DIM, text::line(said, 1000))));
             }
-            Self::Take(Hold { id, ttl }) => act(id, Action::Take, None, ttl),
-            Self::Renew(Hold { id, ttl }) => act(id, Action::Renew, None, ttl),
-            Self::Release { id } => act(id, Action::Release, None, None),
-            Self::Done(Change { id, why }) => act(id, Action::Done, why, None),
-            Self::Pause(Change { id, why }) => act(id, Action::Pause, why, None),
-            Self::Reopen(Change { id, why }) => act(id, Action::Reopen, why, None),
-            Self::Drop(Ending { id, why }) => act(id, Action::Drop, Some(why), None),
-        }
+        });
+        let Self { intent: under, command, timeout, attempts, plan, .. } = self;
+        let agent = self.agent.map(|name| {
+            global.real(name.as_ref()).map_or(name, |file| file.to_string_lossy().into())
+        });
+        let work = Work {
+            under,
+            agent,
+            command,
+            timeout,
+            jobs: self.jobs.into(),
+            attempts,
+            plan,
+            holder: site.holder.clone(),
+            options,
+        };
+        let books = site.books.as_ref().expect("it is in a workspace");
+        let worked = site.enter(
+            work.run(&site.runtime, books, &|progress| terminal::say(|out| progress.render(out))),
+        )?;
+        terminal::print(&worked, global.json)?;
+        Ok(!matches!(worked.stopped, Ending::Unfinished | Ending::Interrupted))
     }
 }

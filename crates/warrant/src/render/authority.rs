@@ -49,6 +49,10 @@ impl Render for Packet {
                 }
             }
         }
+        if let Some(call) = &self.call {
+            out.heading("And this call");
+            out.quote("", call);
+        }
         if !self.files.is_empty() {
             out.heading("And these files, as they are now");
             for pin in &self.files {

@@ -13,6 +13,7 @@ mod lists;
 mod outcomes;
 mod record;
 mod research;
+pub mod runs;
 mod transfer;
 
 use std::fmt::{Display, Write};

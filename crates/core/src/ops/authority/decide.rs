@@ -57,6 +57,9 @@ pub struct Packet {
     /// What humans have rejected before.
     pub rejections: Vec<Summary>,
     pub options: Vec<String>,
+    /// For a request about an agent's call: the call, which only the machine that runs it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 
     /// The decisions on the subject that a new one would overrule.
     supersedes: Vec<Id>,
@@ -130,9 +133,9 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
     all_reasons.retain(|reason| {
         reason.text != gate && reason.record.as_ref().is_none_or(|other| other.id != *id)
     });
-    let options = match &found.record {
-        Record::Request(request) => request.options.clone(),
-        _ => Vec::new(),
+    let (options, call) = match &found.record {
+        Record::Request(request) => (request.options.clone(), request.call.as_deref()),
+        _ => (Vec::new(), None),
     };
     let mut supersedes = view.graph.filed(id, |s| {
         s.holds(Kind::Decision) && !matches!(s.standing(), Standing::Void | Standing::Superseded)
@@ -151,6 +154,7 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         doubts: claim.map(|claim| doubts(view, &claim.id)).transpose()?.unwrap_or_default(),
         rejections: rejections(view, &about.as_ref().unwrap_or(&found).id)?,
         options,
+        call: call.and_then(|sha256| super::ask::call_of(view.root, sha256)),
         supersedes,
     })
 }
@@ -292,6 +296,16 @@ pub struct Decide<'a> {
 impl Packet {
     /// Returns the option that an answer means. Plain yes and no need none.
     pub fn choose(&self, verdict: Verdict, option: Option<&str>) -> Result<Option<String>> {
+        if verdict == Verdict::Approve
+            && self.call.is_none()
+            && self.signed[0].1.contains_key("call")
+        {
+            let message =
+                format!("the call that {} is about is not on this machine", self.subject.name());
+            let hint =
+                "approve it where its run is; `warrant agent resume` there puts the call back";
+            return Err(Error::refused(message, hint));
+        }
         let real: Vec<_> =
             self.options.iter().map(String::as_str).filter(|option| *option != "reject").collect();
         match (verdict, option) {

@@ -1,8 +1,10 @@
 //! Human authority: keys, and decisions signed with them. No private key enters this crate.
 
+mod ask;
 mod decide;
 mod keys;
 
+pub use ask::{Ask, Asked};
 pub use decide::{Decide, Packet, Pending, Review};
 pub(super) use decide::{as_signed, lapsed_approval, signed_with};
 pub use keys::{Enrol, KeyState, Keyring, Keys, Revoke};

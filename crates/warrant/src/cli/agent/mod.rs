@@ -1,8 +1,11 @@
 //! `agent`: the commands over AAIF documents, and reading one for them.
 
 mod convert;
+mod grant;
 mod inspect;
 mod new;
+mod run;
+mod runs;
 mod sign;
 
 use std::io::{self, IsTerminal, Write};
@@ -16,6 +19,8 @@ use warrant_aaif::encode::Encoding;
 use warrant_aaif::{Kind, Root, Typed};
 use warrant_core::{Error, Result};
 use warrant_document::{Document, Finding};
+use warrant_runtime::Signal;
+use warrant_work::refusal;
 
 use super::Global;
 use crate::render::Render;
@@ -25,6 +30,30 @@ use crate::terminal;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum AgentCommand {
+    /// Run an agent, and print its answer
+    Run(run::RunArgs),
+    /// Go on with a run that stopped, without repeating what it did
+    Resume(run::ResumeArgs),
+    /// List the runs here, the latest first
+    Runs(runs::RunsArgs),
+    /// Show a run's steps, with their tokens and cost
+    Steps(runs::Named),
+    /// Stop a run, so that it can be resumed
+    Pause(runs::Named),
+    /// Stop a run for good
+    Cancel(runs::Named),
+    /// Cancel a run, and delete its journal
+    Remove(runs::Named),
+    /// Print a run that has stopped as an AAIF Agent State, which `resume` takes elsewhere
+    Export(runs::Named),
+    /// List the agents in agents/
+    List,
+    /// Say what an agent still needs here: keys, grants, bindings, subagents; exit 1 unless it is ready
+    Check(grant::CheckArgs),
+    /// Grant hosts, secrets, files and commands to an agent for good, or show the grants
+    Grant(grant::GrantCommand),
+    /// Take back all that was granted to a path
+    Revoke(grant::RevokeArgs),
     /// Print a definition to start from
     New(new::NewArgs),
     /// Show what a definition holds, the levels that it meets, and what the next ones lack
@@ -59,6 +88,18 @@ pub enum AgentCommand {
 impl AgentCommand {
     pub fn run(self, global: &Global) -> Result<bool> {
         match self {
+            Self::Run(args) => return args.run(global),
+            Self::Resume(args) => return args.run(global),
+            Self::Runs(args) => args.run(global),
+            Self::Steps(run) => run.steps(global),
+            Self::Pause(run) => run.stop(Signal::Pause, false, global),
+            Self::Cancel(run) => run.stop(Signal::Cancel, false, global),
+            Self::Remove(run) => run.stop(Signal::Cancel, true, global),
+            Self::Export(run) => run.export(global),
+            Self::List => grant::list(global),
+            Self::Check(args) => return args.run(global),
+            Self::Grant(args) => args.run(global),
+            Self::Revoke(args) => args.run(global),
             Self::New(args) => args.run(),
             Self::Info(file) => inspect::info(&file, global),
             Self::Graph(file) => inspect::graph(&file, global),
@@ -139,10 +180,6 @@ fn invalid(path: &Path, errors: Vec<Finding>, global: &Global) -> Error {
     }
     terminal::say(|text| Checked::new(path, None, errors).render(text));
     Error::refused(message, "mend the errors above, then try again")
-}
-
-fn refusal(error: warrant_aaif::Error) -> Error {
-    Error::refused(error.message, error.hint)
 }
 
 fn print_bytes(bytes: &[u8]) -> Result<()> {

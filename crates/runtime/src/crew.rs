@@ -1,0 +1,303 @@
+//! Making a bundle ready to run here, or saying all that it still needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use warrant_aaif::model::{self, ContextType, Definition, Pii, Region, Safety, Topology, each};
+use warrant_aaif::negotiate::{Verdict, negotiate};
+use warrant_aaif::{Kind, Typed};
+use warrant_cel::Expression;
+use warrant_document::{Schema, quote};
+
+use crate::engine::Source;
+use crate::library::Member;
+use crate::memory::Memory;
+use crate::needs::Needs;
+use crate::operator::{Grant, Options};
+use crate::routes::{Route, Router};
+use crate::support::MANIFEST;
+use crate::text::{digest, word};
+use crate::tools::{self, Tool};
+use crate::{Bundle, Error, Result, Runtime};
+
+/// A bundle's agents with their routes and grants. Any number of runs can share it.
+pub struct Crew {
+    pub(crate) bundle: Bundle,
+    pub(crate) options: Options,
+    pub(crate) agents: Vec<Agent>,
+    pub needs: Needs,
+}
+
+pub(crate) struct Agent {
+    definition: Typed<Definition>,
+    pub source: String,
+    pub folder: Option<PathBuf>,
+    /// It tells this agent's memories and caches from those of any other that claims its id.
+    pub identity: String,
+    pub links: BTreeMap<String, usize>,
+    pub grant: Grant,
+    pub routes: Vec<Route>,
+    pub judges: Vec<Route>,
+    pub memories: Vec<Rc<Memory>>,
+    pub input: Option<Schema>,
+    pub output: Option<Schema>,
+    pub call_rules: Vec<(String, Expression)>,
+    pub answer_rules: Vec<(String, Expression)>,
+    /// Whose turn it is among its routes, under `round_robin`.
+    pub turn: std::cell::Cell<Option<usize>>,
+    /// Asking servers for these takes time, so it waits until the agent runs.
+    pub toolbox: OnceCell<Vec<Rc<Tool>>>,
+}
+
+impl std::ops::Deref for Agent {
+    type Target = model::Agent;
+
+    fn deref(&self) -> &model::Agent {
+        &self.definition.agent
+    }
+}
+
+impl Runtime {
+    /// Works out routes and grants. It reads no context, and sends nothing.
+    pub fn prepare(&self, bundle: Bundle, options: Options) -> Result<Crew> {
+        let definitions = bundle.0.iter().map(Member::typed).collect::<Result<Vec<_>>>()?;
+        let mut needs = Needs::default();
+        let mut agents = Vec::new();
+        for (index, (member, definition)) in bundle.0.iter().zip(&definitions).enumerate() {
+            needs.about = (member.name().into(), member.source.clone());
+            let employers = (0..definitions.len())
+                .filter(|&from| from == index || reaches(&bundle, from, index, &|_, _| true));
+            let employers: Vec<_> = employers.map(|from| &definitions[from].agent).collect();
+            let is_delegated = |from: usize, reference: &str| {
+                let plan = definitions[from].agent.orchestration.as_ref();
+                let is_target = |name: &str| {
+                    name == reference
+                        || plan.iter().any(|plan| {
+                            each(&plan.subagents).any(|s| s.name() == name && s.r#ref == reference)
+                        })
+                };
+                !plan
+                    .iter()
+                    .any(|plan| each(&plan.handoff).any(|rule| is_target(&rule.target_agent)))
+            };
+            if reaches(&bundle, index, index, &is_delegated) {
+                needs.lacks(Error::new(
+                    "it is its own subagent, through a cycle",
+                    "remove one of those references",
+                ));
+            }
+            agents.push(self.agent(member, definition.clone(), &employers, &options, &mut needs));
+        }
+        Ok(Crew { bundle, options, agents, needs })
+    }
+
+    /// Also asks each granted server and store, as a run would, and notes those that fail.
+    pub async fn probe(&self, crew: &mut Crew) {
+        for agent in &crew.agents {
+            crew.needs.about = (agent.name.clone(), agent.source.clone());
+            if crew.needs.missing.iter().any(|need| need.source == agent.source) {
+                continue;
+            }
+            tools::of(self, agent)
+                .await
+                .err()
+                .into_iter()
+                .for_each(|error| crew.needs.lacks(error));
+            for memory in &agent.memories {
+                crew.needs.expect(
+                    &format!("memory {}", quote(&memory.key)),
+                    self.store(memory.backend).await,
+                );
+            }
+        }
+    }
+
+    fn agent(
+        &self,
+        member: &Member,
+        definition: Typed<Definition>,
+        employers: &[&model::Agent],
+        options: &Options,
+        needs: &mut Needs,
+    ) -> Agent {
+        let (own, grant) = (&definition.agent, self.grant_of(member, &options.grant));
+        let folder = member.file().and_then(|file| file.parent()).map(PathBuf::from);
+        soundness(member, own, &grant, needs);
+        let regions =
+            employers.iter().filter_map(|agent| agent.compliance.as_ref()?.data_residency);
+        let regions = regions.filter(|&region| region != Region::Global).collect();
+        let router = Router {
+            runtime: self,
+            agent: own,
+            grant: &grant,
+            regions: &regions,
+            chosen: options.model.as_deref(),
+        };
+        let topology = own.orchestration.as_ref().and_then(model::Orchestration::topology);
+        // An agent that only passes work on can do without a model.
+        let is_idle = own.model.is_none()
+            && each(&own.constraints).len() == 0
+            && topology.is_some_and(|t| t != Topology::Delegation);
+        let routes = if is_idle { router.all(&mut Needs::default()) } else { router.all(needs) };
+        let judge = own
+            .evaluation
+            .as_ref()
+            .and_then(|rules| rules.judge_model.as_ref())
+            .filter(|_| options.model.is_none());
+        let judges = match &self.settings.judge {
+            _ if each(&own.constraints).len() == 0 => Vec::new(),
+            Some(judge) => Vec::from_iter(needs.expect("the judge", router.named(judge))),
+            None => judge
+                .and_then(|judge| router.named(judge).ok())
+                .into_iter()
+                .chain(routes.clone())
+                .collect(),
+        };
+        for tool in each(&own.tools) {
+            tools::check(self, tool, own, &grant, folder.as_deref(), needs);
+        }
+        for context in each(&own.context).filter(|context| context.r#type != ContextType::Text) {
+            needs.expect("its context", Source::of(context, &grant, folder.as_deref()));
+        }
+        self.safeguards(own, employers, &grant, needs);
+        let mut schema = |name: &str, source: Option<&model::Object>| {
+            let compiled = Schema::of_user(&Value::from(source?.clone()))
+                .map_err(|why| Error::new(why, "mend it"));
+            needs.expect(name, compiled)
+        };
+        let input =
+            schema("its input schema", own.io.as_ref().and_then(|io| io.input_schema.as_ref()));
+        let output =
+            schema("its output schema", own.io.as_ref().and_then(|io| io.output_schema.as_ref()));
+        let mut rules = |sources: &BTreeSet<String>| {
+            let parse = |source: &String| {
+                let rule =
+                    Expression::parse(source).map_err(|why| Error::new(why, "grant it anew"));
+                Some((source.clone(), needs.expect(&format!("the rule {}", quote(source)), rule)?))
+            };
+            sources.iter().filter_map(parse).collect()
+        };
+        let (call_rules, answer_rules) = (rules(&grant.call_rules), rules(&grant.answer_rules));
+        let place = grant.memory.clone().unwrap_or_else(|| {
+            folder.as_ref().map_or(member.source.clone(), |f| f.to_string_lossy().into())
+        });
+        let identity =
+            digest(&[&place, definition.agent_id.as_ref().map_or(&own.name, |id| &id.0)]);
+        let memories = each(&own.memory)
+            .enumerate()
+            .map(|(n, memory)| Rc::new(Memory::of(memory, n, &router, needs)))
+            .collect();
+        let (source, links, toolbox) =
+            (member.source.clone(), member.links.clone(), OnceCell::new());
+        Agent {
+            definition,
+            source,
+            folder,
+            identity,
+            links,
+            grant,
+            routes,
+            judges,
+            memories,
+            input,
+            output,
+            call_rules,
+            answer_rules,
+            turn: None.into(),
+            toolbox,
+        }
+    }
+
+    /// Checks the gate and the hooks.
+    fn safeguards(
+        &self,
+        own: &model::Agent,
+        employers: &[&model::Agent],
+        grant: &Grant,
+        needs: &mut Needs,
+    ) {
+        let can_call = each(&own.tools).len() + each(&own.memory).len() > 0;
+        if self.ledger.is_none() && can_call && employers.iter().any(|agent| agent.is_gated()) {
+            let hint = "run `warrant init` here, as approvals are kept in a workspace";
+            needs.lacks(Error::new("a human must approve its writes", hint));
+        }
+        let Some(events) = &own.events else { return };
+        let is_unbound = |name: &&String| !grant.bindings.contains_key(*name);
+        if let Some(name) = events.on_tool_call.iter().find(is_unbound) {
+            let message = format!("its hook {} must pass each call, and is not bound", quote(name));
+            needs
+                .lacks(Error::new(message, format!("--bind {}", word(&format!("{name}=COMMAND")))));
+        }
+        for name in [&events.on_start, &events.on_complete, &events.on_error]
+            .into_iter()
+            .flatten()
+            .filter(is_unbound)
+        {
+            needs.warn(format!("its hook {} is not bound, so it is not called", quote(name)));
+        }
+    }
+}
+
+/// Notes what is wrong with a definition anywhere, and what it asks that this runtime lacks.
+fn soundness(member: &Member, own: &model::Agent, grant: &Grant, needs: &mut Needs) {
+    let unless_waived =
+        |needs: &mut Needs, name: &str, message: String| match grant.waived.contains(name) {
+            true => needs.warn(format!("{message}; that is waived")),
+            false => needs.lacks(Error::new(message, format!("--waive {name}"))),
+        };
+    for finding in warrant_aaif::check(Kind::Agent, &member.definition) {
+        let is_idle = ["/agent/events/triggers", "/agent/evaluation"]
+            .iter()
+            .any(|part| finding.path.starts_with(part));
+        match finding.code {
+            "deprecated" => unless_waived(needs, "deprecated", "it is deprecated".into()),
+            "prose-condition"
+                if finding.rule == "advice" && finding.path.ends_with("/condition") =>
+            {
+                needs.warn(format!(
+                    "{}: a model decides a condition that is in words",
+                    finding.path
+                ));
+            }
+            // Routes, bindings and the library decide these.
+            "missing-endpoint" | "bad-endpoint" | "dangling-name" => {}
+            _ if finding.rule == "readiness" && !is_idle => {
+                needs.lacks(Error::new(format!("{}: {}", finding.path, finding.message), ""));
+            }
+            _ => {}
+        }
+    }
+    let outcome = negotiate(own, &MANIFEST);
+    for gap in outcome.missing.iter().filter(|gap| !gap.capability.starts_with("auth.vault.")) {
+        let message =
+            format!("it requires {}, which Warrant does not offer", quote(&gap.capability));
+        match outcome.verdict == Verdict::Rejected || gap.capability.starts_with("memory.") {
+            true => needs.lacks(Error::new(message, "")),
+            false => needs.warn(message),
+        }
+    }
+    match own.compliance.as_ref().and_then(|rules| rules.pii_handling) {
+        None | Some(Pii::None) => {}
+        Some(Pii::Detect) => needs.warn("personal data is not detected".into()),
+        Some(mode) => unless_waived(needs, "pii", format!("Warrant cannot {mode} personal data")),
+    }
+    if own.safety_level() == Safety::Regulated {
+        needs.lacks(Error::new(
+            "a regulated agent needs a signed audit log, which Warrant does not keep",
+            "",
+        ));
+    }
+}
+
+/// Returns whether one member can come to run another, by references that pass a test.
+fn reaches(bundle: &Bundle, from: usize, to: usize, follows: &dyn Fn(usize, &str) -> bool) -> bool {
+    let (mut pending, mut seen) = (vec![from], BTreeSet::new());
+    while let Some(at) = pending.pop() {
+        let links = bundle.0[at].links.iter().filter(|(reference, _)| follows(at, reference));
+        pending.extend(links.map(|(_, &next)| next).filter(|&next| seen.insert(next)));
+    }
+    seen.contains(&to)
+}

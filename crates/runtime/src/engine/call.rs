@@ -1,0 +1,245 @@
+//! One tool call, from the model's words to a result. A write is carried out at most once.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use warrant_document::quote;
+use warrant_models::{Call, Message};
+
+use super::{Event, Flow, Stop, Task};
+use crate::record::Fact;
+use crate::text::{canonical, clip, digest, json_in};
+use crate::tools::{Effect, Tool, Trouble, Way};
+use crate::{Wait, WaitKind};
+
+/// The most of a result that a model is given.
+pub(crate) const RESULT_BYTES: usize = 100 << 10;
+
+/// What the model is told.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Outcome {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub error: bool,
+    /// Whether the call broke a constraint or a rule.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub breach: bool,
+}
+
+impl Outcome {
+    pub fn of(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    pub fn error(why: impl std::fmt::Display) -> Self {
+        Self { text: format!("Error: {why}"), error: true, breach: false }
+    }
+}
+
+/// A call whose arguments fit its tool.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub name: &'a str,
+    pub tool: &'a Tool,
+    pub arguments: &'a Value,
+}
+
+impl Task<'_> {
+    pub async fn call(
+        &self,
+        name: String,
+        call: &Call,
+        tools: &[Rc<Tool>],
+        before: &[Message],
+    ) -> Flow<Outcome> {
+        if let Some(outcome) = self.recorded(&name) {
+            return Ok(outcome);
+        }
+        let tool = tools.iter().find(|tool| tool.spec.name == call.name);
+        let refusal = match tool.map(|tool| (tool, tool.faults(&call.arguments))) {
+            None => Outcome::error(format_args!("there is no tool {}", quote(&call.name))),
+            Some((_, Some(faults))) => Outcome::error(format_args!(
+                "nothing was done, as the arguments are wrong: {faults}"
+            )),
+            Some((tool, None)) => {
+                let asked = Asked { name: &name, tool, arguments: &call.arguments };
+                match self.refusal(&asked, before).await? {
+                    Some(refusal) => refusal,
+                    None => {
+                        return self
+                            .carry_out(&asked)
+                            .await
+                            .and_then(|outcome| self.finish(&name, outcome));
+                    }
+                }
+            }
+        };
+        if !self.trace(&name).is_open {
+            self.begin(&name, format!("tool {}", call.name), call.arguments.clone())?;
+        }
+        self.finish(&name, refusal)
+    }
+
+    fn finish(&self, name: &str, outcome: Outcome) -> Flow<Outcome> {
+        let text = clip(&self.run.runtime.scrubbed(outcome.text), RESULT_BYTES).into();
+        let outcome = Outcome { text, ..outcome };
+        self.record(name, &outcome, None).map(|()| outcome)
+    }
+
+    /// Returns what the model is told in place of a result, if the call is not to be made now.
+    async fn refusal(&self, asked: &Asked<'_>, before: &[Message]) -> Flow<Option<Outcome>> {
+        let trace = self.trace(asked.name);
+        // What was sent was let through then, and all that is left to learn is how it ended.
+        if trace.is_open && asked.tool.effect == Effect::Writes {
+            return self.unknown_outcome(asked, trace.attempts).await;
+        }
+        match self.call_objection(asked, before).await? {
+            None => self.approval(asked).await,
+            objection => Ok(objection),
+        }
+    }
+
+    pub fn wait<T>(
+        &self,
+        kind: WaitKind,
+        asked: &Asked<'_>,
+        request: Option<String>,
+        until: Option<jiff::Timestamp>,
+    ) -> Flow<T> {
+        let (call, tool, arguments) =
+            (self.key(asked.name), asked.tool.spec.name.clone(), asked.arguments.clone());
+        self.run.waits.borrow_mut().push(Wait { kind, call, tool, arguments, request, until });
+        Err(Stop::Waiting)
+    }
+
+    async fn carry_out(&self, asked: &Asked<'_>) -> Flow<Outcome> {
+        let (Asked { name, tool, arguments }, runtime) = (*asked, self.run.runtime);
+        let begin = || self.begin(name, format!("tool {}", tool.spec.name), arguments.clone());
+        let own = match &tool.way {
+            Way::Outside => return self.wait(WaitKind::Result, asked, None, None),
+            Way::Own(own) => Some(own),
+            Way::Remote(_) => None,
+        };
+        (runtime.observer)(Event::Calling { agent: &self.agent.name, tool: &tool.spec.name });
+        if let Some(own) = own {
+            self.until(async { begin() }).await??;
+            return Box::pin(self.built_in(*own, asked)).await;
+        }
+        let Some(time) = tool.cache.filter(|_| tool.effect == Effect::Reads) else {
+            return self.send(asked).await;
+        };
+        let (user, arguments) =
+            (self.run.crew.options.user.as_deref().unwrap_or_default(), canonical(arguments));
+        let key = ["tool", &self.agent.identity, user, &tool.spec.name, &tool.target, &arguments];
+        if let Some(text) = runtime.stashed(&key).await {
+            return begin().map(|()| Outcome::of(text));
+        }
+        let outcome = self.send(asked).await?;
+        if !outcome.error {
+            runtime.stash(&key, outcome.text.clone(), time).await;
+        }
+        Ok(outcome)
+    }
+
+    /// Calls a command or a server. It tries again only where that cannot do a thing twice.
+    async fn send(&self, asked: &Asked<'_>) -> Flow<Outcome> {
+        let (Asked { name, tool, arguments }, runtime, journal) =
+            (*asked, self.run.runtime, self.run.journal);
+        let Way::Remote(remote) = &tool.way else { unreachable!("it was matched") };
+        let (writes, id) =
+            (tool.effect == Effect::Writes, digest(&[journal.id(), &self.key(name)]));
+        for failures in 1.. {
+            if writes {
+                self.run.is_signalled();
+            }
+            self.until(runtime.within_limit(self.agent, tool, arguments)).await?;
+            self.begin(name, format!("tool {}", tool.spec.name), arguments.clone())?;
+            let attempt = async {
+                let late = |_| {
+                    Err(Trouble::Lost(format!("it timed out after {} s", tool.timeout.as_secs())))
+                };
+                tokio::time::timeout(tool.timeout, remote.call(runtime, self.agent, arguments, &id))
+                    .await
+                    .unwrap_or_else(late)
+            };
+            let ended = if writes {
+                if let Err(error) = journal.sync().await {
+                    return self
+                        .undo(name, &error.message)
+                        .and(Err(Stop::because("journal")(error)));
+                }
+                // A pause waits for it, or its outcome would be unknown.
+                self.in_time(attempt).await?
+            } else {
+                self.until(attempt).await?
+            };
+            let (why, wait, is_down) = match ended {
+                Ok(text) => {
+                    runtime.count_result(self.agent, tool, &text);
+                    return Ok(Outcome::of(checked(tool, text)));
+                }
+                Err(Trouble::Answered(why)) => return Ok(Outcome::error(why)),
+                Err(Trouble::Busy(why, _)) if writes => return Ok(Outcome::error(why)),
+                Err(Trouble::Refused(error)) => {
+                    let error = runtime.with_advice(error, &self.agent.source);
+                    self.notice(&format!(
+                        "{}: {}; {}",
+                        quote(&tool.spec.name),
+                        error.message,
+                        error.hint
+                    ));
+                    return Ok(Outcome::error(error.message));
+                }
+                Err(Trouble::Lost(why)) if writes => {
+                    self.notice(&format!("{}: {why}", quote(&tool.spec.name)));
+                    let settled =
+                        self.unknown_outcome(asked, self.trace(name).attempts + failures).await?;
+                    return settled.ok_or(Stop::Waiting);
+                }
+                Err(Trouble::Busy(why, wait)) => (why, wait, false),
+                Err(Trouble::Lost(why)) => (why, None, false),
+                Err(Trouble::Unsent(why)) => (why, None, true),
+            };
+            match self
+                .backoff(failures)
+                .map(|pause: Duration| wait.unwrap_or(pause))
+                .filter(|&pause| self.can_wait(pause))
+            {
+                Some(pause) => {
+                    self.undo(name, &why)?;
+                    self.until(tokio::time::sleep(pause)).await?;
+                }
+                None if is_down => {
+                    self.undo(name, &why)?;
+                    return Err(Stop::failed(
+                        "tool",
+                        format!("the tool {}: {why}", quote(&tool.spec.name)),
+                        "",
+                    ));
+                }
+                None => return Ok(Outcome::error(why)),
+            }
+        }
+        unreachable!("the retries run out")
+    }
+
+    fn undo(&self, name: &str, why: &str) -> Flow<()> {
+        self.journal(Fact::Undone { key: self.key(name), why: why.into() })
+    }
+}
+
+/// Returns a result, with a note if it is not what the tool's `output_schema` promises.
+fn checked(tool: &Tool, text: String) -> String {
+    let faults = tool
+        .result
+        .as_ref()
+        .and_then(|schema| schema.faults(&json_in(&text).unwrap_or_else(|_| text.as_str().into())));
+    match faults {
+        Some(faults) => format!(
+            "The call was carried out, but its result does not fit its schema ({faults}):\n{text}"
+        ),
+        None => text,
+    }
+}

@@ -1,0 +1,35 @@
+//! Runs AAIF agents durably.
+//!
+//! A [`Library`] gathers a definition and those it refers to into a [`Bundle`]. The [`Runtime`]
+//! makes that a [`Crew`], under what the operator has granted, or says what it still needs. A run
+//! is ordinary code whose every step has a key in a journal: resuming runs the code again from its
+//! start, and a step that the journal has an outcome for is not taken.
+//!
+//! It all runs on one thread. It reaches the ledger only through [`Ledger`].
+
+mod crew;
+mod engine;
+mod ledger;
+mod library;
+mod memory;
+mod needs;
+mod operator;
+mod record;
+mod routes;
+mod runtime;
+mod secrets;
+pub mod shell;
+mod support;
+mod text;
+mod tools;
+mod web;
+
+pub use crew::Crew;
+pub use engine::{Event, Start};
+pub use ledger::{Answer, Ledger, LedgerTool, Question};
+pub use library::{Bundle, Library, Listed};
+pub use needs::{Need, Needs, Overview};
+pub use operator::{Grant, Grants, HostName, Machine, Options, SecretUse};
+pub use record::{Failure, Journal, Report, Runs, Signal, Spent, Status, Step, Wait, WaitKind};
+pub use runtime::{Budget, Runtime};
+pub use warrant_aaif::{Error, Result};

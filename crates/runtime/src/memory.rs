@@ -1,0 +1,203 @@
+//! Which store and which embedding model each memory gets here.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use warrant_aaif::model::{self, Backend, Retrieval, Scope, Whole, each};
+use warrant_document::quote;
+use warrant_memory::{Address, Item, Store};
+
+use crate::engine::seconds;
+use crate::needs::{Needs, within};
+use crate::operator::Settings;
+use crate::record::private_folder;
+use crate::routes::{Route, Router};
+use crate::runtime::Pool;
+use crate::text::digest;
+use crate::{Error, Result, Runtime, web};
+
+const STASH: &str = "stash";
+
+pub(crate) type Stores = Pool<Store>;
+
+/// A declared memory, as it will be kept.
+pub(crate) struct Memory {
+    pub key: String,
+    pub scope: Scope,
+    pub seed: String,
+    pub backend: Backend,
+    pub lifetime: Option<Duration>,
+    pub strategy: Retrieval,
+    pub top_k: usize,
+    pub embedder: Option<Route>,
+}
+
+impl Memory {
+    pub fn of(
+        declared: &model::Memory,
+        index: usize,
+        router: &Router<'_>,
+        needs: &mut Needs,
+    ) -> Self {
+        let key =
+            declared.key.clone().unwrap_or_else(|| format!("{}_{}", declared.scope, index + 1));
+        let (part, settings) = (format!("memory {}", quote(&key)), &router.runtime.settings);
+        let mut do_without = |capability: &str, error: Error, instead: &str| {
+            let error = within(&part, error);
+            match each(&router.agent.required_capabilities).any(|required| required == capability) {
+                true => needs.lacks(error),
+                false => needs.warn(format!("{}, so {instead}", error.message)),
+            }
+        };
+        let is_lasting = matches!(declared.scope, Scope::User | Scope::LongTerm);
+        let built_in = if is_lasting { Backend::Sqlite } else { Backend::InMemory };
+        let abroad = router.regions.iter().find(|region| !settings.memory.regions.contains(region));
+        let backend = match (declared.backend.unwrap_or(built_in), abroad) {
+            (backend @ (Backend::InMemory | Backend::Sqlite), _) => backend,
+            (backend, None) if settings.server(backend).is_some() => backend,
+            (backend, abroad) => {
+                let (why, key) =
+                    match (backend, abroad.filter(|_| settings.server(backend).is_some())) {
+                        (_, Some(region)) => (
+                            format!("{backend} is not known to be in the region {region}"),
+                            "regions".into(),
+                        ),
+                        (Backend::Redis | Backend::Postgres | Backend::Chroma, _) => {
+                            (format!("no {backend} server is set"), backend.to_string())
+                        }
+                        _ => (format!("Warrant has no {backend} backend"), String::new()),
+                    };
+                let hint = if key.is_empty() {
+                    key
+                } else {
+                    format!("set `{key}` under [memory] in {}", Settings::FILE)
+                };
+                do_without(
+                    &format!("memory.{backend}"),
+                    Error::new(why, hint),
+                    "the built-in store is used",
+                );
+                built_in
+            }
+        };
+        let usual = if declared.embedding_model.is_some() {
+            Retrieval::Similarity
+        } else {
+            Retrieval::Keyword
+        };
+        let (mut strategy, mut embedder) = (declared.retrieval_strategy.unwrap_or(usual), None);
+        if matches!(strategy, Retrieval::Similarity | Retrieval::Hybrid) {
+            let unnamed = || {
+                Error::new(
+                    "no embedding model is named",
+                    format!("set `embedding` in {}", Settings::FILE),
+                )
+            };
+            let name = settings.embedding.as_ref().or(declared.embedding_model.as_ref());
+            embedder = name
+                .ok_or_else(unnamed)
+                .and_then(|name| router.named(name))
+                .map_err(|error| {
+                    do_without("memory.vector", error, "it is searched by keyword");
+                    strategy = Retrieval::Keyword;
+                })
+                .ok();
+        }
+        if is_lasting && backend == Backend::InMemory {
+            needs.warn(format!("{part} is `in_memory`, so it ends with this process"));
+        }
+        let lifetime = declared.ttl_seconds.as_ref().map(seconds).filter(|time| !time.is_zero());
+        let top_k = declared.top_k.as_ref().map_or(5, Whole::get).min(1000) as usize;
+        Self {
+            key,
+            scope: declared.scope,
+            seed: declared.content.clone(),
+            backend,
+            lifetime,
+            strategy,
+            top_k,
+            embedder,
+        }
+    }
+}
+
+impl Settings {
+    fn server(&self, backend: Backend) -> Option<&String> {
+        match backend {
+            Backend::Redis => self.memory.redis.as_ref(),
+            Backend::Postgres => self.memory.postgres.as_ref(),
+            Backend::Chroma => self.memory.chroma.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn after(time: Duration) -> Option<Timestamp> {
+    Timestamp::now().checked_add(SignedDuration::try_from(time).ok()?).ok()
+}
+
+pub(crate) fn trouble(error: impl std::fmt::Display) -> Error {
+    Error::new(error.to_string(), "")
+}
+
+impl Runtime {
+    pub(crate) async fn store(&self, backend: Backend) -> Result<Rc<Store>> {
+        let setting = |text: &String| match text.strip_prefix('$') {
+            Some(name) => self.secret(name).ok_or_else(|| {
+                Error::new(
+                    format!("{name} is not set"),
+                    format!("set it, as {} names it", Settings::FILE),
+                )
+            }),
+            None => Ok(text.clone()),
+        };
+        let open = async {
+            let address = match (backend, self.settings.server(backend).map(setting).transpose()?) {
+                (Backend::Redis, Some(url)) => Address::Redis(url),
+                (Backend::Postgres, Some(url)) => Address::Postgres(url),
+                (Backend::Chroma, Some(url)) => {
+                    let client = web::url(&url)
+                        .ok_or("the address of Chroma is no URL".into())
+                        .and_then(|url| self.web.client(&url))
+                        .map_err(trouble)?;
+                    Address::Chroma {
+                        url,
+                        token: self
+                            .settings
+                            .memory
+                            .chroma_token
+                            .as_ref()
+                            .map(setting)
+                            .transpose()?,
+                        client,
+                    }
+                }
+                (Backend::InMemory, _) => Address::InMemory,
+                _ => private_folder(&self.machine.state)
+                    .map(|()| Address::Sqlite(self.machine.state.join("memory.sqlite")))?,
+            };
+            Store::open(address).await.map_err(trouble)
+        };
+        self.stores.get(&backend.to_string(), |_| true, open).await
+    }
+
+    /// Returns what [`Self::stash`] kept under a key. The stash is a cache, so its faults are misses.
+    pub(crate) async fn stashed(&self, key: &[&str]) -> Option<String> {
+        let store = self.store(Backend::Sqlite).await.ok()?;
+        Some(Box::pin(store.get(STASH, &digest(key), Timestamp::now())).await.ok()??.text)
+    }
+
+    pub(crate) async fn stash(&self, key: &[&str], text: String, time: Duration) {
+        let item = Item {
+            id: digest(key),
+            text: self.scrubbed(text),
+            written: Timestamp::now(),
+            expires: after(time),
+            vector: None,
+        };
+        if let Ok(store) = self.store(Backend::Sqlite).await {
+            _ = Box::pin(store.put(STASH, &item)).await;
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What the operator has said: settings, grants and a run's options. A workspace can say none of it.
+
+mod grant;
+mod host;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub use grant::{Grant, Grants};
+pub(crate) use host::address;
+pub use host::{HostName, SecretUse};
+use serde::{Deserialize, Serialize};
+pub(crate) use settings::Settings;
+
+/// Where the runtime finds itself.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub variables: BTreeMap<String, String>,
+    /// The folder of the user's settings.
+    pub config: PathBuf,
+    /// The folder of the user's runs and memories.
+    pub state: PathBuf,
+    /// The workspace's root, or else the current folder. Commands run here.
+    pub root: PathBuf,
+    /// The folder that the user is in.
+    pub folder: PathBuf,
+}
+
+impl Machine {
+    /// Returns a variable that is set and not blank.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.variables
+            .get(name)
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
+    }
+}
+
+/// What the operator says for one run. It holds when the run is resumed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// Granted to every agent of the run, besides what each has for good.
+    pub grant: Grant,
+    /// `PROVIDER/MODEL`, in place of every agent's models.
+    pub model: Option<String>,
+    /// Whose `user` memories these are.
+    pub user: Option<String>,
+}
+
+impl Options {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.grant.add(&more.grant);
+        self.model = more.model.or(self.model.take());
+        self.user = more.user.or(self.user.take());
+    }
+}

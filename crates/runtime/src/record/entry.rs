@@ -1,0 +1,182 @@
+//! The lines of a journal. These types are its file format.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use warrant_models::{Message, Usage};
+
+use crate::{Bundle, Options};
+
+pub(crate) const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Fact {
+    Opened(Box<Opening>),
+    /// A process took the run up again, with these options besides the earlier ones.
+    Resumed(Box<Options>),
+    /// A step is about to be taken.
+    Began {
+        key: String,
+        agent: String,
+        what: String,
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        arguments: Value,
+    },
+    /// The step that began is known to have had no effect.
+    Undone {
+        key: String,
+        why: String,
+    },
+    Done {
+        key: String,
+        value: Value,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        spent: Option<Spent>,
+    },
+    Stopped(Box<Ending>),
+}
+
+impl Fact {
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Began { key, .. } | Self::Undone { key, .. } | Self::Done { key, .. } => {
+                Some(key)
+            }
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub format: u32,
+    pub id: String,
+    /// It stays here, so that the hash of a call in the ledger gives no argument away.
+    pub salt: String,
+    pub root: PathBuf,
+    /// The job or intent that the run works on.
+    pub work: Option<String>,
+    pub input: Value,
+    /// The earlier questions and answers that it follows on from.
+    pub history: Vec<Message>,
+    pub options: Options,
+    pub bundle: Bundle,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub status: Status,
+    pub output: Option<Value>,
+    pub error: Option<Failure>,
+    pub waits: Vec<Wait>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Running,
+    /// Its process died.
+    Interrupted,
+    Paused,
+    AwaitingApproval,
+    AwaitingToolResult,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+impl Status {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Cancelled)
+    }
+}
+
+/// Why a run failed, or was paused by something other than its user.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Failure {
+    /// Returns whether the cause lies outside the run, so that resuming it may help.
+    pub fn is_outage(&self) -> bool {
+        matches!(
+            &*self.code,
+            "model" | "tool" | "context" | "memory" | "ledger" | "journal" | "judge"
+        )
+    }
+}
+
+/// A call that cannot go on by itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wait {
+    pub kind: WaitKind,
+    /// The step's key.
+    pub call: String,
+    pub tool: String,
+    pub arguments: Value,
+    /// The request in the ledger.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// When no answer starts to count as a denial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitKind {
+    Approval,
+    /// A write was sent, and nobody knows whether it was carried out.
+    Outcome,
+    /// The tool is not bound, so its caller is to give the result.
+    Result,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Spent {
+    /// For one step, its route.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub model: String,
+    pub model_calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// It is absent if any price is not known.
+    pub usd: Option<f64>,
+}
+
+impl Spent {
+    pub(crate) fn on(model: &str, usage: Usage, usd: Option<f64>) -> Self {
+        Self {
+            model: model.into(),
+            model_calls: 1,
+            input_tokens: usage.input,
+            output_tokens: usage.output,
+            usd,
+        }
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.usd = match (self.model_calls, more.model_calls) {
+            (0, _) => more.usd,
+            (_, 0) => self.usd,
+            _ => self.usd.zip(more.usd).map(|(a, b)| a + b),
+        };
+        self.model_calls += more.model_calls;
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}

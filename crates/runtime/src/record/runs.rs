@@ -1,0 +1,142 @@
+//! The folder of the user's runs. It is outside the workspace, so no clone can bring a run along.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use warrant_document::quote;
+
+use super::{Journal, Opening, Report};
+use crate::secrets::Secrets;
+use crate::text::digest;
+use crate::{Error, Result};
+
+/// The runs that were started in one workspace or folder.
+#[derive(Clone, Debug)]
+pub struct Runs {
+    all: PathBuf,
+    pub folder: PathBuf,
+}
+
+/// What one process asks of a run that another is running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Signal {
+    Cancel,
+    Pause,
+}
+
+pub(crate) fn private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
+        Error::new(
+            format!("cannot make {}: {error}", folder.display()),
+            "allow writing there, or set XDG_STATE_HOME",
+        )
+    })
+}
+
+impl Runs {
+    pub fn of(state: &Path, root: &Path) -> Self {
+        let all = state.join("runs");
+        Self { folder: all.join(&digest(&[&root.to_string_lossy()])[..16]), all }
+    }
+
+    /// Returns the folder, which only the user can read.
+    pub fn made(&self) -> Result<&Path> {
+        private_folder(&self.folder).map(|()| &*self.folder)
+    }
+
+    pub(crate) fn create(&self, opening: Opening, secrets: &Secrets) -> Result<Journal> {
+        Journal::create(self.made()?.join(format!("{}.jsonl", opening.id)), opening, secrets)
+    }
+
+    /// Reads the run whose id starts so. Those of this workspace are looked at first.
+    pub fn read(&self, name: &str) -> Result<Journal> {
+        Journal::open(self.find(name)?, false)
+    }
+
+    /// Opens a run in order to go on with it, unless another process has.
+    pub fn hold(&self, name: &str) -> Result<Journal> {
+        Journal::open(self.find(name)?, true)
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.find(id).is_ok()
+    }
+
+    fn find(&self, name: &str) -> Result<PathBuf> {
+        let is_named = |file: &PathBuf| {
+            !name.is_empty()
+                && file.file_name().is_some_and(|own| own.to_string_lossy().starts_with(name))
+        };
+        let exact = Some(self.folder.join(format!("{name}.jsonl")))
+            .filter(|file| !name.contains('/') && file.exists());
+        let mut found: Vec<_> = exact.map_or_else(
+            || journals(&self.folder, 1).filter(is_named).collect(),
+            |file| vec![file],
+        );
+        if found.is_empty() {
+            found.extend(journals(&self.all, 2).filter(is_named));
+        }
+        match found.len() {
+            1 => Ok(found.remove(0)),
+            0 => Err(Error::new(
+                format!("there is no run {}", quote(name)),
+                "`warrant agent runs` lists them",
+            )),
+            many => Err(Error::new(
+                format!("{many} runs start with {}", quote(name)),
+                "give more of the id",
+            )),
+        }
+    }
+
+    /// Returns the runs here or everywhere, the last to do anything first. One that cannot be read
+    /// is an error in its place.
+    pub fn list(&self, everywhere: bool) -> impl ExactSizeIterator<Item = Result<Report>> + use<> {
+        let mut files: Vec<_> =
+            if everywhere { journals(&self.all, 2) } else { journals(&self.folder, 1) }.collect();
+        let changed = |file: &PathBuf| {
+            file.metadata().and_then(|data| data.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+        };
+        files.sort_by_cached_key(|file| std::cmp::Reverse(changed(file)));
+        files.into_iter().map(|file| Ok(Journal::open(file, false)?.report()))
+    }
+}
+
+fn journals(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
+    let files = walkdir::WalkDir::new(folder).max_depth(depth).into_iter().flatten();
+    files
+        .map(walkdir::DirEntry::into_path)
+        .filter(|file| file.extension().is_some_and(|end| end == "jsonl"))
+}
+
+impl Journal {
+    fn mark(&self, signal: Signal) -> PathBuf {
+        self.path.with_extension(signal.to_string())
+    }
+
+    /// Asks the process that runs it to stop.
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        let mark = self.mark(signal);
+        fs::write(&mark, "").map_err(|error| {
+            Error::new(format!("cannot write {}: {error}", mark.display()), "allow writing there")
+        })
+    }
+
+    pub(crate) fn signalled(&self) -> Option<Signal> {
+        [Signal::Cancel, Signal::Pause].into_iter().find(|&signal| self.mark(signal).exists())
+    }
+
+    pub(crate) fn clear(&self, signal: Signal) {
+        _ = fs::remove_file(self.mark(signal));
+    }
+
+    pub(crate) fn delete(self) -> Result<()> {
+        [Signal::Cancel, Signal::Pause].into_iter().for_each(|signal| self.clear(signal));
+        fs::remove_file(&self.path).map_err(|error| {
+            Error::new(format!("cannot remove {}: {error}", self.path.display()), "check that path")
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! What all the runs of one process share.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use warrant_models::{Client, Web};
+
+use crate::engine::{Event, Slots};
+use crate::library::Member;
+use crate::memory::Stores;
+use crate::operator::{Grant, Grants, Machine, Settings};
+use crate::secrets::Secrets;
+use crate::text::word;
+use crate::tools::{Servers, Tokens, Window};
+use crate::{Error, Ledger, Library, Result, Runs};
+
+pub struct Runtime {
+    pub machine: Machine,
+    pub runs: Runs,
+    pub library: Library,
+    pub budget: Budget,
+    /// Cancel it to pause every run, once the writes under way have ended.
+    pub interrupt: CancellationToken,
+    /// Without one, no human can be asked.
+    pub ledger: Option<Rc<dyn Ledger>>,
+    pub observer: Box<dyn Fn(Event<'_>)>,
+    pub(crate) settings: Settings,
+    grants: Grants,
+    pub(crate) web: Web,
+    pub(crate) models: Client,
+    pub(crate) secrets: Rc<Secrets>,
+    pub(crate) stores: Stores,
+    pub(crate) servers: Servers,
+    pub(crate) tokens: Tokens,
+    pub(crate) slots: Slots,
+    /// The use of each rate-limited tool.
+    pub(crate) windows: RefCell<HashMap<String, Window>>,
+    /// Until when each route that failed goes last.
+    pub(crate) resting: RefCell<HashMap<String, Instant>>,
+}
+
+/// What all runs together may spend. A run that finds it spent is paused.
+#[derive(Debug, Default)]
+pub struct Budget {
+    /// Calls of a model, or of a command that stands in for an agent.
+    pub steps: Option<u64>,
+    pub usd: Option<f64>,
+    pub steps_taken: Cell<u64>,
+    pub usd_spent: Cell<f64>,
+}
+
+impl Budget {
+    /// Says which limit has been reached.
+    pub fn exhausted(&self) -> Option<String> {
+        let steps = self.steps.filter(|&most| self.steps_taken.get() >= most);
+        let usd = || self.usd.filter(|&most| self.usd_spent.get() >= most);
+        let limit =
+            steps.map(|most| format!("{most} steps")).or_else(|| Some(format!("${}", usd()?)));
+        limit.map(|limit| format!("the budget of {limit} is spent"))
+    }
+
+    pub fn take_step(&self) -> Result<(), String> {
+        self.exhausted().map_or(Ok(()), Err).map(|()| self.steps_taken.update(|taken| taken + 1))
+    }
+}
+
+impl Runtime {
+    pub fn new(machine: Machine) -> Result<Self> {
+        let web = Web::default();
+        Ok(Self {
+            runs: Runs::of(&machine.state, &machine.root),
+            library: Library::of(&machine.root),
+            budget: Budget::default(),
+            interrupt: CancellationToken::new(),
+            ledger: None,
+            observer: Box::new(|_| ()),
+            settings: Settings::read(&machine.config)?,
+            grants: Grants::read(&machine.config)?,
+            models: Client::new(web.clone()),
+            secrets: Rc::new(Secrets::among(&machine.variables)),
+            stores: Stores::default(),
+            servers: Servers::default(),
+            tokens: Tokens::default(),
+            slots: Slots::in_folder(machine.state.join("slots")),
+            windows: RefCell::default(),
+            resting: RefCell::default(),
+            web,
+            machine,
+        })
+    }
+
+    /// Ends the servers that runs have started.
+    pub async fn close(&self) {
+        self.servers.close().await;
+    }
+
+    /// Returns text with each known secret replaced by its variable's name.
+    pub fn scrubbed(&self, mut text: String) -> String {
+        self.secrets.scrub(&mut text);
+        text
+    }
+
+    /// Returns a variable's value, and from now on keeps it out of all that is recorded.
+    pub(crate) fn secret(&self, variable: &str) -> Option<String> {
+        self.machine.variable(variable).inspect(|value| self.secrets.learn(variable, value))
+    }
+
+    pub(crate) fn grant_of(&self, member: &Member, flags: &Grant) -> Grant {
+        let mut grant = member.file().map(|file| self.grants.of(file)).unwrap_or_default();
+        grant.add(flags);
+        // An address that the operator wrote needs no second grant.
+        let bound = grant.bindings.values().chain(grant.servers.values());
+        let hosts: Vec<_> = bound.filter_map(|to| crate::tools::host_of(to)).collect();
+        grant.hosts.extend(hosts);
+        grant
+    }
+
+    /// Turns a hint that is only options into a whole instruction.
+    pub(crate) fn with_advice(&self, error: Error, source: &str) -> Error {
+        if !error.hint.starts_with("--") {
+            return error;
+        }
+        let lasting = self
+            .grant_command(source)
+            .map(|command| format!(", or give that for good to `{command}`"));
+        Error {
+            hint: format!("if you trust it, pass `{}`{}", error.hint, lasting.unwrap_or_default()),
+            ..error
+        }
+    }
+
+    /// Returns the start of the command that grants something to a definition, if it is a file.
+    pub(crate) fn grant_command(&self, source: &str) -> Option<String> {
+        let file = Some(std::path::Path::new(source)).filter(|file| file.is_absolute())?;
+        let near = file.strip_prefix(&self.machine.folder).unwrap_or(file);
+        Some(format!("warrant agent grant {}", word(&near.to_string_lossy())))
+    }
+}
+
+/// Things that are made at first use, once each however many runs ask at the same time.
+pub(crate) struct Pool<T>(RefCell<HashMap<String, Rc<OnceCell<Rc<T>>>>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<T> Pool<T> {
+    /// Returns the one under a key, made anew if there is none that `is_good`.
+    pub async fn get<E>(
+        &self,
+        key: &str,
+        is_good: impl Fn(&T) -> bool,
+        make: impl Future<Output = Result<T, E>>,
+    ) -> Result<Rc<T>, E> {
+        let cell = {
+            let mut all = self.0.borrow_mut();
+            let cell = all.entry(key.into()).or_default();
+            if cell.get().is_some_and(|made| !is_good(made)) {
+                *cell = Rc::default();
+            }
+            cell.clone()
+        };
+        cell.get_or_try_init(|| Box::pin(async { make.await.map(Rc::new) })).await.cloned()
+    }
+
+    pub fn drain(&self) -> Vec<Rc<T>> {
+        self.0.take().values().filter_map(|cell| cell.get().cloned()).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! Keeping secrets out of what is journalled, shown or sent to a model.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+/// A shorter value would match ordinary words.
+const SHORTEST: usize = 8;
+/// A variable whose name ends in one of these is a secret, though no definition names it.
+const ENDINGS: [&str; 5] = ["_KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIALS"];
+
+/// Each known secret with what stands in for it, longest first.
+#[derive(Default)]
+pub(crate) struct Secrets(RefCell<Vec<(String, String)>>);
+
+impl Secrets {
+    pub fn among(variables: &BTreeMap<String, String>) -> Self {
+        let secrets = Self::default();
+        for (name, value) in variables {
+            let is_named = ENDINGS.iter().any(|end| name.to_ascii_uppercase().ends_with(end));
+            // A path says where a secret is kept.
+            if is_named && value.len() >= 12 && !value.starts_with(['/', '~', '.']) {
+                secrets.learn(name, value);
+            }
+        }
+        secrets
+    }
+
+    pub fn learn(&self, variable: &str, value: &str) {
+        let mut known = self.0.borrow_mut();
+        let (value, in_json) = (value.trim(), Value::from(value.trim()).to_string());
+        let in_url = utf8_percent_encode(value, NON_ALPHANUMERIC).to_string();
+        for form in [value, &in_json[1..in_json.len() - 1], &in_url] {
+            if value.len() >= SHORTEST && known.iter().all(|(other, _)| other != form) {
+                known.push((form.into(), format!("${{{variable}}}")));
+            }
+        }
+        known.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+    }
+
+    pub fn scrub(&self, text: &mut String) {
+        for (secret, name) in self.0.borrow().iter() {
+            if text.contains(secret) {
+                *text = text.replace(secret, name);
+            }
+        }
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.0.borrow().iter().any(|(secret, _)| text.contains(secret))
+    }
+
+    pub fn scrub_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
+            Value::Object(members) => {
+                for (mut key, mut member) in std::mem::take(members) {
+                    self.scrub(&mut key);
+                    self.scrub_value(&mut member);
+                    members.insert(key, member);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What `work` keeps of a job between processes, in a file that one of them holds.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use warrant_core::model::Id;
+use warrant_core::{Error, Result};
+use warrant_runtime::Runtime;
+
+use crate::refusal;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Papers {
+    /// The run of the attempt that is under way.
+    pub run: Option<String>,
+    /// What each failed attempt showed. It may quote a check's output, so it stays out of the ledger.
+    pub lessons: Vec<String>,
+    /// The feedback that was filed on them.
+    pub feedback: Vec<Id>,
+}
+
+pub(crate) struct Desk {
+    path: PathBuf,
+    file: File,
+    pub papers: Papers,
+}
+
+impl Desk {
+    /// Returns `None` if another process has it.
+    pub fn take(runtime: &Runtime, work: &Id) -> Result<Option<Self>> {
+        let path = runtime.runs.made().map_err(refusal)?.join(format!("{work}.desk"));
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path)
+            .map_err(|error| failed(&path, &error))?;
+        if file.try_lock().is_err() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(|error| failed(&path, &error))?;
+        // The last whole line counts, so a crash while one is added loses nothing.
+        let papers =
+            bytes.rsplit(|&byte| byte == b'\n').find_map(|line| serde_json::from_slice(line).ok());
+        Ok(Some(Self { path, file, papers: papers.unwrap_or_default() }))
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let line = format!("\n{}", serde_json::json!(self.papers));
+        let saved = self
+            .file
+            .metadata()
+            .and_then(|data| self.file.write_all_at(line.as_bytes(), data.len()));
+        saved.and_then(|()| self.file.sync_data()).map_err(|error| failed(&self.path, &error))
+    }
+
+    pub fn clear(&mut self) {
+        self.papers = Papers::default();
+        _ = self.file.set_len(0);
+    }
+}
+
+fn failed(path: &std::path::Path, error: &io::Error) -> Error {
+    Error::refused(
+        format!("cannot use {}: {error}", path.display()),
+        "free some space or allow writing there",
+    )
+}

@@ -1,0 +1,401 @@
+//! `warrant work`: taking ready jobs, several at once, until there is a reason to stop.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde::Serialize;
+use tokio::sync::{Mutex, RwLock};
+use warrant_core::model::{Id, Kind, Standing};
+use warrant_core::ops::{List, Next, Pending, Tree, Verify};
+use warrant_core::{Result, Summary};
+use warrant_runtime::{Crew, Journal, Options, Report, Runtime, Spent, Start, Status};
+
+use crate::desk::Desk;
+use crate::{Books, refusal};
+
+/// How often the planner looks at one intent.
+const PLANS: usize = 2;
+
+pub struct Work {
+    /// Only work under this intent.
+    pub under: Option<String>,
+    /// These two are for the jobs that name no agent and no skill that an agent has.
+    pub agent: Option<String>,
+    pub command: Option<String>,
+    /// How long a command may work on one attempt.
+    pub timeout: Duration,
+    /// How many at once.
+    pub jobs: usize,
+    pub attempts: u32,
+    /// Whether the planner looks at intents that have run out of work.
+    pub plan: bool,
+    /// The name under which jobs are held. It must be the same after a restart.
+    pub holder: String,
+    pub options: Options,
+}
+
+/// What came of a job, or of planning an intent.
+#[derive(Clone, Debug, Serialize)]
+pub struct Handled {
+    pub id: Id,
+    pub title: String,
+    pub outcome: Outcome,
+    pub why: String,
+    pub worker: String,
+    pub attempts: u32,
+    /// The run of its last attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Planned,
+    /// No attempt passed its checks.
+    Failed,
+    /// What judges it changed meanwhile.
+    Distrusted,
+    /// For a human, or for a tool's result.
+    Waiting,
+    Paused,
+    Budget,
+    Unassigned,
+    /// Something outside the worker is wrong: a grant, a server, or a check that cannot run.
+    Stuck,
+}
+
+/// Why `work` stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Interrupted,
+    Budget,
+    /// Jobs were left unfinished.
+    Unfinished,
+    Gate,
+    Paused,
+    NothingReady,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Worked {
+    pub stopped: Ending,
+    pub why: String,
+    pub jobs: Vec<Handled>,
+    /// The intents that were worked on or named, as they stand now.
+    pub intents: Vec<Summary>,
+    pub spent: Spent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    Began(&'a Handled),
+    Warning(&'a str),
+    Failed { job: &'a Handled, why: &'a str },
+    Ended(&'a Handled),
+}
+
+impl Handled {
+    pub(crate) fn of(id: &Id, title: &str) -> Self {
+        Self {
+            id: id.clone(),
+            title: title.into(),
+            outcome: Outcome::Stuck,
+            why: String::new(),
+            worker: String::new(),
+            attempts: 0,
+            run: None,
+        }
+    }
+
+    pub(crate) fn ended(self, outcome: Outcome, why: String) -> Self {
+        Self { outcome, why, ..self }
+    }
+}
+
+pub(crate) struct Shift<'a> {
+    pub work: &'a Work,
+    pub runtime: &'a Runtime,
+    pub books: &'a Books,
+    pub tell: &'a dyn Fn(Progress<'_>),
+    /// Workers share it. A check that needs the files to hold still has it alone.
+    pub floor: RwLock<()>,
+    /// One job is judged at a time, so that the last of an intent knows that it is.
+    pub bench: Mutex<()>,
+    crews: RefCell<HashMap<String, Rc<Crew>>>,
+    spent: RefCell<Spent>,
+}
+
+impl Work {
+    pub async fn run(
+        &self,
+        runtime: &Runtime,
+        books: &Books,
+        tell: &dyn Fn(Progress<'_>),
+    ) -> Result<Worked> {
+        let (floor, bench, crews, spent) = Default::default();
+        let shift = Shift { work: self, runtime, books, tell, floor, bench, crews, spent };
+        let (mut handled, mut seen, mut plans) = (Vec::new(), HashSet::new(), Vec::new());
+        for name in self
+            .agent
+            .iter()
+            .map(String::as_str)
+            .chain(self.plan.then_some(warrant_runtime::Library::PLANNER))
+        {
+            shift.crew(name).await?;
+        }
+        'working: loop {
+            shift.work_off(&mut seen, &mut handled).await?;
+            let intents = shift.recheck(&handled).await?;
+            let given_up: Vec<_> = handled
+                .iter()
+                .filter(|job| job.outcome == Outcome::Failed)
+                .map(|job| job.id.clone())
+                .collect();
+            for intent in if self.plan { shift.unplanned(&given_up).await? } else { Vec::new() } {
+                // It looks again only once more work has been done.
+                let mark = (intent.id.clone(), seen.len());
+                if shift.must_stop()
+                    || plans.contains(&mark)
+                    || plans.iter().filter(|(id, _)| *id == intent.id).count() == PLANS
+                {
+                    continue;
+                }
+                plans.push(mark);
+                handled.extend(
+                    shift.plan(&intent).await?.inspect(|planned| tell(Progress::Ended(planned))),
+                );
+                continue 'working;
+            }
+            let (stopped, why) = shift.ending(&handled).await?;
+            return Ok(Worked { stopped, why, jobs: handled, intents, spent: shift.spent.take() });
+        }
+    }
+}
+
+impl Shift<'_> {
+    pub fn is_interrupted(&self) -> bool {
+        self.runtime.interrupt.is_cancelled()
+    }
+
+    fn must_stop(&self) -> bool {
+        self.is_interrupted() || self.runtime.budget.exhausted().is_some()
+    }
+
+    /// Returns the jobs that a killed process left under this name, then the best of those that are ready.
+    async fn candidates(&self, most: usize) -> Result<Vec<Id>> {
+        let under = self.work.under.clone();
+        let taken = List {
+            kind: "job".into(),
+            standing: Some("taken".into()),
+            under: under.clone(),
+            ..List::default()
+        };
+        let mut jobs = self.books.run(taken).await?.records;
+        jobs.retain(|job| job.holder.as_ref() == Some(&self.work.holder));
+        jobs.extend(
+            self.books.run(Next { under, limit: Some(most), explain: false }).await?.records,
+        );
+        Ok(jobs.into_iter().map(|job| job.id).collect())
+    }
+
+    /// Works on each ready job once, and on those that become ready meanwhile.
+    async fn work_off(&self, seen: &mut HashSet<Id>, handled: &mut Vec<Handled>) -> Result<()> {
+        let (mut running, mut fault) = (FuturesUnordered::new(), None);
+        loop {
+            // A command that cannot start, or a provider that is down, would fail every job in turn.
+            let is_down = handled
+                .last_chunk::<3>()
+                .is_some_and(|last| last.iter().all(|job| job.outcome == Outcome::Stuck));
+            if fault.is_none() && !self.must_stop() && !is_down {
+                let left =
+                    seen.len() - handled.iter().filter(|job| job.outcome == Outcome::Done).count();
+                let found = self
+                    .candidates(left + self.work.jobs)
+                    .await
+                    .map_err(|error| fault = Some(error))
+                    .unwrap_or_default();
+                let fresh = found
+                    .into_iter()
+                    .filter(|id| seen.insert(id.clone()))
+                    .take(self.work.jobs - running.len());
+                running.extend(fresh.map(|id| self.handle(id)));
+            }
+            match running.next().await {
+                None => return fault.map_or(Ok(()), Err),
+                Some(Err(error)) => fault = Some(error),
+                Some(Ok(job)) => {
+                    handled.extend(job.inspect(|job| (self.tell)(Progress::Ended(job))))
+                }
+            }
+        }
+    }
+
+    /// Runs the criteria's checks that later work has made due, and returns how the intents stand.
+    async fn recheck(&self, handled: &[Handled]) -> Result<Vec<Summary>> {
+        let ids: Vec<_> = handled.iter().map(|job| job.id.clone()).collect();
+        let (under, may_check) = (self.work.under.clone(), !self.is_interrupted());
+        self.books
+            .with(move |workspace| {
+                let mut intents: Vec<_> = under
+                    .iter()
+                    .map(|name| workspace.record(name, &[Kind::Intent]).map(|intent| intent.id))
+                    .collect::<Result<_>>()?;
+                for job in workspace.stored(&ids)? {
+                    let intent =
+                        if job.record.kind() == Kind::Intent { Some(job.id) } else { job.home };
+                    intents.extend(intent.filter(|intent| !intents.contains(intent)));
+                }
+                let mut standing = Vec::new();
+                for intent in intents {
+                    let tree = || Tree { top: Some(intent.to_string()), all: false };
+                    let parts = workspace.run(tree())?;
+                    let has_work = parts.iter().any(|part| part.summary.kind == Kind::Job);
+                    for part in parts.iter().filter(|part| {
+                        may_check
+                            && !ids.is_empty()
+                            && part.summary.kind == Kind::Claim
+                            && part.record.check().is_some()
+                    }) {
+                        let (claim, stands) = (&part.summary, part.summary.standing.is_proven());
+                        if claim.standing == Standing::Suspect || !has_work && !stands {
+                            workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
+                        }
+                    }
+                    standing
+                        .extend(workspace.run(tree())?.into_iter().next().map(|top| top.summary));
+                }
+                Ok(standing)
+            })
+            .await
+    }
+
+    async fn ending(&self, handled: &[Handled]) -> Result<(Ending, String)> {
+        let with = |outcomes: &[Outcome]| {
+            handled.iter().filter(|job| outcomes.contains(&job.outcome)).collect::<Vec<_>>()
+        };
+        let names = |jobs: &[&Handled]| {
+            warrant_core::text::some(&jobs.iter().map(|job| job.id.as_str()).collect::<Vec<_>>(), 5)
+        };
+        let tree = self.books.run(Tree { top: self.work.under.clone(), all: false }).await?;
+        let standing = |wanted| {
+            tree.iter()
+                .map(|branch| &branch.summary)
+                .filter(move |one| one.standing == wanted && one.kind.is_work())
+        };
+        let unfinished =
+            with(&[Outcome::Failed, Outcome::Distrusted, Outcome::Unassigned, Outcome::Stuck]);
+        let budget = self.runtime.budget.exhausted().filter(|_| {
+            !with(&[Outcome::Budget]).is_empty()
+                || standing(Standing::Ready).count() > unfinished.len()
+        });
+        let pending = self.books.run(Pending).await?;
+        let gated = standing(Standing::NeedsApproval)
+            .find(|one| pending.iter().any(|asked| asked.id == one.id));
+        Ok(if self.is_interrupted() {
+            (Ending::Interrupted, "it was interrupted; run it again to go on".into())
+        } else if let Some(why) = budget {
+            (Ending::Budget, format!("{why}; run it again to go on"))
+        } else if !unfinished.is_empty() {
+            (Ending::Unfinished, format!("it could not finish {}", names(&unfinished)))
+        } else if let Some(job) = with(&[Outcome::Waiting]).first() {
+            (Ending::Gate, format!("{}; then run it again", job.why))
+        } else if let Some(intent) = gated {
+            (Ending::Gate, warrant_core::ops::gate_line(intent.name()))
+        } else if let Some(paused) =
+            standing(Standing::Paused)
+                .next()
+                .map(Summary::name)
+                .or(with(&[Outcome::Paused]).first().map(|job| job.id.as_str()))
+        {
+            (Ending::Paused, format!("{paused} is paused, and no other job is ready"))
+        } else {
+            (Ending::NothingReady, "no job is ready".into())
+        })
+    }
+
+    async fn crew(&self, name: &str) -> Result<Rc<Crew>> {
+        if let Some(crew) = self.crews.borrow().get(name) {
+            return Ok(crew.clone());
+        }
+        let (runtime, options) = (self.runtime, &self.work.options);
+        let bundle = runtime
+            .library
+            .open(runtime, Path::new(name), &options.grant)
+            .await
+            .map_err(refusal)?;
+        let crew = Rc::new(runtime.prepare(bundle, options.clone()).map_err(refusal)?);
+        crew.expect_ready(runtime).map_err(refusal)?;
+        crew.needs.warnings.iter().for_each(|need| {
+            (self.tell)(Progress::Warning(&format!("{}: {}", need.agent, need.message)))
+        });
+        self.crews.borrow_mut().insert(name.into(), crew.clone());
+        Ok(crew)
+    }
+
+    /// Takes up the run that the desk names, or else starts one. One that has completed has no crew.
+    pub async fn enlist(
+        &self,
+        agent: &str,
+        work: String,
+        task: String,
+        desk: &mut Desk,
+        handled: &mut Handled,
+    ) -> Result<(Option<Rc<Crew>>, Journal)> {
+        let runs = &self.runtime.runs;
+        let earlier = desk
+            .papers
+            .run
+            .as_ref()
+            .filter(|run| runs.has(run))
+            .map(|run| runs.hold(run))
+            .transpose()
+            .map_err(refusal)?;
+        let (crew, journal) = match earlier.map(|journal| (journal.report().status, journal)) {
+            Some((Status::Completed, journal)) => (None, journal),
+            Some((status, mut journal)) if status != Status::Cancelled => (
+                Some(Rc::new(
+                    self.runtime
+                        .reopen(&mut journal, self.work.options.clone(), &[])
+                        .map_err(refusal)?,
+                )),
+                journal,
+            ),
+            _ => {
+                desk.papers.run = None;
+                desk.save()?;
+                let crew = self.crew(agent).await?;
+                let journal = self
+                    .runtime
+                    .begin(&crew, Start { input: task.into(), work: Some(work), after: None })
+                    .map_err(refusal)?;
+                desk.papers.run = Some(journal.id().into());
+                desk.save()?;
+                (Some(crew), journal)
+            }
+        };
+        (handled.worker, handled.run) = (journal.report().agent, Some(journal.id().into()));
+        Ok((crew, journal))
+    }
+
+    pub async fn drive(
+        &self,
+        crew: Option<Rc<Crew>>,
+        journal: &Journal,
+        handled: &mut Handled,
+    ) -> Result<Report> {
+        (self.tell)(Progress::Began(handled));
+        let Some(crew) = crew else { return Ok(journal.report()) };
+        let report = self.runtime.drive(&crew, journal, false).await.map_err(refusal)?;
+        self.spent.borrow_mut().add(&report.spent);
+        Ok(report)
+    }
+}
