@@ -49,6 +49,9 @@ impl Fault {
         };
         let hint = match self {
             Self::Address => &format!("write it as {form}, with special characters %-encoded"),
+            _ if self.cause().contains("certificate") => {
+                "check the host's name, and name a private authority's file in SSL_CERT_FILE"
+            }
             Self::Lost(_) | Self::Silent => "check the URL, and that the server is running",
             Self::Refused(_) => "check the URL, the credentials and what they may do",
             Self::Damaged => "clear that memory",

@@ -86,6 +86,10 @@ impl Nearest {
         }
     }
 
+    pub fn has_enough(&self) -> bool {
+        self.found.len() >= self.count
+    }
+
     pub fn best(self) -> Vec<Mark> {
         best(self.found, self.count)
     }

@@ -1,6 +1,6 @@
 //! Chroma. One collection holds each item whole, so that a write is atomic; its document is a stamp
 //! and the terms. A collection takes vectors of one length only, so each length has another one,
-//! which is only an index: an entry there that is out of date changes no answer.
+//! which is only an index: it proposes candidates, and their own vectors rank them.
 
 mod ages;
 mod api;
@@ -19,8 +19,10 @@ use crate::row::{Body, Mark, NEVER, Nanos, Row, floats, unstamp};
 const ITEMS: &str = "warrant-memory";
 const VECTORS: &str = "warrant-memory-vectors-";
 const SECOND: Nanos = 1_000_000_000;
-/// The most records to ask for at once, as each is a variable in the server's SQL.
-const BATCH: usize = 4096;
+/// The most vectors to fetch at once.
+const BATCH: usize = 512;
+/// A shelf up to this length is searched without the index.
+const SHORT: usize = 200;
 
 pub struct Chroma {
     api: Api,
@@ -36,6 +38,8 @@ struct Records {
 
 #[derive(Deserialize)]
 struct Fields {
+    /// Only a shelf's own record has none.
+    #[serde(default)]
     record: String,
     /// In base64, because Chroma does not give an embedding back exactly.
     vector: Option<String>,
@@ -47,7 +51,7 @@ struct Neighbours {
 }
 
 impl Records {
-    /// Returns the live items' terms and marks.
+    /// Returns each record's terms and mark, if it is a live item.
     fn live(&self, shelf: &str, now: Nanos) -> impl Iterator<Item = Option<(&str, Mark)>> {
         self.ids.iter().zip(self.documents.iter().flatten()).map(move |(id, document)| {
             let (written, terms) = unstamp(document.as_ref()?.as_bytes(), now)?;
@@ -98,12 +102,26 @@ impl Chroma {
     }
 
     async fn upsert(&self, id: &str, document: String, fields: Map<String, Value>) -> Result<()> {
-        // Every record needs an embedding, and equal ones make a slow graph.
+        // Every record needs an embedding, and equal ones make a poor graph.
         let filler = u16::from_str_radix(&id[id.len() - 4..], 16).unwrap_or(0);
         let record = json!({
             "ids": [id], "documents": [document], "metadatas": [fields], "embeddings": [[filler]]
         });
         self.api.change(&self.items, "upsert", &record).await
+    }
+
+    async fn offer(&self, shelf: &str, ids: &[String], to: &mut Nearest, now: Nanos) -> Result<()> {
+        for ids in ids.chunks(BATCH) {
+            let request = json!({"ids": ids, "include": ["documents", "metadatas"]});
+            let mut found = self.get(request).await?;
+            let fields = found.metadatas.take().into_iter().flatten();
+            for (item, fields) in found.live(shelf, now).zip(fields) {
+                if let (Some((_, mark)), Some(vector)) = (item, fields.body()?.vector) {
+                    to.offer(&vector, mark);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Deletes from the items and then from every index.
@@ -119,7 +137,7 @@ impl Chroma {
 impl Backend for Chroma {
     async fn put(&self, shelf: &str, row: &Row) -> Result<()> {
         let id = format!("{shelf}{}", row.mark.key);
-        let heading = |body: &Body| direction(&Vec::from_iter(floats(body.vector.as_ref()?)));
+        let heading = |body: &Body| direction(&floats(body.vector.as_ref()?).collect::<Vec<_>>());
         let old = self.read(shelf, std::slice::from_ref(&row.mark.key)).await?;
         let (old, new) = (old.first().and_then(heading), heading(&row.body));
         let mut fields = labels(shelf, row.expires);
@@ -180,32 +198,25 @@ impl Backend for Chroma {
         Ok(ranking)
     }
 
+    /// The index can miss items, above all among many equal vectors, and expired ones take places
+    /// in its answer. So it is asked only about a long shelf, and believed only if it finds enough.
     async fn near(&self, shelf: &str, mut ranking: Nearest, now: Nanos) -> Result<Nearest> {
-        let index = self.vectors(ranking.direction.len()).await?;
-        let (mut asked, mut live) = (0, 0);
-        // Expired items take places, so it may have to look further.
-        while live < ranking.count {
-            (asked, live) = ((4 * asked).max(ranking.count + 16), 0);
+        let listing = |limit| json!({"where": {"shelf": shelf}, "limit": limit, "include": []});
+        let mut ids = self.get(listing(Some(SHORT + 1))).await?.ids;
+        if ids.len() > SHORT {
+            let index = self.vectors(ranking.direction.len()).await?;
             let request = json!({
-                "query_embeddings": [ranking.direction], "n_results": asked,
+                "query_embeddings": [ranking.direction], "n_results": ranking.count.min(BATCH) + 32,
                 "where": {"shelf": shelf}, "include": []
             });
-            let Neighbours { ids: [ids] } = self.api.call(&index, "query", &request).await?;
-            for ids in ids.chunks(BATCH) {
-                let request = json!({"ids": ids, "include": ["documents", "metadatas"]});
-                let mut found = self.get(request).await?;
-                let fields = found.metadatas.take().into_iter().flatten();
-                for (item, fields) in found.live(shelf, now).zip(fields) {
-                    if let (Some((_, mark)), Some(vector)) = (item, fields.body()?.vector) {
-                        ranking.offer(&vector, mark);
-                        live += 1;
-                    }
-                }
+            let Neighbours { ids: [nearest] } = self.api.call(&index, "query", &request).await?;
+            self.offer(shelf, &nearest, &mut ranking, now).await?;
+            if ranking.has_enough() {
+                return Ok(ranking);
             }
-            if ids.len() < asked {
-                break;
-            }
+            ids = self.get(listing(None)).await?.ids;
         }
+        self.offer(shelf, &ids, &mut ranking, now).await?;
         Ok(ranking)
     }
 

@@ -1,4 +1,4 @@
-//! PostgreSQL: one table, and no extension. Each statement is unnamed and one round trip, so none
+//! Postgres: one table, and no extension. Each statement is unnamed and one round trip, so none
 //! depends on the session that a pooler gives it.
 
 use std::pin::pin;
