@@ -199,6 +199,7 @@ fn format<'a>(route: &Route, wire: Wire, request: &Request<'a>) -> Format<'a> {
         _ if matches!(wire, Wire::Anthropic | Wire::Bedrock) || !request.tools.is_empty() => {
             Format::Text
         }
+        (_, Provider::Groq) if request.stream => Format::Text,
         (Format::Schema(_), Provider::Deepseek) => Format::Json,
         (Format::Schema(_), Provider::Groq) if !route.model.contains("gpt-oss") => Format::Json,
         (format, _) => format,

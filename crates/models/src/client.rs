@@ -22,7 +22,7 @@ impl Client {
         Self { web }
     }
 
-    /// Asks for one reply. `on_text` gets its text as it arrives: all at once if it is not streamed.
+    /// Asks for one reply. `on_text` gets its text as it arrives, whether it is streamed or not.
     ///
     /// If the provider rejects a schema's keyword or an optional parameter by name, it is asked
     /// again without that. Nothing else is retried, and there is no time limit.

@@ -12,7 +12,7 @@ use crate::{Client, Fault, Provider, Route, Usage};
 const BATCH: usize = 64;
 
 impl Client {
-    /// Returns a vector for each text, in order and all of one length. It may make several requests.
+    /// Returns a vector for each text, in order and all of one length. Many go in batches.
     pub async fn embed(
         &self,
         route: &Route,

@@ -107,8 +107,8 @@ impl Fault {
             None if says(&["throttl", "rate_limit"]) => FaultKind::Transient,
             _ if says(TOO_LONG) => FaultKind::TooLong,
             Some(413) => FaultKind::TooLong,
-            // Groq's, when the model wrote a call that it could not parse.
-            _ if says(&["tool_use_failed"]) => FaultKind::Transient,
+            // Groq's, when it could not parse what the model wrote.
+            _ if says(&["tool_use_failed", "json_validate_failed"]) => FaultKind::Transient,
             None if says(LASTING) => FaultKind::Refused,
             // 424 is Bedrock's failed model, and 498 is Groq's lack of capacity.
             Some(408 | 409 | 424 | 498 | 500..) | None => FaultKind::Transient,

@@ -167,9 +167,7 @@ impl Frames {
         let event = match (header(":event-type"), header(":exception-type")) {
             (Some(kind), _) => json!({kind: parse(payload)?}),
             (_, Some(kind)) => json!({"error": {"type": kind, "error": parse(payload)?}}),
-            _ => {
-                json!({"error": {"type": header(":error-code"), "message": header(":error-message")}})
-            }
+            _ => json!({"error": header(":error-message").unwrap_or("the stream failed")}),
         };
         Ok(Some(Frame::Event(event)))
     }

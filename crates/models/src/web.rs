@@ -13,7 +13,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// HTTP clients that follow no redirect. Each is built at its first use, and clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Web(Arc<[[OnceLock<Result<Client, String>>; 2]; 2]>);
+pub struct Web(Arc<[[Slot; 2]; 2]>);
+
+type Slot = OnceLock<Result<Client, String>>;
 
 impl Web {
     /// Returns the client for URLs like this one.

@@ -13,7 +13,8 @@ use crate::{Fault, Usage};
 pub fn write<'a>(ask: &Ask<'a>) -> Json<'a> {
     let tools = ask.tools(|name, description, schema| {
         let schema = object! {"json": schema};
-        object! {"toolSpec": object! {"name": name, "description": description, "inputSchema": schema}}
+        let spec = object! {"name": name, "description": description, "inputSchema": schema};
+        object! {"toolSpec": spec}
     });
     // Calls and results are rejected where no tool is on offer, so then they go as text.
     let as_text = tools.is_absent();
@@ -119,7 +120,7 @@ fn delta(index: u64, delta: &Value, draft: &mut Draft) {
                 let bytes = [&*block, piece].map(|it| BASE64_STANDARD.decode(it.text()));
                 match bytes {
                     [Ok(old), Ok(new)] => {
-                        *block = BASE64_STANDARD.encode([old, new].concat()).into()
+                        *block = BASE64_STANDARD.encode([old, new].concat()).into();
                     }
                     _ => append(block, piece.text()),
                 }

@@ -25,9 +25,8 @@ pub fn write<'a>(ask: &Ask<'a>) -> Json<'a> {
         match entry {
             Entry::User(text) => parts.push(("user", object! {"text": text})),
             Entry::Result { id, name, text } => {
-                let response = object! {
-                    "id": with_ids.then_some(id), "name": name, "response": object! {"output": text},
-                };
+                let (id, output) = (with_ids.then_some(id), object! {"output": text});
+                let response = object! {"id": id, "name": name, "response": output};
                 parts.push(("results", object! {"functionResponse": response}));
             }
             Entry::Assistant(pieces) => {

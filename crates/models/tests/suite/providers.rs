@@ -248,6 +248,8 @@ fn a_format_is_sent_where_it_can_be_taken() {
             [kind(model, schema, &[]), kind(model, schema, &tools), kind(model, Format::Json, &[])];
         assert_eq!(found, expected, "{model:?}");
     }
+    let streamed = Request { format: Format::Json, stream: true, ..Request::default() };
+    assert!(sent((Groq, "llama"), &streamed)["response_format"].is_null());
 }
 
 #[test]
