@@ -179,7 +179,7 @@ impl Runtime {
             };
             Store::open(address).await.map_err(trouble)
         };
-        self.stores.get(&backend.to_string(), |_| true, open).await
+        self.stores.get(&backend.to_string(), |_| true, Box::pin(open)).await
     }
 
     /// Returns what [`Self::stash`] kept under a key. The stash is a cache, so its faults are misses.

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use futures_util::future::LocalBoxFuture;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -156,7 +157,7 @@ impl<T> Pool<T> {
         &self,
         key: &str,
         is_good: impl Fn(&T) -> bool,
-        make: impl Future<Output = Result<T, E>>,
+        make: LocalBoxFuture<'_, Result<T, E>>,
     ) -> Result<Rc<T>, E> {
         let cell = {
             let mut all = self.0.borrow_mut();
@@ -166,7 +167,7 @@ impl<T> Pool<T> {
             }
             cell.clone()
         };
-        cell.get_or_try_init(|| Box::pin(async { make.await.map(Rc::new) })).await.cloned()
+        cell.get_or_try_init(|| async { make.await.map(Rc::new) }).await.cloned()
     }
 
     pub fn drain(&self) -> Vec<Rc<T>> {

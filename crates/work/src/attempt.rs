@@ -93,6 +93,9 @@ impl Shift<'_> {
     ) -> Result<(Outcome, String)> {
         let terms = self.books.run(FindJudges { job: id.clone() }).await?.digest;
         let eased = self.eased(job).await?;
+        if desk.papers.run.is_none() && self.runtime.budget.exhausted().is_none() {
+            self.leased(id, self.baseline(id)).await?;
+        }
         let mut last = String::new();
         while handled.attempts < self.work.attempts {
             if let Some(why) = self.runtime.budget.exhausted().filter(|_| desk.papers.run.is_none())
@@ -173,6 +176,18 @@ impl Shift<'_> {
             last = public;
         }
         Ok((Outcome::Failed, last))
+    }
+
+    /// Runs each criterion's check that has never run, so that a pass can be traced to what changed.
+    async fn baseline(&self, id: &Id) -> Result<()> {
+        let job = id.clone();
+        self.books.with(move |workspace| {
+            let checks = workspace.run(FindJudges { job })?.checks;
+            for claim in workspace.stored(&checks)?.iter().filter(|one| matches!(one.standing, Standing::Open | Standing::Supported | Standing::Reported)) {
+                workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
+            }
+            Ok(())
+        }).await
     }
 
     /// Runs a job's checks. One that says nothing is run again with no worker at the files.

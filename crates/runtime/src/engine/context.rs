@@ -90,7 +90,7 @@ impl Task<'_> {
             parts.extend(notes);
             Ok(Told { text: self.run.runtime.scrubbed(parts.join("\n\n")), fetched })
         };
-        self.step("opening", Box::pin(tell)).await.map(|told| (told.text, told.fetched))
+        self.step("opening", tell).await.map(|told| (told.text, told.fetched))
     }
 
     /// Fetches again what has outlived its `refresh_ttl_seconds`, and returns whatever has changed.
@@ -118,7 +118,7 @@ impl Task<'_> {
             }
             Ok(told)
         };
-        let told = self.step(&name, Box::pin(tell)).await?;
+        let told = self.step(&name, tell).await?;
         *fetched = told.fetched;
         Ok(Some(told.text).filter(|text| !text.is_empty()))
     }

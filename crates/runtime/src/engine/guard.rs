@@ -103,7 +103,7 @@ impl Task<'_> {
                     )),
                 }
             };
-            if let Some(why) = self.step(&name, Box::pin(pass)).await? {
+            if let Some(why) = self.step(&name, pass).await? {
                 return Ok(Some(Outcome::error(format_args!("a hook refused the call: {why}"))));
             }
         }

@@ -93,7 +93,7 @@ impl Task<'_> {
                 .await?
                 .map_err(Stop::because("memory"))?;
             let shelf = Shelf { memory: memory.clone(), name, store };
-            self.until(Box::pin(self.stock(&shelf, index))).await??;
+            self.until(self.stock(&shelf, index)).await??;
             self.brief.shelves.push(shelf);
         }
         Ok(())

@@ -216,47 +216,44 @@ impl<'a> Task<'a> {
         self.journal(Fact::Done { key: self.key(name), value: json!(outcome), spent })
     }
 
+    // These three box their work at once. Held inline, it would be copied into each layer above.
+
     /// Takes a step that does no harm if it is taken twice, unless its outcome is on record.
-    pub async fn step<T: Serialize + DeserializeOwned>(
-        &self,
-        name: &str,
-        take: impl Future<Output = Flow<T>>,
-    ) -> Flow<T> {
-        match self.recorded(name) {
-            Some(outcome) => Ok(outcome),
-            None => {
-                take.await.and_then(|outcome| self.record(name, &outcome, None).map(|()| outcome))
+    pub fn step<T: Serialize + DeserializeOwned>(&self, name: &str, take: impl Future<Output = Flow<T>>) -> impl Future<Output = Flow<T>> {
+        let take = Box::pin(take);
+        async move {
+            match self.recorded(name) {
+                Some(outcome) => Ok(outcome),
+                None => take.await.and_then(|outcome| self.record(name, &outcome, None).map(|()| outcome)),
             }
         }
     }
 
     /// Does work that may be dropped at any moment, unless the task has to stop first.
-    pub async fn until<T>(&self, work: impl Future<Output = T>) -> Flow<T> {
-        tokio::select! {
-            biased;
-            () = self.halt.cancelled() => Err(Stop::Halted),
-            outcome = self.in_time(work) => outcome,
+    pub fn until<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Flow<T>> {
+        let work = self.in_time(work);
+        async {
+            tokio::select! {
+                biased;
+                () = self.halt.cancelled() => Err(Stop::Halted),
+                outcome = work => outcome,
+            }
         }
     }
 
-    pub async fn in_time<T>(&self, work: impl Future<Output = T>) -> Flow<T> {
-        let Some((end, whose)) = self.deadline else { return Ok(work.await) };
-        let outcome =
-            if Instant::now() < end { tokio::time::timeout_at(end, work).await.ok() } else { None };
-        outcome.ok_or_else(|| {
-            _ = self.record("clock", &(), None);
-            let limit = whose
-                .runtime
-                .as_ref()
-                .and_then(|limits| limits.timeout_seconds.as_ref())
-                .map_or(0, Whole::get);
-            let message = format!("{} timed out after {limit} s", quote(&whose.name));
-            Stop::failed(
-                "timeout",
-                message,
-                "raise its `runtime.timeout_seconds`, and start a new run",
-            )
-        })
+    /// Does work that only the deadline stops.
+    pub fn in_time<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Flow<T>> {
+        let work = Box::pin(work);
+        async {
+            let Some((end, whose)) = self.deadline else { return Ok(work.await) };
+            let outcome = if Instant::now() < end { tokio::time::timeout_at(end, work).await.ok() } else { None };
+            outcome.ok_or_else(|| {
+                _ = self.record("clock", &(), None);
+                let limit = whose.runtime.as_ref().and_then(|limits| limits.timeout_seconds.as_ref()).map_or(0, Whole::get);
+                let message = format!("{} timed out after {limit} s", quote(&whose.name));
+                Stop::failed("timeout", message, "raise its `runtime.timeout_seconds`, and start a new run")
+            })
+        }
     }
 
     /// Returns how long to wait before another try, unless there is to be none.

@@ -198,7 +198,7 @@ impl Credential {
             .get(
                 &digest(&[issuer.as_str(), secret, &scope]),
                 |(_, until)| Instant::now() < *until,
-                ask,
+                Box::pin(ask),
             )
             .await?
             .0

@@ -111,13 +111,13 @@ impl Address {
             client.serve_with_lifecycle(transport, lifecycle).await.map_err(|error| cause(&error))
         };
         let in_time = async {
-            tokio::time::timeout(START_TIME, connect)
+            tokio::time::timeout(START_TIME, Box::pin(connect))
                 .await
                 .map_err(|late| late.to_string())
                 .flatten()
         };
         let session =
-            runtime.servers.0.get(&key, |session| !session.is_transport_closed(), in_time).await;
+            runtime.servers.0.get(&key, |session| !session.is_transport_closed(), Box::pin(in_time)).await;
         session.map_err(|why| {
             Miss::Unreached(runtime.scrubbed(format!("its MCP server did not start: {why}")))
         })

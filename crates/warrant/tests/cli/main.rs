@@ -7,12 +7,19 @@ mod aitp_tools;
 mod beads;
 mod decisions;
 mod docs;
+mod durability;
+mod grants;
 mod hooks;
 mod hosts;
 mod ledger;
 mod mcp;
+mod runs;
 mod sandbox;
+mod scripted;
+mod tools;
+mod topologies;
 mod usage;
+mod work;
 
 #[test]
 fn every_file_here_is_a_module() {
