@@ -23,6 +23,8 @@ const SECOND: Nanos = 1_000_000_000;
 const BATCH: usize = 512;
 /// A shelf up to this length is searched without the index.
 const SHORT: usize = 200;
+/// Chroma's writes slow down with each one since it last saved its index, by default up to 1,000.
+const SAVE_EVERY: usize = 32;
 
 pub struct Chroma {
     api: Api,
@@ -84,12 +86,13 @@ impl Chroma {
     pub async fn open(url: &str, token: Option<&str>, client: &Client) -> Result<Self> {
         let api = Api::new(url, token, client)?;
         // Nothing searches this collection's embeddings.
-        let cheapest = json!({"ef_construction": 4, "max_neighbors": 4});
+        let cheapest =
+            json!({"ef_construction": 4, "max_neighbors": 4, "sync_threshold": SAVE_EVERY});
         Ok(Self { items: api.collection(ITEMS, cheapest).await?, api })
     }
 
     async fn vectors(&self, length: usize) -> Result<String> {
-        let settings = json!({"space": "cosine", "ef_search": 400});
+        let settings = json!({"space": "cosine", "ef_search": 400, "sync_threshold": SAVE_EVERY});
         self.api.collection(&format!("{VECTORS}{length}"), settings).await
     }
 

@@ -106,7 +106,10 @@ impl Backend for Postgres {
     }
 
     async fn read(&self, shelf: &str, keys: &[String]) -> Result<Vec<Body>> {
-        let sql = "SELECT record, vector FROM warrant_memory WHERE shelf = $1 AND key = ANY ($2)";
+        // Before the table has statistics, `key = ANY ($2)` goes through the whole shelf.
+        let sql = "SELECT record, vector FROM unnest($2) AS wanted, LATERAL (
+            SELECT record, vector FROM warrant_memory WHERE shelf = $1 AND key = wanted LIMIT 1
+        ) AS found";
         let values: &Values = &[(&shelf, Type::TEXT), (&keys, Type::TEXT_ARRAY)];
         let rows = self.0.query_typed(sql, values).await?;
         rows.iter()
@@ -115,9 +118,10 @@ impl Backend for Postgres {
     }
 
     async fn newest(&self, shelf: &str, count: usize, now: Nanos) -> Result<Vec<Mark>> {
+        // Before the table has statistics, a limit that the planner can see makes it sort the shelf.
         let sql = format!(
             "SELECT written, key FROM warrant_memory WHERE shelf = $1 AND expires > $2
-            ORDER BY written DESC, key DESC LIMIT {count}"
+            ORDER BY written DESC, key DESC LIMIT (SELECT {count})"
         );
         let values: &Values = &[(&shelf, Type::TEXT), (&now, Type::INT8)];
         self.0.query_typed(&sql, values).await?.iter().map(mark).collect()
