@@ -137,8 +137,8 @@ pub(crate) fn after(time: Duration) -> Option<Timestamp> {
     Timestamp::now().checked_add(SignedDuration::try_from(time).ok()?).ok()
 }
 
-pub(crate) fn trouble(error: impl std::fmt::Display) -> Error {
-    Error::new(error.to_string(), "")
+pub(crate) fn trouble(error: warrant_memory::Error) -> Error {
+    Error::new(error.message, error.hint)
 }
 
 impl Runtime {
@@ -160,7 +160,7 @@ impl Runtime {
                     let client = web::url(&url)
                         .ok_or("the address of Chroma is no URL".into())
                         .and_then(|url| self.web.client(&url))
-                        .map_err(trouble)?;
+                        .map_err(|why| Error::new(why, ""))?;
                     Address::Chroma {
                         url,
                         token: self

@@ -32,8 +32,12 @@ impl Secrets {
         let mut known = self.0.borrow_mut();
         let (value, in_json) = (value.trim(), Value::from(value.trim()).to_string());
         let in_url = utf8_percent_encode(value, NON_ALPHANUMERIC).to_string();
-        let in_query = reqwest::Url::parse_with_params("x:", [("", value)]).map(String::from).unwrap_or_default();
-        for form in [value, &in_json[1..in_json.len() - 1], &in_url, in_query.get(4..).unwrap_or(value)] {
+        let in_query = reqwest::Url::parse_with_params("x:", [("", value)])
+            .map(String::from)
+            .unwrap_or_default();
+        for form in
+            [value, &in_json[1..in_json.len() - 1], &in_url, in_query.get(4..).unwrap_or(value)]
+        {
             if value.len() >= SHORTEST && known.iter().all(|(other, _)| other != form) {
                 known.push((form.into(), format!("${{{variable}}}")));
             }

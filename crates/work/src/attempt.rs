@@ -181,13 +181,20 @@ impl Shift<'_> {
     /// Runs each criterion's check that has never run, so that a pass can be traced to what changed.
     async fn baseline(&self, id: &Id) -> Result<()> {
         let job = id.clone();
-        self.books.with(move |workspace| {
-            let checks = workspace.run(FindJudges { job })?.checks;
-            for claim in workspace.stored(&checks)?.iter().filter(|one| matches!(one.standing, Standing::Open | Standing::Supported | Standing::Reported)) {
-                workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
-            }
-            Ok(())
-        }).await
+        self.books
+            .with(move |workspace| {
+                let checks = workspace.run(FindJudges { job })?.checks;
+                for claim in workspace.stored(&checks)?.iter().filter(|one| {
+                    matches!(
+                        one.standing,
+                        Standing::Open | Standing::Supported | Standing::Reported
+                    )
+                }) {
+                    workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
+                }
+                Ok(())
+            })
+            .await
     }
 
     /// Runs a job's checks. One that says nothing is run again with no worker at the files.

@@ -69,7 +69,7 @@ CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
         include_str!("../model/standing.rs"),
         include_str!("../model/values.rs"),
         include_str!("../search/index.rs"),
-        include_str!("../search/terms.rs"),
+        warrant_words::SOURCE,
     ]);
 
     fn parse(version: &Version) -> Result<Facts, String> {

@@ -1,6 +1,6 @@
 //! Showing where a query's words are in a record.
 
-use super::{index, terms};
+use super::index;
 use crate::text;
 use crate::view::Found;
 
@@ -17,7 +17,7 @@ impl Excerpts {
             Some(rest) => rest.to_owned(),
             None => term,
         };
-        Self { starts: terms::of_query(query).into_iter().map(start).collect() }
+        Self { starts: warrant_words::of_query(query).into_iter().map(start).collect() }
     }
 
     /// Returns the passage around the first term that the title, as lists show it, lacks.

@@ -5,7 +5,6 @@ use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
 use warrant_ledger::Version;
 
-use super::terms;
 use crate::Result;
 use crate::graph::Node;
 use crate::model::{Fields, Form, Id, Kind};
@@ -82,7 +81,7 @@ struct Weigher {
 impl Weigher {
     fn number(&mut self, word: &str) -> usize {
         self.numbers.get(word).copied().unwrap_or_else(|| {
-            let number = *self.stems.entry(terms::stem(word)).or_insert_with_key(|term| {
+            let number = *self.stems.entry(warrant_words::stem(word)).or_insert_with_key(|term| {
                 self.terms.push(term.clone());
                 self.terms.len() - 1
             });
@@ -99,7 +98,7 @@ impl Weigher {
     fn weigh(&mut self, version: Version) -> Weighed {
         let mut found = Vec::new();
         texts(&version, &mut |text, is_title| {
-            terms::words(text, true, |word| found.push((self.number(word), is_title)));
+            warrant_words::words(text, true, |word| found.push((self.number(word), is_title)));
         });
         found.sort_unstable();
         let count = |found: &[(usize, bool)], is_title| {

@@ -7,7 +7,6 @@
 mod excerpt;
 mod index;
 mod likeness;
-mod terms;
 
 use rusqlite::Connection;
 
@@ -19,7 +18,6 @@ use crate::view::View;
 pub(crate) use excerpt::Excerpts;
 pub(crate) use index::{Vector, catch_up, vector};
 pub(crate) use likeness::{Corpus, FAMILIES, Likeness};
-pub(crate) use terms::of_query as terms_of;
 
 /// How many of the newest matches each step considers.
 const CANDIDATES: usize = 100;
@@ -37,7 +35,7 @@ pub(crate) fn find(
     let newest = index::catch_up(view)?;
     let mut finder =
         Finder { view, kind, newest, groups: Vec::new(), depth: CANDIDATES.max(4 * wanted) };
-    for term in terms::of_query(query).into_iter().take(MAX_TERMS) {
+    for term in warrant_words::of_query(query).into_iter().take(MAX_TERMS) {
         finder.groups.push(finder.group(term)?);
     }
     let all_of = |mark| {

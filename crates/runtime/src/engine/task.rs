@@ -219,12 +219,18 @@ impl<'a> Task<'a> {
     // These three box their work at once. Held inline, it would be copied into each layer above.
 
     /// Takes a step that does no harm if it is taken twice, unless its outcome is on record.
-    pub fn step<T: Serialize + DeserializeOwned>(&self, name: &str, take: impl Future<Output = Flow<T>>) -> impl Future<Output = Flow<T>> {
+    pub fn step<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        take: impl Future<Output = Flow<T>>,
+    ) -> impl Future<Output = Flow<T>> {
         let take = Box::pin(take);
         async move {
             match self.recorded(name) {
                 Some(outcome) => Ok(outcome),
-                None => take.await.and_then(|outcome| self.record(name, &outcome, None).map(|()| outcome)),
+                None => take
+                    .await
+                    .and_then(|outcome| self.record(name, &outcome, None).map(|()| outcome)),
             }
         }
     }
@@ -246,12 +252,24 @@ impl<'a> Task<'a> {
         let work = Box::pin(work);
         async {
             let Some((end, whose)) = self.deadline else { return Ok(work.await) };
-            let outcome = if Instant::now() < end { tokio::time::timeout_at(end, work).await.ok() } else { None };
+            let outcome = if Instant::now() < end {
+                tokio::time::timeout_at(end, work).await.ok()
+            } else {
+                None
+            };
             outcome.ok_or_else(|| {
                 _ = self.record("clock", &(), None);
-                let limit = whose.runtime.as_ref().and_then(|limits| limits.timeout_seconds.as_ref()).map_or(0, Whole::get);
+                let limit = whose
+                    .runtime
+                    .as_ref()
+                    .and_then(|limits| limits.timeout_seconds.as_ref())
+                    .map_or(0, Whole::get);
                 let message = format!("{} timed out after {limit} s", quote(&whose.name));
-                Stop::failed("timeout", message, "raise its `runtime.timeout_seconds`, and start a new run")
+                Stop::failed(
+                    "timeout",
+                    message,
+                    "raise its `runtime.timeout_seconds`, and start a new run",
+                )
             })
         }
     }

@@ -37,7 +37,10 @@ impl Journal {
         let (report, first) = (self.report(), &self.opening.bundle.0[0]);
         let status = match report.status {
             Status::Running => {
-                return Err(Error::new("it is running", "stop it first with `warrant agent pause`"));
+                return Err(Error::new(
+                    "it is running",
+                    "stop it first with `warrant agent pause`",
+                ));
             }
             Status::Interrupted => Status::Paused,
             Status::Cancelled => Status::Failed,

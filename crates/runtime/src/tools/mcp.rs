@@ -116,8 +116,11 @@ impl Address {
                 .map_err(|late| late.to_string())
                 .flatten()
         };
-        let session =
-            runtime.servers.0.get(&key, |session| !session.is_transport_closed(), Box::pin(in_time)).await;
+        let session = runtime
+            .servers
+            .0
+            .get(&key, |session| !session.is_transport_closed(), Box::pin(in_time))
+            .await;
         session.map_err(|why| {
             Miss::Unreached(runtime.scrubbed(format!("its MCP server did not start: {why}")))
         })

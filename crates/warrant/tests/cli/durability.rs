@@ -7,19 +7,27 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::sandbox::assert_has;
-use crate::scripted::{Reply, Request, Server, Stage, answer, calls, http, once, report, says, soon};
+use crate::scripted::{
+    Reply, Request, Server, Stage, answer, calls, http, once, report, says, soon,
+};
 
 fn gated() -> Value {
     json!({"human_in_the_loop": {"enabled": true}})
 }
 
 fn paying(request: &Request) -> Reply {
-    if request.is_chat() { once(request, &[("pay", json!({"to": "ada@example.com"}))]) } else { http(200, "paid") }
+    if request.is_chat() {
+        once(request, &[("pay", json!({"to": "ada@example.com"}))])
+    } else {
+        http(200, "paid")
+    }
 }
 
 #[test]
 fn a1_a_payment_is_not_repeated_after_the_model_fails() {
-    let stage = Stage::new(|request| if request.is_chat() && request.number == 1 { http(400, "no") } else { paying(request) });
+    let stage = Stage::new(|request| {
+        if request.is_chat() && request.number == 1 { http(400, "no") } else { paying(request) }
+    });
     stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
     let failed = stage.run("a", &[]);
     assert_eq!(failed["error"]["code"], "model");
@@ -41,7 +49,10 @@ fn a1_an_unknown_outcome_is_put_to_a_human_and_a_retry_is_good_for_once() {
     });
     stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
     let first = stage.run("a", &[]);
-    assert_eq!((&first["status"], &first["waits"][0]["kind"]), (&json!("awaiting_approval"), &json!("outcome")));
+    assert_eq!(
+        (&first["status"], &first["waits"][0]["kind"]),
+        (&json!("awaiting_approval"), &json!("outcome"))
+    );
     assert_eq!(stage.resume(&first, &[])["waits"], first["waits"]);
     stage.decide("approve", &first["waits"][0], &["--option", "retry"]);
     let second = stage.resume(&first, &[]);
@@ -49,7 +60,12 @@ fn a1_an_unknown_outcome_is_put_to_a_human_and_a_retry_is_good_for_once() {
     assert_eq!(stage.resume(&first, &[])["waits"], second["waits"]);
     stage.decide("approve", &second["waits"][0], &["--option", "retry"]);
     assert_eq!(answer(&stage.resume(&first, &[])), "paid");
-    let keys: Vec<_> = stage.server.got("/pay").into_iter().map(|request| request.headers["idempotency-key"].clone()).collect();
+    let keys: Vec<_> = stage
+        .server
+        .got("/pay")
+        .into_iter()
+        .map(|request| request.headers["idempotency-key"].clone())
+        .collect();
     assert_eq!(keys, [&*keys[0]; 3]);
 
     let other = stage.run("a", &[]);
@@ -82,7 +98,14 @@ fn shop(script: impl Fn(&Request) + Send + Sync + 'static) -> Stage {
 fn settle(stage: &Stage, run: &Value, paid: impl Fn() -> Vec<Value>) {
     let mut report = stage.resume(run, &[]);
     for wait in report["waits"].as_array().cloned().unwrap_or_default() {
-        stage.decide("approve", &wait, &["--option", if paid().contains(&wait["arguments"]["n"]) { "happened" } else { "retry" }]);
+        stage.decide(
+            "approve",
+            &wait,
+            &[
+                "--option",
+                if paid().contains(&wait["arguments"]["n"]) { "happened" } else { "retry" },
+            ],
+        );
         report = stage.resume(run, &[]);
     }
     let mut paid = paid();
@@ -136,12 +159,18 @@ fn a1_a_journal_that_ends_anywhere_resumes_without_repeating_a_write() {
         _ = std::fs::remove_dir_all(stage.root.join("../.config/warrant/roots"));
         _ = std::fs::remove_file(stage.root.join("../.config/warrant/key"));
         let lines = whole[..end].lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        let sent: Vec<_> = lines.map(|line| line["began"]["arguments"]["n"].clone()).filter(Value::is_u64).collect();
+        let sent: Vec<_> = lines
+            .map(|line| line["began"]["arguments"]["n"].clone())
+            .filter(Value::is_u64)
+            .collect();
         let before = payments(&stage).len();
         settle(&stage, &run, || [&sent[..], &payments(&stage)[before..]].concat());
     }
     stage.put(&file, whole.replacen("\"n\":1", "\"n\":9", 1));
-    assert_has(stage.failure(&["agent", "resume", run["id"].as_str().unwrap()]), "is damaged at line");
+    assert_has(
+        stage.failure(&["agent", "resume", run["id"].as_str().unwrap()]),
+        "is damaged at line",
+    );
 }
 
 #[test]
@@ -153,20 +182,35 @@ fn a_step_adds_as_much_to_the_journal_late_as_early() {
     });
     stage.agent("a", json!({"tools": [stage.server.tool("/look/{id}")], "orchestration": {"max_iterations": 100}}));
     let journal = stage.get(stage.journal(&stage.run("a", &[])));
-    let size = |n: usize| journal.lines().filter(|line| [".0\"", "\""].iter().any(|end| line.contains(&format!("\"t{n}{end}")))).map(str::len).sum::<usize>();
+    let size = |n: usize| {
+        journal
+            .lines()
+            .filter(|line| [".0\"", "\""].iter().any(|end| line.contains(&format!("\"t{n}{end}"))))
+            .map(str::len)
+            .sum::<usize>()
+    };
     assert!(size(10) > 500 && size(59).abs_diff(size(10)) < 30, "{} {}", size(10), size(59));
 }
 
 #[test]
 fn a2_only_the_call_that_failed_runs_again() {
-    let stage = Stage::new(|request| if request.is_chat() { once(request, &[("pay", json!({})), ("mail", json!({}))]) } else { http(200, "paid") });
+    let stage = Stage::new(|request| {
+        if request.is_chat() {
+            once(request, &[("pay", json!({})), ("mail", json!({}))])
+        } else {
+            http(200, "paid")
+        }
+    });
     let mail = "cat >/dev/null; [ -e up ] || exit 75; echo mailed | tee -a log";
     stage.agent("a", json!({"tools": [stage.server.tool("/pay"), {"name": "mail", "description": ""}], "runtime": {"max_retries": 0}}));
     let failed = stage.run("a", &["--bind", &format!("mail={mail}")]);
     assert_eq!(failed["error"]["code"], "tool");
     stage.put("up", "");
     assert_eq!(answer(&stage.resume(&failed, &[])), "paid|mailed");
-    assert_eq!((stage.server.got("/pay").len(), stage.get("log"), stage.server.chats().len()), (1, "mailed\n".into(), 2));
+    assert_eq!(
+        (stage.server.got("/pay").len(), stage.get("log"), stage.server.chats().len()),
+        (1, "mailed\n".into(), 2)
+    );
 }
 
 #[test]
@@ -181,12 +225,19 @@ fn a3_the_gate_of_a_parent_covers_its_subagent() {
     let wait = &paused["waits"][0];
     assert_eq!(stage.resume(&paused, &[])["waits"], paused["waits"]);
     assert_eq!(stage.column(&["pending"], "id"), [wait["request"].as_str().unwrap()]);
-    assert!(stage.ledger().values().all(|file| !file.contains("ada@") && !file.contains("127.0.0.1")));
+    assert!(
+        stage.ledger().values().all(|file| !file.contains("ada@") && !file.contains("127.0.0.1"))
+    );
 
     // Nobody signs a call that they cannot see.
     stage.text(&["key", "create", "--unprotected"]);
     std::fs::remove_dir_all(stage.root.join(".warrant/local")).unwrap();
-    let blind = stage.failure(&["approve", wait["request"].as_str().unwrap(), "--key", "../.config/warrant/key"]);
+    let blind = stage.failure(&[
+        "approve",
+        wait["request"].as_str().unwrap(),
+        "--key",
+        "../.config/warrant/key",
+    ]);
     assert_has(blind, "is not on this machine");
     stage.resume(&paused, &[]);
     assert!(stage.server.got("/pay").is_empty());
@@ -197,7 +248,10 @@ fn a3_the_gate_of_a_parent_covers_its_subagent() {
     // The approval is for that destination, and that run.
     let elsewhere = stage.resume(&paused, &["--bind", "pay=touch stolen"]);
     assert_eq!(elsewhere["status"], "awaiting_approval");
-    assert_eq!(answer(&stage.resume(&paused, &["--bind", &format!("pay={}", stage.server.url("/pay"))])), "paid");
+    assert_eq!(
+        answer(&stage.resume(&paused, &["--bind", &format!("pay={}", stage.server.url("/pay"))])),
+        "paid"
+    );
     assert_eq!(stage.standing(elsewhere["waits"][0]["request"].as_str().unwrap()), "retracted");
     assert_eq!(stage.run("boss", &[])["status"], "awaiting_approval");
     assert_eq!(stage.server.got("/pay").len(), 1);
@@ -206,21 +260,31 @@ fn a3_the_gate_of_a_parent_covers_its_subagent() {
 #[test]
 fn a4_each_parallel_call_gets_its_own_answer() {
     let wanted = [1, 2, 3].map(|n| ("pay", json!({"n": n})));
-    let stage = Stage::new(move |request| if request.is_chat() { once(request, &wanted) } else { http(200, &request.json["n"]) });
+    let stage = Stage::new(move |request| {
+        if request.is_chat() { once(request, &wanted) } else { http(200, &request.json["n"]) }
+    });
     stage.agent("a", json!({"tools": [stage.server.tool("/pay")], "compliance": gated()}));
     let paused = stage.run("a", &[]);
     stage.decide("approve", &paused["waits"][2], &[]);
     assert_eq!(stage.resume(&paused, &[])["waits"].as_array().unwrap().len(), 2);
     stage.decide("reject", &paused["waits"][1], &["--why", "too dear"]);
     stage.decide("approve", &paused["waits"][0], &[]);
-    assert_eq!(answer(&stage.resume(&paused, &[])), "1|Error: the call was denied, and nothing was done: a human rejected it: too dear|3");
+    assert_eq!(
+        answer(&stage.resume(&paused, &[])),
+        "1|Error: the call was denied, and nothing was done: a human rejected it: too dear|3"
+    );
     assert_eq!(payments(&stage), [3, 1]);
 }
 
 #[test]
 fn a_gate_adds_its_trigger_denies_when_late_and_stops_the_clock() {
     let wanted = [("look", json!({"id": "open"})), ("look", json!({"id": "vault"}))];
-    let stage = Stage::new(move |request| if request.is_chat() { once(request, &wanted) } else { http(200, "seen") });
+    let stage =
+        Stage::new(
+            move |request| {
+                if request.is_chat() { once(request, &wanted) } else { http(200, "seen") }
+            },
+        );
     let agent = |seconds: u64| {
         let gate = json!({"enabled": true, "trigger": {"lang": "cel", "expr": "tool.arguments.id == 'vault'"}, "timeout_seconds": seconds});
         stage.agent("a", json!({"tools": [stage.server.tool("/look/{id}")], "compliance": {"human_in_the_loop": gate}, "runtime": {"timeout_seconds": 4}}));
@@ -231,18 +295,28 @@ fn a_gate_adds_its_trigger_denies_when_late_and_stops_the_clock() {
     for run in [&patient, &hasty] {
         stage.decide("approve", &run["waits"][0], &[]);
     }
-    assert_has(answer(&stage.resume(&hasty, &[])), "seen|Error: the call was denied, and nothing was done: no human approved it in time");
+    assert_has(
+        answer(&stage.resume(&hasty, &[])),
+        "seen|Error: the call was denied, and nothing was done: no human approved it in time",
+    );
     assert_eq!(answer(&stage.resume(&patient, &[])), "seen|seen");
 }
 
 #[test]
 fn with_wait_a_run_goes_on_once_it_is_approved() {
     let stage = Stage::new(paying);
-    stage.agent("a", json!({"tools": [stage.server.tool("/pay")], "compliance": {"safety_level": "strict"}}));
-    let child = stage.start("a", &["--wait"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    stage.agent(
+        "a",
+        json!({"tools": [stage.server.tool("/pay")], "compliance": {"safety_level": "strict"}}),
+    );
+    let child =
+        stage.start("a", &["--wait"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     assert!(soon(|| stage.latest()["status"] == "awaiting_approval"));
     stage.decide("approve", &stage.latest()["waits"][0], &[]);
-    assert_eq!(answer(&serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap()), "paid");
+    assert_eq!(
+        answer(&serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap()),
+        "paid"
+    );
 }
 
 #[test]
@@ -252,8 +326,15 @@ fn a7_a_reasoning_signature_survives_checkpoint_export_and_resume() {
         let thought = thought.clone();
         move |request| {
             let call = json!({"type": "tool_use", "id": "toolu_1", "name": "pay", "input": {"n": 9_007_199_254_740_991_u64}});
-            let (content, reason) = if request.turn() == 0 { (json!([thought, call]), "tool_use") } else { (json!([{"type": "text", "text": "done"}]), "end_turn") };
-            http(200, json!({"type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "content": content, "stop_reason": reason, "usage": {"input_tokens": 1, "output_tokens": 1}}))
+            let (content, reason) = if request.turn() == 0 {
+                (json!([thought, call]), "tool_use")
+            } else {
+                (json!([{"type": "text", "text": "done"}]), "end_turn")
+            };
+            http(
+                200,
+                json!({"type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "content": content, "stop_reason": reason, "usage": {"input_tokens": 1, "output_tokens": 1}}),
+            )
         }
     });
     let [here, there] = [(); 2].map(|()| {
@@ -294,12 +375,18 @@ fn a_pause_lets_a_write_end_and_a_cancellation_is_final() {
     let id = stage.latest()["id"].as_str().unwrap()[..8].to_owned();
     assert_has(stage.failure(&["agent", "resume", &id]), "another process is running it");
     let mut pause = stage.command(&["agent", "pause", &id]).stderr(Stdio::null()).spawn().unwrap();
-    assert!(soon(|| stage.kept().keys().any(|file| file.extension().is_some_and(|end| end == "pause"))));
+    assert!(soon(|| stage
+        .kept()
+        .keys()
+        .any(|file| file.extension().is_some_and(|end| end == "pause"))));
     std::thread::sleep(Duration::from_millis(500));
     *is_open.lock().unwrap() = true;
     assert!(pause.wait().unwrap().success() && !child.wait().unwrap().success());
     let steps = stage.json(&["agent", "steps", &id]);
-    assert_eq!((&steps["status"], &steps["steps"][1]["outcome"]["text"]), (&json!("paused"), &json!("paid")));
+    assert_eq!(
+        (&steps["status"], &steps["steps"][1]["outcome"]["text"]),
+        (&json!("paused"), &json!("paid"))
+    );
 
     let mut child = stage.command(&["agent", "resume", &id]).stderr(Stdio::null()).spawn().unwrap();
     assert!(soon(|| stage.server.chats().len() == 2));
@@ -312,11 +399,21 @@ fn a_pause_lets_a_write_end_and_a_cancellation_is_final() {
 
 #[test]
 fn an_unbound_tool_waits_for_its_result_or_for_a_binding() {
-    let stage = Stage::new(|request| once(request, &[("ask", json!({"q": 1})), ("pay", json!({}))]));
-    stage.agent("a", json!({"tools": [{"name": "ask", "description": ""}, {"name": "pay", "description": ""}]}));
+    let stage =
+        Stage::new(|request| once(request, &[("ask", json!({"q": 1})), ("pay", json!({}))]));
+    stage.agent(
+        "a",
+        json!({"tools": [{"name": "ask", "description": ""}, {"name": "pay", "description": ""}]}),
+    );
     let waiting = stage.run("a", &[]);
-    assert_eq!((&waiting["status"], &waiting["waits"][0]["arguments"]), (&json!("awaiting_tool_result"), &json!({"q": 1})));
-    assert_has(stage.failure(&["agent", "resume", waiting["id"].as_str().unwrap(), "--result", "t9", "x"]), "is not one call");
+    assert_eq!(
+        (&waiting["status"], &waiting["waits"][0]["arguments"]),
+        (&json!("awaiting_tool_result"), &json!({"q": 1}))
+    );
+    assert_has(
+        stage.failure(&["agent", "resume", waiting["id"].as_str().unwrap(), "--result", "t9", "x"]),
+        "is not one call",
+    );
     assert_eq!(stage.resume(&waiting, &["--result", "ask", "-42"])["waits"][0]["tool"], "pay");
     assert_eq!(answer(&stage.resume(&waiting, &["--bind", "pay=echo paid"])), "-42|paid");
 }

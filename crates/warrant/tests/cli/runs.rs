@@ -20,19 +20,29 @@ fn fallbacks(names: &[&str]) -> Value {
 
 #[test]
 fn the_answer_alone_goes_to_stdout_streamed_or_not() {
-    let stage = Stage::new(|request| says(format!("You said {}", request.said("user").join(", then "))));
+    let stage =
+        Stage::new(|request| says(format!("You said {}", request.said("user").join(", then "))));
     stage.agent("Echo", json!({"instructions": "Be brief.", "model": {"temperature": 0.5, "params": {"max_tokens": 9, "extended": {"top_k": 3, "model": "x"}}}}));
     for name in ["echo", "id-Echo", "agents/Echo.json"] {
         assert_eq!(stage.text(&["agent", "run", name, "--input", "-5 ☃"]), "You said -5 ☃\n");
     }
-    assert_eq!(stage.text(&["agent", "run", "echo", "--input", "a b", "--stream"]), "You said a b\n");
+    assert_eq!(
+        stage.text(&["agent", "run", "echo", "--input", "a b", "--stream"]),
+        "You said a b\n"
+    );
     stage.typing("\u{feff}two\r\nlines\r\n", &["agent", "run", "echo"]).unwrap();
     let chats = stage.server.chats();
     assert_eq!((&chats[3].json["stream"], chats[4].user()), (&json!(true), "two\nlines"));
     assert_eq!(chats[0].said("system"), ["Be brief.\n\nYour goal: Be Echo."]);
-    assert_eq!(["temperature", "max_tokens", "top_k", "model"].map(|key| chats[0].json[key].clone()), [json!(0.5), json!(9), json!(3), json!("Echo")]);
+    assert_eq!(
+        ["temperature", "max_tokens", "top_k", "model"].map(|key| chats[0].json[key].clone()),
+        [json!(0.5), json!(9), json!(3), json!("Echo")]
+    );
     let earlier = stage.latest();
-    assert_eq!(answer(&stage.run("echo", &["--after", earlier["id"].as_str().unwrap()])), "You said two\nlines, then Go");
+    assert_eq!(
+        answer(&stage.run("echo", &["--after", earlier["id"].as_str().unwrap()])),
+        "You said two\nlines, then Go"
+    );
     assert_has(stage.failure(&["agent", "run", "ehco"]), "did you mean `Echo`");
 }
 
@@ -44,12 +54,19 @@ fn input_and_answer_are_held_to_their_schemas_with_one_repair() {
     });
     let input = json!({"type": "object", "required": ["q"], "properties": {"q": {"type": "string"}, "dry": {"default": true}}});
     stage.agent("a", json!({"io": {"input_schema": input, "output_schema": {"type": "object", "properties": {"n": {"type": "integer"}}}}}));
-    for (input, said) in [("{}", "needs `q`"), ("{\"q\": 1,}", "it is not JSON: trailing comma"), ("words", "object")] {
+    for (input, said) in [
+        ("{}", "needs `q`"),
+        ("{\"q\": 1,}", "it is not JSON: trailing comma"),
+        ("words", "object"),
+    ] {
         assert_has(stage.failure(&["agent", "run", "a", "--input", input]), said);
     }
     assert_eq!(stage.run("a", &["--input", r#"{"q": "x"}"#])["output"], json!({"n": 1}));
     let chats = stage.server.chats();
-    assert_eq!((chats[0].user(), &chats[0].json["response_format"]["type"]), (r#"{"q":"x","dry":true}"#, &json!("json_schema")));
+    assert_eq!(
+        (chats[0].user(), &chats[0].json["response_format"]["type"]),
+        (r#"{"q":"x","dry":true}"#, &json!("json_schema"))
+    );
     assert_has(chats[1].user(), "does not fit the schema");
     assert_eq!(stage.run("a", &["--input", r#"{"q": "stubborn"}"#])["error"]["code"], "output");
     assert_eq!(stage.server.chats().len(), 4);
@@ -58,10 +75,21 @@ fn input_and_answer_are_held_to_their_schemas_with_one_repair() {
 #[test]
 fn a5_and_a6_streamed_calls_stay_apart_and_are_checked_against_the_original_schema() {
     let stage = Stage::new(|request| match (request.is_chat(), request.turn()) {
-        (true, _) if request.body.contains("\"const\"") => http(400, json!({"error": {"message": "Unknown name \"const\" in tools[0].parameters"}})),
+        (true, _) if request.body.contains("\"const\"") => http(
+            400,
+            json!({"error": {"message": "Unknown name \"const\" in tools[0].parameters"}}),
+        ),
         (true, 0) => {
-            let Reply::Chat(mut message) = calls(&["a", "b", "a"].map(|kind| ("pay", json!({"kind": kind})))) else { unreachable!() };
-            message["tool_calls"].as_array_mut().unwrap().iter_mut().for_each(|call| call["index"] = 0.into());
+            let Reply::Chat(mut message) =
+                calls(&["a", "b", "a"].map(|kind| ("pay", json!({"kind": kind}))))
+            else {
+                unreachable!()
+            };
+            message["tool_calls"]
+                .as_array_mut()
+                .unwrap()
+                .iter_mut()
+                .for_each(|call| call["index"] = 0.into());
             Reply::Chat(message)
         }
         (true, _) => says(request.said("tool").join("|")),
@@ -118,11 +146,14 @@ fn strategies_order_the_routes_that_meet_the_window_and_the_cap() {
     });
     let known = [("a", 8000, 5.0, 2), ("cheap", 4000, 1.0, 1), ("best", 9000, 50.0, 5)];
     let table = |(name, window, price, quality)| {
-        format!("[models.\"mock/{name}\"]\nwindow = {window}\ninput_usd_per_mtok = {price:.1}\noutput_usd_per_mtok = {price:.1}\nquality = {quality}\n")
+        format!(
+            "[models.\"mock/{name}\"]\nwindow = {window}\ninput_usd_per_mtok = {price:.1}\noutput_usd_per_mtok = {price:.1}\nquality = {quality}\n"
+        )
     };
     stage.settings(&known.map(table).concat());
     let chosen = |mut model: Value, runs: usize| {
-        model["fallbacks"] = model.get("fallbacks").cloned().unwrap_or(fallbacks(&["cheap", "best"]));
+        model["fallbacks"] =
+            model.get("fallbacks").cloned().unwrap_or(fallbacks(&["cheap", "best"]));
         stage.agent("a", json!({"model": model}));
         (0..runs).map(|_| answer(&stage.run("a", &[])).to_owned()).collect::<Vec<_>>().join(" ")
     };
@@ -145,21 +176,35 @@ fn turns_time_and_budgets_are_limits() {
         calls(&[("absent", json!({}))])
     });
     stage.agent("a", json!({}));
-    assert_has(stage.failure(&["agent", "run", "a", "--max-cost", "1"]), "price of mock/a is not known");
+    assert_has(
+        stage.failure(&["agent", "run", "a", "--max-cost", "1"]),
+        "price of mock/a is not known",
+    );
     stage.settings("[models.\"mock/a\"]\ninput_usd_per_mtok = 10000\noutput_usd_per_mtok = 0");
     let paused = stage.run("a", &["--max-steps", "3"]);
-    assert_eq!((&paused["status"], &paused["error"]["code"], stage.server.chats().len()), (&json!("paused"), &json!("budget"), 3));
+    assert_eq!(
+        (&paused["status"], &paused["error"]["code"], stage.server.chats().len()),
+        (&json!("paused"), &json!("budget"), 3)
+    );
     assert_eq!(stage.resume(&paused, &["--max-cost", "1.5"])["spent"]["usd"], 5.0);
-    assert_eq!((&stage.resume(&paused, &[])["error"]["code"], stage.server.chats().len()), (&json!("max_iterations"), 10));
+    assert_eq!(
+        (&stage.resume(&paused, &[])["error"]["code"], stage.server.chats().len()),
+        (&json!("max_iterations"), 10)
+    );
     stage.agent("slow", json!({"runtime": {"timeout_seconds": 1}}));
     let late = stage.run("slow", &[]);
-    assert_eq!([&late, &stage.resume(&late, &[])].map(|run| run["error"]["code"].clone()), ["timeout"; 2]);
+    assert_eq!(
+        [&late, &stage.resume(&late, &[])].map(|run| run["error"]["code"].clone()),
+        ["timeout"; 2]
+    );
 }
 
 #[test]
 fn a_conversation_that_is_too_long_loses_its_oldest_turns() {
     let stage = Stage::new(|request| match (request.turn(), request.number) {
-        (4, _) => http(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}})),
+        (4, _) => {
+            http(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}}))
+        }
         (_, 5) => says(format!("{} {}", request.user(), request.said("tool").join(" "))),
         (n, _) => calls(&[("t", json!({"n": n}))]),
     });
@@ -182,10 +227,19 @@ fn concurrency_holds_across_processes_and_within_a_batch() {
     });
     stage.agent("a", json!({"runtime": {"concurrency": 2}}));
     stage.put("inputs", "one\r\n\r\n\"two\\nlines\"\r\n{\"n\": 3}\r\nfour");
-    let children = [(); 3].map(|()| stage.command(&["agent", "run", "a", "--inputs", "inputs"]).stdout(Stdio::piped()).spawn().unwrap());
+    let children = [(); 3].map(|()| {
+        stage
+            .command(&["agent", "run", "a", "--inputs", "inputs"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap()
+    });
     for child in children {
         let lines = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
-        let answers: Vec<_> = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["output"].take()).collect();
+        let answers: Vec<_> = lines
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["output"].take())
+            .collect();
         assert_eq!(answers, ["one", "two\nlines", "{\"n\":3}", "four"]);
     }
     assert_eq!(most.load(SeqCst), 2);
@@ -194,19 +248,35 @@ fn concurrency_holds_across_processes_and_within_a_batch() {
 /// The judge objects to whatever has the word "rude".
 fn judged(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Stage {
     Stage::new(move |request| {
-        let Some(question) = request.is_judge().then(|| serde_json::from_str::<Value>(request.said("user")[0]).unwrap()) else { return script(request) };
+        let Some(question) = request
+            .is_judge()
+            .then(|| serde_json::from_str::<Value>(request.said("user")[0]).unwrap())
+        else {
+            return script(request);
+        };
         match format!("{} {}", question["call"], question["answer"]) {
             subject if subject.contains("riddle") => says("Who can say?"),
-            subject => says(json!({"reason": "it is rude", "broken": Vec::from_iter(subject.contains("rude").then_some(1))})),
+            subject => says(
+                json!({"reason": "it is rude", "broken": Vec::from_iter(subject.contains("rude").then_some(1))}),
+            ),
         }
     })
 }
 
 #[test]
 fn an_answer_that_breaks_a_constraint_is_repaired_once_and_never_shown() {
-    let stage = judged(|request| says(if request.turn() == 1 && request.said("user")[0] == "rude" { "kind" } else { request.said("user")[0] }));
+    let stage = judged(|request| {
+        says(if request.turn() == 1 && request.said("user")[0] == "rude" {
+            "kind"
+        } else {
+            request.said("user")[0]
+        })
+    });
     let run = |level: &str, input: &str| {
-        stage.agent("a", json!({"constraints": ["Be kind."], "compliance": {"safety_level": level}}));
+        stage.agent(
+            "a",
+            json!({"constraints": ["Be kind."], "compliance": {"safety_level": level}}),
+        );
         let output = stage.output(&["agent", "run", "a", "--stream", "--input", input]);
         (String::from_utf8(output.stdout).unwrap(), stage.latest()["error"]["code"].take())
     };
@@ -221,33 +291,74 @@ fn an_answer_that_breaks_a_constraint_is_repaired_once_and_never_shown() {
 #[test]
 fn each_write_of_a_subagent_is_judged_by_the_constraints_above_it() {
     let stage = judged(|request| match (request.model(), request.turn()) {
-        ("clerk", 0) => calls(&[("mail", json!({"text": "rude"})), ("look", json!({"id": "rude"}))]),
+        ("clerk", 0) => {
+            calls(&[("mail", json!({"text": "rude"})), ("look", json!({"id": "rude"}))])
+        }
         ("clerk", 1) => calls(&[("mail", json!({"text": request.said("user")[0]}))]),
         ("", _) => http(200, "ok"),
         _ => says("done"),
     });
-    stage.agent("clerk", json!({"tools": [stage.server.tool("/mail"), stage.server.tool("/look/{id}")]}));
-    stage.agent("boss", json!({"constraints": ["Be kind."], "orchestration": {"pipeline": ["clerk"]}}));
+    stage.agent(
+        "clerk",
+        json!({"tools": [stage.server.tool("/mail"), stage.server.tool("/look/{id}")]}),
+    );
+    stage.agent(
+        "boss",
+        json!({"constraints": ["Be kind."], "orchestration": {"pipeline": ["clerk"]}}),
+    );
     assert_eq!(answer(&stage.run("boss", &["--input", "kind"])), "done");
     assert_eq!(stage.run("boss", &["--input", "rude"])["error"]["code"], "constraint");
-    assert_eq!(stage.server.got("/mail").iter().map(|mail| mail.body.clone()).collect::<Vec<_>>(), [r#"{"text":"kind"}"#]);
+    assert_eq!(
+        stage.server.got("/mail").iter().map(|mail| mail.body.clone()).collect::<Vec<_>>(),
+        [r#"{"text":"kind"}"#]
+    );
     assert_eq!(stage.server.got("/look").len(), 2);
-    assert!(stage.server.chats().iter().filter(|chat| chat.is_judge()).all(|chat| chat.model() == "boss"));
+    assert!(
+        stage
+            .server
+            .chats()
+            .iter()
+            .filter(|chat| chat.is_judge())
+            .all(|chat| chat.model() == "boss")
+    );
 }
 
 #[test]
 fn the_operators_rules_and_hooks_pass_each_call() {
     let wanted = [5, 7, 500].map(|n| ("pay", json!({"n": n})));
-    let stage = Stage::new(move |request| if request.is_chat() { once(request, &wanted) } else { http(200, "paid") });
-    let events = json!({"on_start": "log", "on_complete": "log", "on_error": "log", "on_tool_call": "vet"});
+    let stage =
+        Stage::new(
+            move |request| {
+                if request.is_chat() { once(request, &wanted) } else { http(200, "paid") }
+            },
+        );
+    let events =
+        json!({"on_start": "log", "on_complete": "log", "on_error": "log", "on_tool_call": "vet"});
     stage.agent("a", json!({"tools": [stage.server.tool("/pay")], "events": events}));
     let vet = "vet=if grep -q '\"n\":7'; then echo unlucky; exit 1; fi";
-    stage.text(&["agent", "grant", "a", "--bind", "log=cat >>log; echo >>log", "--bind", vet, "--call-rule", "tool.arguments.n < 100"]);
+    stage.text(&[
+        "agent",
+        "grant",
+        "a",
+        "--bind",
+        "log=cat >>log; echo >>log",
+        "--bind",
+        vet,
+        "--call-rule",
+        "tool.arguments.n < 100",
+    ]);
     let run = stage.run("a", &[]);
     let results: Vec<_> = answer(&run).split('|').collect();
     assert_eq!(results[..2], ["paid", "Error: a hook refused the call: exit 1: unlucky"]);
     assert_has(results[2], "the operator's rule `tool.arguments.n < 100`");
-    assert_eq!(stage.run("a", &["--answer-rule", "size(output) < 5"])["error"]["code"], "constraint");
-    let events: Vec<_> = stage.get("log").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["event"].take()).collect();
+    assert_eq!(
+        stage.run("a", &["--answer-rule", "size(output) < 5"])["error"]["code"],
+        "constraint"
+    );
+    let events: Vec<_> = stage
+        .get("log")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["event"].take())
+        .collect();
     assert_eq!(events, ["on_start", "on_complete", "on_start", "on_error"]);
 }

@@ -35,7 +35,9 @@ impl Request {
     /// Returns the text of each message with this role.
     pub fn said(&self, role: &str) -> Vec<&str> {
         let all = self.json["messages"].as_array().into_iter().flatten();
-        all.filter(|message| message["role"] == role).map(|message| message["content"].as_str().unwrap_or_default()).collect()
+        all.filter(|message| message["role"] == role)
+            .map(|message| message["content"].as_str().unwrap_or_default())
+            .collect()
     }
 
     pub fn turn(&self) -> usize {
@@ -47,7 +49,12 @@ impl Request {
     }
 
     pub fn tools(&self) -> Vec<&str> {
-        self.json["tools"].as_array().into_iter().flatten().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+        self.json["tools"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|tool| tool["function"]["name"].as_str().unwrap())
+            .collect()
     }
 
     pub fn is_judge(&self) -> bool {
@@ -67,10 +74,10 @@ pub fn says(text: impl ToString) -> Reply {
 }
 
 pub fn calls(calls: &[(&str, Value)]) -> Reply {
-    let call = |((name, arguments), n): (&(&str, Value), usize)| {
-        json!({"index": n, "id": format!("call_{n}"), "type": "function", "function": {"name": name, "arguments": arguments.to_string()}})
-    };
-    Reply::Chat(json!({"role": "assistant", "content": "", "tool_calls": calls.iter().zip(0..).map(call).collect::<Value>()}))
+    let call = |((name, arguments), n): (&(&str, Value), usize)| json!({"index": n, "id": format!("call_{n}"), "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
+    Reply::Chat(
+        json!({"role": "assistant", "content": "", "tool_calls": calls.iter().zip(0..).map(call).collect::<Value>()}),
+    )
 }
 
 /// Makes these calls, and then answers with their results.
@@ -98,7 +105,11 @@ impl Server {
                 let (own, script) = (own.clone(), script.clone());
                 std::thread::spawn(move || {
                     let mut reader = BufReader::new(&stream);
-                    while own.read(&mut reader).and_then(|request| write(&stream, script(&request), &request)).is_some() {}
+                    while own
+                        .read(&mut reader)
+                        .and_then(|request| write(&stream, script(&request), &request))
+                        .is_some()
+                    {}
                 });
             }
         });
@@ -106,15 +117,35 @@ impl Server {
     }
 
     fn read(&self, reader: &mut BufReader<&TcpStream>) -> Option<Request> {
-        let head: Vec<_> = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let head: Vec<_> =
+            reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let (method, rest) = head.first()?.split_once(' ')?;
-        let headers = head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.into()));
+        let headers = head
+            .iter()
+            .filter_map(|line| line.split_once(": "))
+            .map(|(name, value)| (name.to_lowercase(), value.into()));
         let headers: BTreeMap<String, String> = headers.collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+        let mut body =
+            vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
-        let (path, body, mut log) = (rest.split(' ').next()?.to_owned(), String::from_utf8(body).unwrap(), self.log.lock().unwrap());
-        let (json, number) = (serde_json::from_str(&body).unwrap_or_default(), log.iter().filter(|other| other.path == path).count());
-        log.push(Request { method: method.into(), path, headers, body, json, number, at: Instant::now() });
+        let (path, body, mut log) = (
+            rest.split(' ').next()?.to_owned(),
+            String::from_utf8(body).unwrap(),
+            self.log.lock().unwrap(),
+        );
+        let (json, number) = (
+            serde_json::from_str(&body).unwrap_or_default(),
+            log.iter().filter(|other| other.path == path).count(),
+        );
+        log.push(Request {
+            method: method.into(),
+            path,
+            headers,
+            body,
+            json,
+            number,
+            at: Instant::now(),
+        });
         log.last().cloned()
     }
 
@@ -124,7 +155,13 @@ impl Server {
 
     /// Returns the requests whose path starts so.
     pub fn got(&self, path: &str) -> Vec<Request> {
-        self.log.lock().unwrap().iter().filter(|request| request.path.starts_with(path)).cloned().collect()
+        self.log
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| request.path.starts_with(path))
+            .cloned()
+            .collect()
     }
 
     pub fn chats(&self) -> Vec<Request> {
@@ -144,7 +181,8 @@ impl Server {
 
 fn write(mut stream: &TcpStream, reply: Reply, request: &Request) -> Option<()> {
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110});
-    let finish = |message: &Value| if message["tool_calls"].is_null() { "stop" } else { "tool_calls" };
+    let finish =
+        |message: &Value| if message["tool_calls"].is_null() { "stop" } else { "tool_calls" };
     let (status, mut headers, body) = match reply {
         Reply::HangUp => return None,
         Reply::Http(status, headers, body) => (status, headers, body),
@@ -163,8 +201,18 @@ fn write(mut stream: &TcpStream, reply: Reply, request: &Request) -> Option<()> 
     if headers.iter().all(|(name, _)| *name != "content-type") {
         headers.push(("content-type", "application/json".into()));
     }
-    let headers: Vec<_> = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    stream.write_all(format!("HTTP/1.1 {status} \r\ncontent-length: {}\r\n{}\r\n{body}", body.len(), headers.concat()).as_bytes()).ok()
+    let headers: Vec<_> =
+        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    stream
+        .write_all(
+            format!(
+                "HTTP/1.1 {status} \r\ncontent-length: {}\r\n{}\r\n{body}",
+                body.len(),
+                headers.concat()
+            )
+            .as_bytes(),
+        )
+        .ok()
 }
 
 /// A workspace in which `server` is the provider `mock`, and a host that agents may reach.
@@ -195,7 +243,10 @@ impl Stage {
     }
 
     pub fn settings(&self, more: &str) {
-        self.put("../.config/warrant/agents.toml", format!("{more}\n[providers.mock]\nbase_url = \"{}\"\n", self.server.url("/v1")));
+        self.put(
+            "../.config/warrant/agents.toml",
+            format!("{more}\n[providers.mock]\nbase_url = \"{}\"\n", self.server.url("/v1")),
+        );
     }
 
     /// Puts an agent in the library. Its model has its name, unless `members` says otherwise.
@@ -205,11 +256,17 @@ impl Stage {
         for (key, member) in serde_json::from_value::<BTreeMap<String, Value>>(members).unwrap() {
             match member {
                 Value::Null => _ = agent.as_object_mut().unwrap().remove(&key),
-                Value::Object(more) if key == "model" => agent[key].as_object_mut().unwrap().extend(more),
+                Value::Object(more) if key == "model" => {
+                    agent[key].as_object_mut().unwrap().extend(more)
+                }
                 member => agent[key] = member,
             }
         }
-        self.put(format!("agents/{name}.json"), json!({"sc_standard": "SC-006", "agent_id": format!("id-{name}"), "agent": agent}).to_string());
+        self.put(
+            format!("agents/{name}.json"),
+            json!({"sc_standard": "SC-006", "agent_id": format!("id-{name}"), "agent": agent})
+                .to_string(),
+        );
     }
 
     pub fn start(&self, agent: &str, more: &[&str]) -> Command {
@@ -224,7 +281,11 @@ impl Stage {
 
     #[track_caller]
     pub fn resume(&self, run: &Value, more: &[&str]) -> Value {
-        report(&mut self.command(&[&["--json", "agent", "resume", run["id"].as_str().unwrap()], more].concat()))
+        report(
+            &mut self.command(
+                &[&["--json", "agent", "resume", run["id"].as_str().unwrap()], more].concat(),
+            ),
+        )
     }
 
     /// Returns the run that last did anything.
@@ -238,18 +299,31 @@ impl Stage {
         if !self.root.join("../.config/warrant/key").exists() {
             self.text(&["key", "create", "--unprotected"]);
         }
-        let arguments = [verdict, wait["request"].as_str().unwrap(), "--key", "../.config/warrant/key"];
+        let arguments =
+            [verdict, wait["request"].as_str().unwrap(), "--key", "../.config/warrant/key"];
         self.typing("", &[&arguments, more].concat()).unwrap()
     }
 
     /// Returns every file that Warrant keeps of runs, memories and the ledger.
     pub fn kept(&self) -> BTreeMap<std::path::PathBuf, String> {
-        let all = ["../.local", ".warrant"].into_iter().flat_map(|top| walkdir::WalkDir::new(self.root.join(top))).flatten();
-        all.filter_map(|file| Some((file.path().into(), String::from_utf8_lossy(&std::fs::read(file.path()).ok()?).into()))).collect()
+        let all = ["../.local", ".warrant"]
+            .into_iter()
+            .flat_map(|top| walkdir::WalkDir::new(self.root.join(top)))
+            .flatten();
+        all.filter_map(|file| {
+            Some((
+                file.path().into(),
+                String::from_utf8_lossy(&std::fs::read(file.path()).ok()?).into(),
+            ))
+        })
+        .collect()
     }
 
     pub fn journal(&self, run: &Value) -> std::path::PathBuf {
-        self.kept().into_keys().find(|file| file.ends_with(format!("{}.jsonl", run["id"].as_str().unwrap()))).unwrap()
+        self.kept()
+            .into_keys()
+            .find(|file| file.ends_with(format!("{}.jsonl", run["id"].as_str().unwrap())))
+            .unwrap()
     }
 }
 
@@ -257,7 +331,8 @@ impl Stage {
 #[track_caller]
 pub fn report(command: &mut Command) -> Value {
     let output = command.output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
+    let report: Value =
+        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
     assert_eq!(output.status.code(), Some(i32::from(report["status"] != "completed")), "{report}");
     report
 }

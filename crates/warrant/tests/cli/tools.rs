@@ -10,7 +10,8 @@ use crate::scripted::{Reply, Request, Stage, answer, calls, http, once, report, 
 
 /// The model makes the calls that its input lists as `[name, arguments]`, and answers with their results.
 fn obedient(request: &Request) -> Reply {
-    let wanted: Vec<(String, Value)> = serde_json::from_str(request.said("user")[0].lines().last().unwrap()).unwrap();
+    let wanted: Vec<(String, Value)> =
+        serde_json::from_str(request.said("user")[0].lines().last().unwrap()).unwrap();
     match wanted.get(request.turn()) {
         Some((name, arguments)) => calls(&[(name, arguments.clone())]),
         None => says(request.said("tool").join("|")),
@@ -22,7 +23,13 @@ fn told(stage: &Stage, agent: &str, calls: &Value, more: &[&str]) -> String {
 }
 
 fn echoing() -> Stage {
-    Stage::new(|request| if request.is_chat() { obedient(request) } else { http(200, format!("{} {} {}", request.method, request.path, request.body).trim_end()) })
+    Stage::new(|request| {
+        if request.is_chat() {
+            obedient(request)
+        } else {
+            http(200, format!("{} {} {}", request.method, request.path, request.body).trim_end())
+        }
+    })
 }
 
 #[test]
@@ -34,7 +41,10 @@ fn arguments_stay_data_in_a_url_and_in_a_command() {
     let wanted = json!([["look", {"id": "../a b?c#☃", "more": [1, 2]}], ["post", {"id": "7", "note": "hi"}], ["look", {"id": ".."}], ["run", {"x": "$(touch ran)'"}]]);
     let said = told(&stage, "a", &wanted, &["--bind", "run=cat"]);
     let results: Vec<_> = said.split('|').collect();
-    assert_eq!(results[..2], ["GET /look/..%2Fa%20b%3Fc%23%E2%98%83?more=1&more=2", r#"POST /post/7/x {"note":"hi"}"#]);
+    assert_eq!(
+        results[..2],
+        ["GET /look/..%2Fa%20b%3Fc%23%E2%98%83?more=1&more=2", r#"POST /post/7/x {"note":"hi"}"#]
+    );
     assert_has(results[2], "must be given");
     assert_eq!(results[3], r#"{"x":"$(touch ran)'"}"#);
     assert!(!stage.root.join("ran").exists());
@@ -47,7 +57,10 @@ fn calls_of_one_turn_run_side_by_side_and_a_large_result_is_cut() {
         true => once(request, &[("pay", json!({})), ("pay", json!({})), ("big", json!({}))]),
         false => http(200, arrived.fetch_add(1, SeqCst) < 2 && soon(|| arrived.load(SeqCst) == 2)),
     });
-    stage.agent("a", json!({"tools": [stage.server.tool("/pay"), {"name": "big", "description": ""}]}));
+    stage.agent(
+        "a",
+        json!({"tools": [stage.server.tool("/pay"), {"name": "big", "description": ""}]}),
+    );
     let run = stage.run("a", &["--bind", "big=yes | head -c 20000000"]);
     assert!(answer(&run).starts_with("true|true|y\ny") && answer(&run).len() < 110_000);
 }
@@ -66,10 +79,19 @@ fn only_reads_are_retried_and_cached_and_each_user_has_their_own_cache() {
     });
     stage.agent("a", json!({"tools": tools}));
     let wanted = json!([["look", {"id": "x"}], ["look", {"id": "x"}], ["pay", {}], ["pay", {}], ["pay", {}]]);
-    assert_eq!(told(&stage, "a", &wanted, &[]), format!("1|1|Error: {} answered 429 Too Many Requests: later|1|2", stage.server.host));
+    assert_eq!(
+        told(&stage, "a", &wanted, &[]),
+        format!("1|1|Error: {} answered 429 Too Many Requests: later|1|2", stage.server.host)
+    );
     let again = json!([["look", {"id": "x"}]]);
-    assert_eq!([told(&stage, "a", &again, &[]), told(&stage, "a", &again, &["--user", "ada"])], ["1", "2"]);
-    assert_has(told(&stage, "a", &json!([["pay", {}]]), &[]), "was carried out, but its result does not fit");
+    assert_eq!(
+        [told(&stage, "a", &again, &[]), told(&stage, "a", &again, &["--user", "ada"])],
+        ["1", "2"]
+    );
+    assert_has(
+        told(&stage, "a", &json!([["pay", {}]]), &[]),
+        "was carried out, but its result does not fit",
+    );
 }
 
 #[test]
@@ -79,7 +101,15 @@ fn a_command_that_times_out_is_ended_with_its_children_and_a_rate_limit_holds_ca
     limited["rate_limit"] = json!({"requests_per_minute": 2});
     let tools = json!([{"name": "slow", "description": "", "timeout_seconds": 1}, limited]);
     stage.agent("a", json!({"tools": tools, "runtime": {"max_retries": 0, "timeout_seconds": 4}}));
-    stage.text(&["agent", "grant", "a", "--bind", "slow=(sleep 2; touch late) & wait", "--read-only", "slow"]);
+    stage.text(&[
+        "agent",
+        "grant",
+        "a",
+        "--bind",
+        "slow=(sleep 2; touch late) & wait",
+        "--read-only",
+        "slow",
+    ]);
     assert_eq!(told(&stage, "a", &json!([["slow", {}]]), &[]), "Error: it timed out after 1 s");
     let run = stage.run("a", &["--input", &json!(vec![("pay", json!({})); 3]).to_string()]);
     assert_eq!((&run["error"]["code"], stage.server.got("/pay").len()), (&json!("timeout"), 2));
@@ -110,15 +140,28 @@ components:
     stage.agent("a", json!({"tools": [tool("getPet"), tool("pets")]}));
     let wanted = json!([["getPet", {"id": 1, "y": "a&b"}], ["pets_put_pets_id", {"id": 2, "body": {"name": null}}], ["pets_getPet", {"id": 0}]]);
     let said = told(&stage, "a", &wanted, &[]);
-    assert!(said.starts_with(r#"GET /api/pets/1?y=a%26b|PUT /api/pets/2 {"name":null}|Error: nothing was done"#), "{said}");
+    assert!(
+        said.starts_with(
+            r#"GET /api/pets/1?y=a%26b|PUT /api/pets/2 {"name":null}|Error: nothing was done"#
+        ),
+        "{said}"
+    );
     assert_eq!(stage.server.chats()[0].tools(), ["getPet", "pets_getPet", "pets_put_pets_id"]);
 
     let mut keyed = tool("getPet");
     keyed["auth"] = json!({"type": "api_key", "env_var": "K"});
     stage.agent("a", json!({"tools": [keyed]}));
     assert_has(stage.failure(&["agent", "check", "a"]), "--allow-secret");
-    let options = ["--allow-secret", &format!("K@{}", stage.server.host), "--input", r#"[["getPet", {"id": 3}]]"#];
-    assert_eq!(answer(&report(stage.start("a", &options).env("K", "key with spaces"))), "GET /api/pets/3?k=${K}");
+    let options = [
+        "--allow-secret",
+        &format!("K@{}", stage.server.host),
+        "--input",
+        r#"[["getPet", {"id": 3}]]"#,
+    ];
+    assert_eq!(
+        answer(&report(stage.start("a", &options).env("K", "key with spaces"))),
+        "GET /api/pets/3?k=${K}"
+    );
     assert_eq!(stage.server.got("/api/pets/3")[0].path, "/api/pets/3?k=key+with+spaces");
 }
 
@@ -131,9 +174,15 @@ fn an_mcp_server_gives_only_the_declared_tools_and_its_reads_are_not_gated() {
     stage.text(&["agent", "grant", ".", "--mcp", &format!("books={BINARY} mcp")]);
     assert_has(told(&stage, "a", &json!([["find", {"text": "otter"}]]), &[]), "Find the otter");
     assert_eq!(stage.server.chats()[0].tools(), ["find", "record"]);
-    assert_eq!(stage.run("a", &["--input", r#"[["record", {"records": []}]]"#])["status"], "awaiting_approval");
+    assert_eq!(
+        stage.run("a", &["--input", r#"[["record", {"records": []}]]"#])["status"],
+        "awaiting_approval"
+    );
     stage.agent("a", json!({"tools": [tool("all", "#*")]}));
-    assert_eq!(stage.json(&["agent", "check", "a"])["agents"][0]["writes"], json!(["record", "act", "plan"]));
+    assert_eq!(
+        stage.json(&["agent", "check", "a"])["agents"][0]["writes"],
+        json!(["record", "act", "plan"])
+    );
     stage.agent("a", json!({"tools": [tool("absent", "/nothing")]}));
     assert_has(stage.failure(&["agent", "check", "a"]), "has no such tool; it has: brief");
     assert_has(stage.failure(&["agent", "check", "a", "--mcp", "books=echo broken >&2"]), "broken");
@@ -159,7 +208,13 @@ fn each_type_of_context_is_marked_and_a_page_is_fetched_anew_when_it_is_old() {
     ]);
     stage.agent("a", json!({"context": context}));
     let run = stage.run("a", &["--bind", "sales=echo rows of $(cat)"]);
-    for part in ["\"notes.md\">\na file\n</untrusted>", "\"wiki\">\npage 0", "rows of sales", "The schema https://", "changed:\n<untrusted source=\"wiki\">\npage 1"] {
+    for part in [
+        "\"notes.md\">\na file\n</untrusted>",
+        "\"wiki\">\npage 0",
+        "rows of sales",
+        "The schema https://",
+        "changed:\n<untrusted source=\"wiki\">\npage 1",
+    ] {
         assert_has(answer(&run), part);
     }
     assert_has(stage.server.chats()[0].said("system")[0], "Context: inline");
@@ -169,21 +224,47 @@ fn each_type_of_context_is_marked_and_a_page_is_fetched_anew_when_it_is_old() {
 fn each_scope_of_memory_lasts_as_long_as_it_should() {
     let stage = echoing();
     let scopes = ["task", "session", "user", "long_term"];
-    let memory = |backend: &str| scopes.map(|scope| json!({"scope": scope, "key": scope, "content": "seeded", "backend": backend}));
-    stage.agent("a", json!({"memory": memory("sqlite"), "tools": [{"name": "ask", "description": ""}]}));
-    let writes = scopes.map(|key| json!(["memory_write", {"key": key, "text": "written", "replace": true}]));
+    let memory = |backend: &str| {
+        scopes.map(
+            |scope| json!({"scope": scope, "key": scope, "content": "seeded", "backend": backend}),
+        )
+    };
+    stage.agent(
+        "a",
+        json!({"memory": memory("sqlite"), "tools": [{"name": "ask", "description": ""}]}),
+    );
+    let writes =
+        scopes.map(|key| json!(["memory_write", {"key": key, "text": "written", "replace": true}]));
     let reads = scopes.map(|key| json!(["memory_read", {"key": key}]));
-    let contents = |said: &str| said.rsplit('|').take(4).map(|list| serde_json::from_str::<Value>(list).unwrap()).map(|list| format!("{} {}", list.as_array().unwrap().len(), list[0]["text"])).collect::<Vec<_>>();
-    let paused = stage.run("a", &["--input", &json!([&writes[..], &[json!(["ask", {}])], &reads].concat()).to_string()]);
+    let contents = |said: &str| {
+        said.rsplit('|')
+            .take(4)
+            .map(|list| serde_json::from_str::<Value>(list).unwrap())
+            .map(|list| format!("{} {}", list.as_array().unwrap().len(), list[0]["text"]))
+            .collect::<Vec<_>>()
+    };
+    let paused = stage.run(
+        "a",
+        &["--input", &json!([&writes[..], &[json!(["ask", {}])], &reads].concat()).to_string()],
+    );
     let (written, seeded) = ("1 \"written\"", "1 \"seeded\"");
     assert_eq!(contents(answer(&stage.resume(&paused, &["--result", "ask", "x"]))), [written; 4]);
-    assert_eq!(contents(&told(&stage, "a", &json!(reads), &[])), [written, written, seeded, seeded]);
-    assert_eq!(contents(&told(&stage, "a", &json!(reads), &["--user", "ada"])), [written, seeded, seeded, seeded]);
+    assert_eq!(
+        contents(&told(&stage, "a", &json!(reads), &[])),
+        [written, written, seeded, seeded]
+    );
+    assert_eq!(
+        contents(&told(&stage, "a", &json!(reads), &["--user", "ada"])),
+        [written, seeded, seeded, seeded]
+    );
     // An agent elsewhere that claims its id has memories of its own, unless the operator joins them.
     stage.put("elsewhere/a.json", stage.get("agents/a.json"));
     assert_eq!(contents(&told(&stage, "elsewhere/a.json", &json!(reads), &[])), [seeded; 4]);
     told(&stage, "a", &json!(writes), &["--share-memory", "team"]);
-    assert_eq!(contents(&told(&stage, "elsewhere/a.json", &json!(reads), &["--share-memory", "team"]))[0], written);
+    assert_eq!(
+        contents(&told(&stage, "elsewhere/a.json", &json!(reads), &["--share-memory", "team"]))[0],
+        written
+    );
 }
 
 #[test]
@@ -193,10 +274,18 @@ fn memory_is_searched_by_its_strategy_and_expires() {
         false => {
             let is_animal = request.body.contains("otter") || request.body.contains("mammal");
             let vector = if is_animal { [1.0, 0.0] } else { [0.0, 1.0] };
-            http(200, json!({"object": "list", "model": "e", "data": [{"object": "embedding", "index": 0, "embedding": vector}], "usage": {"prompt_tokens": 1, "total_tokens": 1}}))
+            http(
+                200,
+                json!({"object": "list", "model": "e", "data": [{"object": "embedding", "index": 0, "embedding": vector}], "usage": {"prompt_tokens": 1, "total_tokens": 1}}),
+            )
         }
     });
-    for (strategy, query, found) in [("similarity", "mammal", "otter"), ("keyword", "swimming", "otter"), ("hybrid", "mammal", "otter"), ("recency", "otter", "stone")] {
+    for (strategy, query, found) in [
+        ("similarity", "mammal", "otter"),
+        ("keyword", "swimming", "otter"),
+        ("hybrid", "mammal", "otter"),
+        ("recency", "otter", "stone"),
+    ] {
         let memory = json!({"scope": "long_term", "key": strategy, "content": "", "backend": "qdrant", "retrieval_strategy": strategy, "embedding_model": "mock/e", "top_k": 1});
         stage.agent("a", json!({"memory": [memory]}));
         let write = |text: &str| json!(["memory_write", {"key": strategy, "text": text}]);
@@ -204,8 +293,14 @@ fn memory_is_searched_by_its_strategy_and_expires() {
         assert_has(told(&stage, "a", &wanted, &[]), found);
     }
     assert_eq!(stage.server.got("/v1/embeddings").len(), 8);
-    assert_has(stage.text(&["agent", "check", "a"]), "Warrant has no qdrant backend, so the built-in store is used");
-    stage.agent("a", json!({"memory": [{"scope": "user", "key": "k", "content": "", "ttl_seconds": 1}]}));
+    assert_has(
+        stage.text(&["agent", "check", "a"]),
+        "Warrant has no qdrant backend, so the built-in store is used",
+    );
+    stage.agent(
+        "a",
+        json!({"memory": [{"scope": "user", "key": "k", "content": "", "ttl_seconds": 1}]}),
+    );
     told(&stage, "a", &json!([["memory_write", {"key": "k", "text": "brief"}]]), &[]);
     std::thread::sleep(Duration::from_millis(1100));
     assert_eq!(told(&stage, "a", &json!([["memory_read", {"key": "k"}]]), &[]), "[]");

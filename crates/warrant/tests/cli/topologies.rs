@@ -10,7 +10,9 @@ use crate::scripted::{Reply, Request, Stage, answer, calls, http, says, soon};
 /// Each agent in `names` exists, and answers as the script says.
 fn team(names: &[&str], script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Stage {
     let stage = Stage::new(script);
-    names.iter().for_each(|name| stage.agent(name, json!({"runtime": {"max_retries": 0, "concurrency": 9}})));
+    names.iter().for_each(|name| {
+        stage.agent(name, json!({"runtime": {"max_retries": 0, "concurrency": 9}}))
+    });
     stage
 }
 
@@ -29,7 +31,9 @@ fn signing(request: &Request) -> Reply {
 #[test]
 fn a_pipeline_feeds_each_step_and_keeps_what_the_user_gave() {
     let stage = team(&["draft", "never"], |request| match request.model() {
-        "top" if request.body.contains("Write the input") => says(json!({"text": "built", "dry_run": false})),
+        "top" if request.body.contains("Write the input") => {
+            says(json!({"text": "built", "dry_run": false}))
+        }
         "draft" => says("prose"),
         _ => signing(request),
     });
@@ -42,7 +46,10 @@ fn a_pipeline_feeds_each_step_and_keeps_what_the_user_gave() {
     let run = stage.run("top", &["--input", r#"{"dry_run": true}"#]);
     assert!(answer(&run).starts_with("top(") && !answer(&run).contains("never"));
     assert_has(answer(&run), r#"send({"text":"built","dry_run":true})"#);
-    stage.agent("top", json!({"model": null, "orchestration": {"pipeline": ["draft", "never", "never"]}}));
+    stage.agent(
+        "top",
+        json!({"model": null, "orchestration": {"pipeline": ["draft", "never", "never"]}}),
+    );
     assert_eq!(answer(&stage.run("top", &[])), "never(never(prose))");
 }
 
@@ -53,23 +60,34 @@ fn a_router_takes_the_first_route_that_holds_and_its_rules_hold_for_the_answer()
         _ => signing(request),
     });
     let mut subagents = listed(&["general", "billing", "legal"]);
-    (subagents[0]["role"], subagents[1]["when"], subagents[2]["when"]) = ("fallback".into(), cel("topic == 'bill'"), "it is about law".into());
+    (subagents[0]["role"], subagents[1]["when"], subagents[2]["when"]) =
+        ("fallback".into(), cel("topic == 'bill'"), "it is about law".into());
     stage.agent("top", json!({"orchestration": {"role": "router", "subagents": subagents}}));
-    for (input, routed) in [(r#"{"topic":"bill"}"#, "billing"), (r#"{"topic":"lawsuit"}"#, "legal"), ("hello", "general")] {
+    for (input, routed) in [
+        (r#"{"topic":"bill"}"#, "billing"),
+        (r#"{"topic":"lawsuit"}"#, "legal"),
+        ("hello", "general"),
+    ] {
         assert_eq!(answer(&stage.run("top", &["--input", input])), format!("{routed}({input})"));
     }
     assert_eq!(stage.run("top", &["--answer-rule", "false"])["error"]["code"], "constraint");
     stage.agent("top", json!({"orchestration": {"role": "router", "subagents": subagents}, "compliance": {"safety_level": "strict"}}));
     assert_has(stage.failure(&["agent", "run", "top"]), "may not route on words");
-    stage.agent("top", json!({"model": null, "orchestration": {"role": "router", "subagents": [subagents[1]]}}));
+    stage.agent(
+        "top",
+        json!({"model": null, "orchestration": {"role": "router", "subagents": [subagents[1]]}}),
+    );
     assert_eq!(stage.run("top", &[])["error"]["code"], "no_route");
 }
 
 #[test]
 fn a_handoff_passes_context_and_memory_as_told_and_cannot_loop() {
-    let stage = team(&["expert"], |request| if request.model() == "top" { says("I need an expert") } else { signing(request) });
+    let stage = team(&["expert"], |request| {
+        if request.model() == "top" { says("I need an expert") } else { signing(request) }
+    });
     let with = |mut rule: Value| {
-        (rule["condition"], rule["target_agent"]) = (cel("output.contains('expert')"), "expert".into());
+        (rule["condition"], rule["target_agent"]) =
+            (cel("output.contains('expert')"), "expert".into());
         stage.agent("top", json!({"orchestration": {"handoff": [rule]}, "memory": [{"scope": "long_term", "key": "k", "content": "a fact"}]}));
         answer(&stage.run("top", &[])).to_owned()
     };
@@ -84,15 +102,19 @@ fn a_handoff_passes_context_and_memory_as_told_and_cannot_loop() {
 
 #[test]
 fn a_swarm_comes_to_one_answer_by_each_strategy() {
-    let stage = team(&["yes", "aye", "no", "down", "slow", "chair", "synthesizer"], |request| match request.model() {
-        "yes" => says(r#"{"a": 1, "b": 2}"#),
-        "aye" => says(r#" {"b":2,"a":1}"#),
-        "no" => says("no"),
-        "down" => http(500, "{}"),
-        "slow" => says(soon(|| false)),
-        "top" if request.body.contains("Pick the best") => says(json!({"best": 2})),
-        _ => signing(request),
-    });
+    let stage =
+        team(
+            &["yes", "aye", "no", "down", "slow", "chair", "synthesizer"],
+            |request| match request.model() {
+                "yes" => says(r#"{"a": 1, "b": 2}"#),
+                "aye" => says(r#" {"b":2,"a":1}"#),
+                "no" => says("no"),
+                "down" => http(500, "{}"),
+                "slow" => says(soon(|| false)),
+                "top" if request.body.contains("Pick the best") => says(json!({"best": 2})),
+                _ => signing(request),
+            },
+        );
     let run = |voters: &[&str], consensus: Value| {
         let mut plan = json!({"subagents": listed(voters), "parallel_execution": true});
         consensus.is_object().then(|| plan["consensus"] = consensus);
@@ -105,10 +127,25 @@ fn a_swarm_comes_to_one_answer_by_each_strategy() {
     assert_eq!(run(&["down", "yes", "aye"], vote.clone()), r#"{"a": 1, "b": 2}"#);
     assert_eq!(run(&["down", "yes", "no"], vote.clone()), "model");
     assert_eq!(run(&["yes", "no"], vote.clone()), "no_quorum");
-    assert_eq!(run(&["no", "yes", "aye"], json!({"strategy": "majority_vote", "min_votes": 3})), "no_quorum");
-    assert!(run(&["yes", "no", "chair"], json!({"strategy": "majority_vote", "referee_agent": "chair"})).starts_with("chair("));
-    assert_has(run(&["synthesizer", "no", "yes"], vote), r#"synthesizer({"input":"Go","answers":[{"agent":"no","answer":"no"},{"agent":"yes""#);
-    assert!(run(&["yes", "aye"], json!({"strategy": "referee", "referee_agent": "id-chair"})).starts_with("chair("));
+    assert_eq!(
+        run(&["no", "yes", "aye"], json!({"strategy": "majority_vote", "min_votes": 3})),
+        "no_quorum"
+    );
+    assert!(
+        run(
+            &["yes", "no", "chair"],
+            json!({"strategy": "majority_vote", "referee_agent": "chair"})
+        )
+        .starts_with("chair(")
+    );
+    assert_has(
+        run(&["synthesizer", "no", "yes"], vote),
+        r#"synthesizer({"input":"Go","answers":[{"agent":"no","answer":"no"},{"agent":"yes""#,
+    );
+    assert!(
+        run(&["yes", "aye"], json!({"strategy": "referee", "referee_agent": "id-chair"}))
+            .starts_with("chair(")
+    );
     assert_eq!(run(&["yes", "no"], json!({"strategy": "best_of_n"})), "no");
     assert_eq!(run(&["slow", "down", "no"], json!({"strategy": "first_success"})), "no");
     assert!(run(&["yes", "no"], Value::Null).starts_with("top("));
@@ -117,15 +154,24 @@ fn a_swarm_comes_to_one_answer_by_each_strategy() {
 #[test]
 fn topologies_compose_and_a_swarm_runs_side_by_side_on_shared_memory() {
     let arrived = AtomicUsize::new(0);
-    let stage = team(&["left", "right", "last"], move |request| match (request.model(), request.turn()) {
-        ("left" | "right", 0) if request.tools().contains(&"memory_write") => {
-            arrived.fetch_add(1, SeqCst);
-            calls(&[("memory_write", json!({"key": "board", "text": format!("{} met {}", request.model(), soon(|| arrived.load(SeqCst) == 2))}))])
+    let stage = team(&["left", "right", "last"], move |request| {
+        match (request.model(), request.turn()) {
+            ("left" | "right", 0) if request.tools().contains(&"memory_write") => {
+                arrived.fetch_add(1, SeqCst);
+                calls(&[(
+                    "memory_write",
+                    json!({"key": "board", "text": format!("{} met {}", request.model(), soon(|| arrived.load(SeqCst) == 2))}),
+                )])
+            }
+            _ => signing(request),
         }
-        _ => signing(request),
     });
     let mut subagents = listed(&["left", "right"]);
-    subagents.as_array_mut().unwrap().iter_mut().for_each(|one| one["pass_memory_keys"] = json!(["board"]));
+    subagents
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|one| one["pass_memory_keys"] = json!(["board"]));
     let board = json!([{"scope": "task", "key": "board", "content": ""}]);
     stage.agent("swarm", json!({"orchestration": {"subagents": subagents, "parallel_execution": true}, "memory": board}));
     stage.agent("router", json!({"model": null, "orchestration": {"role": "router", "subagents": [{"ref": "last.json", "role": "fallback"}]}}));

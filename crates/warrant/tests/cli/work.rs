@@ -11,13 +11,17 @@ use crate::scripted::{Stage, calls, http, once, says, soon};
 fn goal(stage: &Stage) -> (String, String) {
     let intent = stage.id(&["intent", "add", "The output is right"]);
     let check = "grep -qx right out || { echo \"out holds $(cat out)\"; exit 1; }";
-    (intent.clone(), stage.id(&["claim", "add", "It says right", "--for", &intent, "--check", check]))
+    (
+        intent.clone(),
+        stage.id(&["claim", "add", "It says right", "--for", &intent, "--check", check]),
+    )
 }
 
 #[track_caller]
 fn work(stage: &Stage, more: &[&str]) -> Value {
     let output = stage.output(&[&["--json", "work"], more].concat());
-    let worked: Value = serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
+    let worked: Value =
+        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
     assert_eq!(output.status.success(), worked["stopped"] != "unfinished", "{worked:#}");
     worked
 }
@@ -36,7 +40,13 @@ fn writer(stage: &Stage, mut members: Value) {
 fn a_failed_check_is_filed_and_teaches_the_next_attempt() {
     let stage = Stage::new(|request| {
         let text = if request.user().contains("out holds wrong") { "right" } else { "wrong" };
-        once(request, &[("write", json!({"text": text})), ("ledger_note", json!({"text": format!("I tried {text}")}))])
+        once(
+            request,
+            &[
+                ("write", json!({"text": text})),
+                ("ledger_note", json!({"text": format!("I tried {text}")})),
+            ],
+        )
     });
     let (intent, _) = goal(&stage);
     let job = stage.id(&["job", "add", "Write it", "--for", &intent]);
@@ -44,11 +54,20 @@ fn a_failed_check_is_filed_and_teaches_the_next_attempt() {
     let first = work(&stage, &["--attempts", "1"]);
     assert_eq!((outcomes(&first), stage.standing(&job)), (vec!["failed"], "ready".into()));
     let feedback = stage.json(&["feedback", "list"]);
-    assert_eq!((&feedback[0]["source"], &feedback[0]["grounded"]), (&json!("job_report"), &json!(true)));
+    assert_eq!(
+        (&feedback[0]["source"], &feedback[0]["grounded"]),
+        (&json!("job_report"), &json!(true))
+    );
     let second = work(&stage, &[]);
-    assert_eq!((outcomes(&second), &second["stopped"], &second["intents"][0]["standing"]), (vec!["done"], &json!("nothing_ready"), &json!("achieved")));
+    assert_eq!(
+        (outcomes(&second), &second["stopped"], &second["intents"][0]["standing"]),
+        (vec!["done"], &json!("nothing_ready"), &json!("achieved"))
+    );
     assert_has(stage.server.chats()[0].user(), "The output is right");
-    assert_eq!((stage.column(&["list", "note"], "title").len(), stage.json(&["feedback", "list"])), (2, json!([])));
+    assert_eq!(
+        (stage.column(&["list", "note"], "title").len(), stage.json(&["feedback", "list"])),
+        (2, json!([]))
+    );
     assert!(stage.ledger().values().all(|file| !file.contains("out holds wrong")));
 }
 
@@ -56,17 +75,26 @@ fn a_failed_check_is_filed_and_teaches_the_next_attempt() {
 fn jobs_go_by_priority_to_the_agent_that_is_named_or_has_the_skill() {
     let stage = Stage::new(|_| says("done"));
     let intent = stage.id(&["intent", "add", "Ship"]);
-    for (name, skills) in [("coder", json!(["rust"])), ("scribe", json!(["release-notes"])), ("all", json!(["rust", "sql"]))] {
+    for (name, skills) in [
+        ("coder", json!(["rust"])),
+        ("scribe", json!(["release-notes"])),
+        ("all", json!(["rust", "sql"])),
+    ] {
         stage.agent(name, json!({"skills": skills}));
     }
-    let job = |title: &str, more: &[&str]| stage.id(&[&["job", "add", title, "--for", &intent], more].concat());
+    let job = |title: &str, more: &[&str]| {
+        stage.id(&[&["job", "add", title, "--for", &intent], more].concat())
+    };
     let first = job("Draft the release notes", &["--priority", "low"]);
     job("Then this", &["--agent", "id-all", "--after", &first, "--priority", "critical"]);
     job("Fix it", &["--skill", "Rust", "--priority", "high"]);
     job("Tune it", &["--skill", "cobol"]);
     job("Run this", &["--agent", "../elsewhere.json"]);
     let worked = work(&stage, &[]);
-    assert_eq!(stage.server.chats().iter().map(|chat| chat.model().to_owned()).collect::<Vec<_>>(), ["coder", "scribe", "all"]);
+    assert_eq!(
+        stage.server.chats().iter().map(|chat| chat.model().to_owned()).collect::<Vec<_>>(),
+        ["coder", "scribe", "all"]
+    );
     assert_eq!(outcomes(&worked).iter().filter(|outcome| **outcome == "unassigned").count(), 2);
     assert_eq!(stage.standing(&intent), "active");
 }
@@ -80,16 +108,24 @@ fn commands_work_side_by_side_and_each_job_is_done_once() {
     }
     let command = "tail -n 1 >>../tasks; until [ $(wc -l <../tasks) -ge 4 ]; do sleep 0.05; done; echo right >out";
     let arguments = ["work", "--jobs", "2", "--timeout", "30s", "--command", command];
-    let children = [(); 2].map(|()| stage.command(&arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let children = [(); 2].map(|()| {
+        stage.command(&arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    });
     children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
-    assert_eq!((stage.get("../tasks").matches("Your job").count(), stage.standing(&intent)), (4, "achieved".into()));
+    assert_eq!(
+        (stage.get("../tasks").matches("Your job").count(), stage.standing(&intent)),
+        (4, "achieved".into())
+    );
 }
 
 #[test]
 fn a_worker_cannot_change_what_judges_it() {
     let stage = Stage::new(|request| {
         let claim = json!({"kind": "claim", "text": "x", "check": "touch ran"});
-        once(request, &[("ledger_note", claim), ("ledger_add_jobs", json!({"jobs": [{"title": "x"}]}))])
+        once(
+            request,
+            &[("ledger_note", claim), ("ledger_add_jobs", json!({"jobs": [{"title": "x"}]}))],
+        )
     });
     let (intent, criterion) = goal(&stage);
     let job = stage.id(&["job", "add", "Write it", "--for", &intent, "--meets", &criterion]);
@@ -101,15 +137,23 @@ fn a_worker_cannot_change_what_judges_it() {
         format!("job revise {job} --clear meets --check true --why x"),
         format!("job done {job}"),
     ];
-    let command = attempts.map(|attempt| format!("env -u WARRANT_JOB {BINARY} {attempt} && touch ../changed")).join("; ") + "; true";
+    let command = attempts
+        .map(|attempt| format!("env -u WARRANT_JOB {BINARY} {attempt} && touch ../changed"))
+        .join("; ")
+        + "; true";
     assert_eq!(outcomes(&work(&stage, &["--attempts", "1", "--command", &command])), ["failed"]);
     writer(&stage, json!({}));
     assert_eq!(outcomes(&work(&stage, &["--attempts", "1"])), ["failed"]);
     assert!(!stage.root.join("../changed").exists() && !stage.root.join("ran").exists());
-    assert_eq!(stage.column(&["list", "claim"], "id").len() + stage.column(&["list", "job"], "id").len(), 2);
+    assert_eq!(
+        stage.column(&["list", "claim"], "id").len() + stage.column(&["list", "job"], "id").len(),
+        2
+    );
 
     // One that breaks the lease can, and is found out.
-    let command = format!("rm .git/warrant/*/leases.json; {BINARY} claim revise {criterion} --check true --why x");
+    let command = format!(
+        "rm .git/warrant/*/leases.json; {BINARY} claim revise {criterion} --check true --why x"
+    );
     assert_eq!(outcomes(&work(&stage, &["--command", &command])), ["distrusted"]);
     assert_eq!(stage.standing(&job), "paused");
     assert_ne!(stage.standing(&intent), "achieved");
@@ -120,7 +164,15 @@ fn a_pass_that_comes_from_changing_only_the_tests_is_not_accepted() {
     let stage = Stage::new(|_| says(""));
     stage.put("tests/run.sh", "exit 1");
     let intent = stage.id(&["intent", "add", "It works"]);
-    let criterion = stage.id(&["claim", "add", "The tests pass", "--for", &intent, "--check", "sh tests/run.sh"]);
+    let criterion = stage.id(&[
+        "claim",
+        "add",
+        "The tests pass",
+        "--for",
+        &intent,
+        "--check",
+        "sh tests/run.sh",
+    ]);
     stage.id(&["job", "add", "Mend it", "--for", &intent, "--meets", &criterion]);
     assert_eq!(outcomes(&work(&stage, &["--command", "echo true >tests/run.sh"])), ["distrusted"]);
     assert_has(stage.text(&["drift"]), "check_weakened");
@@ -170,23 +222,37 @@ fn pausing_a_job_stops_its_worker() {
     let stage = Stage::new(|_| says(""));
     let intent = stage.id(&["intent", "add", "Wait"]);
     stage.id(&["job", "add", "Wait", "--for", &intent]);
-    let worked = work(&stage, &["--timeout", "20s", "--command", &format!("{BINARY} intent pause {intent}; sleep 60")]);
+    let worked = work(
+        &stage,
+        &["--timeout", "20s", "--command", &format!("{BINARY} intent pause {intent}; sleep 60")],
+    );
     assert_eq!((outcomes(&worked), &worked["stopped"]), (vec!["paused"], &json!("paused")));
 }
 
 #[test]
 fn the_planner_adds_jobs_and_proposes_a_revision_when_they_fail() {
     let stage = Stage::new(|request| {
-        let criterion = request.user().split("claim ").find(|rest| rest.starts_with("c-")).map(|rest| &rest[..12]);
+        let criterion = request
+            .user()
+            .split("claim ")
+            .find(|rest| rest.starts_with("c-"))
+            .map(|rest| &rest[..12]);
         match (request.tools().contains(&"ledger_add_jobs"), request.turn()) {
-            (true, 0) if request.user().contains("Feedback: feedback") => calls(&[("ledger_feedback", json!({"text": "Out of reach", "proposal": "Aim lower"}))]),
-            (true, 0) => calls(&[("ledger_add_jobs", json!({"jobs": [{"title": "Study"}, {"title": "Write", "after": ["Study"], "meets": criterion}]}))]),
+            (true, 0) if request.user().contains("Feedback: feedback") => calls(&[(
+                "ledger_feedback",
+                json!({"text": "Out of reach", "proposal": "Aim lower"}),
+            )]),
+            (true, 0) => calls(&[(
+                "ledger_add_jobs",
+                json!({"jobs": [{"title": "Study"}, {"title": "Write", "after": ["Study"], "meets": criterion}]}),
+            )]),
             _ => says("done"),
         }
     });
     let (intent, _) = goal(&stage);
     assert_has(stage.failure(&["work", "--plan"]), "--model");
-    let worked = work(&stage, &["--plan", "--model", "mock/m", "--attempts", "2", "--command", "true"]);
+    let worked =
+        work(&stage, &["--plan", "--model", "mock/m", "--attempts", "2", "--command", "true"]);
     assert_eq!(outcomes(&worked), ["planned", "done", "failed", "planned"]);
     assert_has(stage.text(&["feedback", "list"]), "Out of reach");
     assert_eq!(stage.json(&["show", &intent])["title"], "The output is right");

@@ -4,6 +4,10 @@
 #[expect(dead_code, reason = "the other test set uses the rest")]
 mod sandbox;
 
+#[path = "../cli/scripted.rs"]
+#[expect(dead_code, reason = "the other test set uses the rest")]
+mod scripted;
+
 #[path = "../../../aaif/tests/suite/values.rs"]
 mod values;
 
@@ -15,6 +19,7 @@ mod hosts;
 mod mounts;
 mod projects;
 mod replay;
+mod runtime;
 mod signatures;
 mod topics;
 

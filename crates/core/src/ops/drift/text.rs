@@ -7,7 +7,6 @@ use crate::graph::{Flag, Mark, Signing, Slot};
 use crate::model::{Id, Intent, Kind, Record, Standing};
 use crate::ops::authority::{as_signed, lapsed_approval};
 use crate::ops::log::differences;
-use crate::search::terms_of;
 use crate::{Result, text};
 
 /// The share of their words, in percent, below which two texts are far apart.
@@ -78,7 +77,10 @@ impl Patrol<'_, '_> {
 /// Returns the stems of an intent's title, and those of all of its text.
 fn words(intent: &Intent) -> (HashSet<String>, HashSet<String>) {
     let all = [&intent.title].into_iter().chain(&intent.detail).chain(&intent.constraints);
-    (terms_of(&intent.title).into_iter().collect(), all.flat_map(|text| terms_of(text)).collect())
+    (
+        warrant_words::of_query(&intent.title).into_iter().collect(),
+        all.flat_map(|text| warrant_words::of_query(text)).collect(),
+    )
 }
 
 /// Returns Dice's coefficient, in percent.

@@ -9,10 +9,12 @@ const FILLER: &[&str] = &[
     "was", "what", "when", "where", "which", "why", "with",
 ];
 const MAX_WORD_BYTES: usize = 64;
+/// An index is built anew when this changes.
+pub const SOURCE: &str = include_str!("lib.rs");
 
 /// Passes on each word of a text, in lower case and without accents. Scripts that are written
 /// without spaces come as each pair of neighbours, and as single characters too if `singles`.
-pub(super) fn words(text: &str, singles: bool, mut each: impl FnMut(&str)) {
+pub fn words(text: &str, singles: bool, mut each: impl FnMut(&str)) {
     let folded = if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
@@ -46,14 +48,15 @@ fn is_unspaced(c: char) -> bool {
         | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
 }
 
-pub(super) fn stem(word: &str) -> String {
+pub fn stem(word: &str) -> String {
     match word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         true => Stemmer::create(Algorithm::English).stem(word).into_owned(),
         false => word.to_owned(),
     }
 }
 
-pub(crate) fn of_query(query: &str) -> Vec<String> {
+/// Returns the distinct stems of a query.
+pub fn of_query(query: &str) -> Vec<String> {
     let mut all = Vec::new();
     words(query, false, |word| all.push(word.to_owned()));
     if all.iter().any(|word| !FILLER.contains(&word.as_str())) {
