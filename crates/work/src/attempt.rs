@@ -321,34 +321,28 @@ impl Shift<'_> {
     }
 
     async fn task(&self, id: &Id, job: &Job, lessons: &[String]) -> Result<String> {
-        let brief = (self.books.render)(&self.books.run(Brief { id: Some(id.to_string()) }).await?);
+        let mut brief = self.books.run(Brief { id: Some(id.to_string()) }).await?;
         let judges = self.books.run(FindJudges { job: id.clone() }).await?.checks;
         let judges = self.books.with(move |workspace| workspace.stored(&judges)).await?;
-        let mut task = format!("The state of the work, for background:\n\n{}\n", brief.trim_end());
+        // A brief tells its reader to take and finish the job, which a worker leaves to `work`.
+        brief.next_step =
+            format!("{id} is taken for you. When you have finished, Warrant closes it");
+        for check in judges.iter().filter_map(|judge| judge.record.check()) {
+            let condition = check.condition.map(|condition| format!(" with {condition}"));
+            _ = write!(
+                brief.next_step,
+                ", if `{}` passes{}",
+                check.command,
+                condition.unwrap_or_default()
+            );
+        }
+        let mut task = format!("The state of the work:\n\n{}", (self.books.render)(&brief));
         for (lesson, n) in lessons.iter().zip(1..).skip(lessons.len().saturating_sub(3)) {
             _ = write!(task, "\nAttempt {n} at your job failed:\n{lesson}\n");
         }
-        for judge in &judges {
-            let Some(check) = judge.record.check() else { continue };
-            let condition =
-                check.condition.map(|condition| format!(" with {condition}")).unwrap_or_default();
-            _ = write!(
-                task,
-                "\nWhen you have finished, this must pass: `{}`{condition}",
-                check.command
-            );
-        }
-        let detail = job
-            .detail
-            .as_ref()
-            .filter(|_| !job.generated)
-            .map(|detail| format!("\n{detail}"))
-            .unwrap_or_default();
-        _ = write!(
-            task,
-            "\nThe job is taken for you. Warrant runs its checks and closes it; leave both to it.\n\nYour job ({id}): {}{detail}\n",
-            job.title
-        );
+        let detail =
+            job.detail.as_ref().filter(|_| !job.generated).map(|detail| format!("\n{detail}"));
+        _ = write!(task, "\nYour job: {}{}\n", job.title, detail.unwrap_or_default());
         Ok(task)
     }
 

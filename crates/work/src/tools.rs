@@ -65,7 +65,7 @@ pub(crate) fn offered(work: &str) -> Vec<LedgerTool> {
         all.push(tool(
             "ledger_check",
             false,
-            "Runs the checks that your job is held to.",
+            "Tests your work, once you have done it.",
             &[],
             json!({}),
         ));
