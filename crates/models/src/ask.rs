@@ -1,12 +1,10 @@
 //! A request as one provider can take it.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ReasoningEffort, Tool};
+use serde_json::{Value, json};
 use warrant_aaif::model::{Number, Whole};
 
-use crate::history::{self, Entry};
-use crate::json::Json;
+use crate::history::{history, tool_name};
 use crate::schema::{self, Dialect};
 use crate::wire::{Wire, version};
 use crate::{Format, Provider, Request, Route};
@@ -30,15 +28,14 @@ pub(crate) struct Ask<'a> {
     dialect: Dialect,
     pub stream: bool,
     /// Whether to ask for a stream's usage, in the OpenAI chat format.
-    pub stream_usage: bool,
+    stream_usage: bool,
     format: Format<'a>,
-    pub max_tokens: Option<u64>,
-    pub temperature: Option<f64>,
-    pub top_p: Option<f64>,
-    pub frequency_penalty: Option<f64>,
-    pub presence_penalty: Option<f64>,
-    pub stop: Option<Value>,
-    pub seed: Option<Value>,
+    temperature: Option<f64>,
+    top_p: Option<f64>,
+    frequency_penalty: Option<f64>,
+    presence_penalty: Option<f64>,
+    stop: Option<Vec<String>>,
+    seed: Option<Value>,
 }
 
 impl<'a> Ask<'a> {
@@ -54,15 +51,11 @@ impl<'a> Ask<'a> {
             stream: request.stream,
             stream_usage: request.stream,
             format: format(route, wire, request),
-            max_tokens: params.and_then(|it| it.max_tokens.as_ref()).map(Whole::get),
             temperature: request.temperature,
             top_p: float(params.and_then(|it| it.top_p.as_ref())),
             frequency_penalty: float(params.and_then(|it| it.frequency_penalty.as_ref())),
             presence_penalty: float(params.and_then(|it| it.presence_penalty.as_ref())),
-            stop: params
-                .and_then(|it| it.stop.clone())
-                .filter(|it| !it.is_empty())
-                .map(Value::from),
+            stop: params.and_then(|it| it.stop.clone()).filter(|it| !it.is_empty()),
             seed: params
                 .and_then(|it| it.seed.as_ref())
                 .map(|seed| seed.0.as_i64().map_or_else(|| seed.get().into(), Value::from)),
@@ -128,61 +121,176 @@ impl<'a> Ask<'a> {
         }
     }
 
-    pub fn system(&self) -> Option<Cow<'a, str>> {
-        let system = self.request.system;
+    /// Returns the name that genai is told. The real one is in the URL or in [`Self::fields`].
+    ///
+    /// Given that, genai would cut off an ending such as `-max`, and turn off OpenAI's cache.
+    pub fn alias(&self) -> &str {
+        let model = self.route.model.as_str();
+        match self.wire {
+            // It then gives another model's calls the stand-in signature that these demand.
+            Wire::Gemini
+                if model.contains("gemini")
+                    && version(model, "gemini").is_none_or(|it| it >= (3, 0)) =>
+            {
+                "gemini-3"
+            }
+            Wire::Bedrock if self.thinking().is_none() => model,
+            Wire::Bedrock => "anthropic.claude",
+            Wire::Anthropic => "claude",
+            _ => "model",
+        }
+    }
+
+    pub fn request(&self) -> ChatRequest {
+        let mut system = self.request.system.to_owned();
         // Without the word, JSON mode is refused, or writes white space until the limit.
         if matches!(self.format, Format::Json) && !system.to_lowercase().contains("json") {
-            return Some(format!("{system}\n\nAnswer in JSON.").trim_start().to_owned().into());
+            system = format!("{system}\n\nAnswer in JSON.").trim_start().into();
         }
-        Some(system.into()).filter(|_| !system.trim_start().is_empty())
+        let system = (!system.trim_start().is_empty()).then(|| ChatMessage::system(system));
+        let tools = self.request.tools.iter().map(|tool| Tool {
+            // Bedrock rejects an empty one, and elsewhere genai would write a null.
+            description: Some(tool.description.clone())
+                .filter(|it| !it.is_empty() || self.wire != Wire::Bedrock),
+            schema: Some(schema::adapt(&tool.schema, self.dialect).into_owned()),
+            strict: (self.wire == Wire::Responses).then_some(false),
+            ..Tool::new(tool_name(self.route.provider, &tool.name).into_owned())
+        });
+        ChatRequest {
+            messages: history(self.route, system, self.request),
+            tools: Some(tools.collect::<Vec<_>>()).filter(|tools| !tools.is_empty()),
+            ..ChatRequest::default()
+        }
     }
 
-    pub fn history(&self) -> Vec<Entry<'a>> {
-        history::history(self.route, self.request.messages)
+    pub fn options(&self) -> ChatOptions {
+        let wire = self.wire;
+        ChatOptions {
+            temperature: self.temperature,
+            top_p: self.top_p,
+            stop_sequences: self.stop.clone().unwrap_or_default(),
+            max_tokens: self.max_tokens().filter(|_| !self.renames_limit()),
+            reasoning_effort: (wire == Wire::Bedrock && self.budget() > 0)
+                .then(|| ReasoningEffort::Budget(self.budget())),
+            extra_body: Some(self.fields()),
+            capture_raw_body: Some(true),
+            capture_usage: Some(wire != Wire::Openai || self.stream_usage),
+            capture_tool_calls: Some(wire == Wire::Responses),
+            capture_reasoning_content: Some(matches!(wire, Wire::Responses | Wire::Anthropic)),
+            ..ChatOptions::default()
+        }
     }
 
-    /// Returns the tools, each written from its name, its description and its schema.
-    pub fn tools(&self, write: fn(Json<'a>, Json<'a>, Json<'a>) -> Json<'a>) -> Json<'a> {
-        Json::list(self.request.tools.iter().map(|tool| {
-            write(
-                history::tool_name(self.route.provider, &tool.name).into(),
-                Some(tool.description.as_str()).filter(|text| !text.is_empty()).into(),
-                schema::adapt(&tool.schema, self.dialect).into(),
-            )
-        }))
+    /// Returns the fields that genai has no option for. Each replaces the whole of genai's own.
+    ///
+    /// Formats are among them, as genai would make a schema's optional properties required.
+    fn fields(&self) -> Value {
+        let (provider, model) = (self.route.provider, &self.route.model);
+        let wants_json = !matches!(self.format, Format::Text);
+        let schema = match self.format {
+            Format::Schema(schema) => Some(schema::adapt(schema, self.dialect)),
+            _ => None,
+        };
+        let named = |it| json!({"name": "answer", "strict": schema::is_strict(it), "schema": it});
+        let mode = wants_json.then(|| json!({"type": "json_object"}));
+        let mut fields = match self.wire {
+            Wire::Openai => json!({
+                "model": model,
+                "max_completion_tokens": self.max_tokens().filter(|_| self.renames_limit()),
+                "frequency_penalty": self.frequency_penalty,
+                "presence_penalty": self.presence_penalty,
+                (if provider == Provider::Mistral { "random_seed" } else { "seed" }): self.seed,
+                "response_format": schema.as_deref().map(|it| match provider {
+                    Provider::Cohere => json!({"type": "json_object", "schema": it}),
+                    _ => json!({"type": "json_schema", "json_schema": named(it)}),
+                }).or(mode),
+            }),
+            Wire::Responses => {
+                let mut format = schema.as_deref().map(named);
+                format.iter_mut().for_each(|it| it["type"] = "json_schema".into());
+                let text = format.or(mode).map(|format| json!({"format": format}));
+                // Or genai asks for summaries, which only a verified organisation may have.
+                json!({"model": model, "text": text, "reasoning": {}})
+            }
+            Wire::Anthropic => {
+                let closed = schema.filter(|it| schema::is_closed(it));
+                let config =
+                    closed.map(|it| json!({"format": {"type": "json_schema", "schema": it}}));
+                json!({"model": model, "output_config": config})
+            }
+            Wire::Gemini => json!({"generationConfig": present(json!({
+                "maxOutputTokens": self.max_tokens(),
+                "temperature": self.temperature,
+                "topP": self.top_p,
+                "stopSequences": self.stop,
+                "seed": self.seed,
+                "responseMimeType": wants_json.then_some("application/json"),
+                "responseJsonSchema": schema,
+            }))}),
+            Wire::Bedrock => json!({}),
+        };
+        fields = present(fields);
+        self.extended().for_each(|(key, value)| overlay(&mut fields[key], value));
+        fields
     }
 
-    /// Returns whether the reply must be JSON.
-    pub fn wants_json(&self) -> bool {
-        !matches!(self.format, Format::Text)
+    fn renames_limit(&self) -> bool {
+        use Provider::{AzureOpenai, Groq, Openai};
+        self.wire == Wire::Openai && matches!(self.route.provider, Openai | AzureOpenai | Groq)
     }
 
-    /// Returns the schema of the reply.
-    pub fn schema(&self) -> Option<Cow<'a, Value>> {
-        let Format::Schema(schema) = self.format else { return None };
-        Some(schema::adapt(schema, self.dialect))
+    /// Claude requires a limit, which must leave room after a budget for thinking.
+    fn max_tokens(&self) -> Option<u32> {
+        let asked = self.request.params.and_then(|it| it.max_tokens.as_ref()).map(Whole::get);
+        let asked = asked.map(|most| u32::try_from(most).unwrap_or(u32::MAX));
+        let (claude, budget) = (version(&self.route.model, "claude"), self.budget());
+        let required = self.wire == Wire::Anthropic
+            || (self.wire == Wire::Bedrock && (claude.is_some() || budget > 0));
+        let usual = if claude == Some((3, 0)) { 4096 } else { 8192 };
+        match asked {
+            Some(most) if self.wire == Wire::Responses => Some(most.max(16)),
+            Some(most) if most > budget => asked,
+            _ if required => Some(budget.saturating_add(asked.unwrap_or(usual))),
+            _ => asked,
+        }
     }
 
-    /// Returns Claude's `thinking`, if `extended` turns it on.
-    pub fn thinking(&self) -> Option<&'a Value> {
-        let thinking = self.extended().find_map(|(key, value)| match (self.wire, key) {
-            (Wire::Anthropic, "thinking") => Some(value),
-            (Wire::Bedrock, "additionalModelRequestFields") => value.get("thinking"),
+    fn budget(&self) -> u32 {
+        let budget = self.thinking().and_then(|it| it["budget_tokens"].as_u64());
+        budget.and_then(|it| it.try_into().ok()).unwrap_or_default()
+    }
+
+    /// Returns Claude's `thinking`, if `extended` turns it on and genai can send it.
+    fn thinking(&self) -> Option<&'a Value> {
+        let thinking = self.extended().find_map(|(key, value)| match (self.route.provider, key) {
+            (Provider::Anthropic, "thinking") => Some(value),
+            (Provider::Bedrock, "additionalModelRequestFields") => {
+                value.get("thinking").filter(|it| it["budget_tokens"].is_u64())
+            }
             _ => None,
         });
         thinking.filter(|thinking| thinking["type"] != "disabled")
     }
 
     /// Returns the fields of `extended` that may be sent.
-    pub fn extended(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
+    fn extended(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
         let params = self.request.params.filter(|_| self.request.extended);
         let fields = params.and_then(|params| params.extended.as_ref()).into_iter().flatten();
-        fields.map(|(key, value)| (key.as_str(), value)).filter(|(key, value)| {
-            // Bedrock hands these to the model as fields of its own request.
-            let nested =
-                value.as_object().filter(|_| squash(key) == "additionalmodelrequestfields");
-            !is_protected(key) && !nested.is_some_and(|it| it.keys().any(|key| is_protected(key)))
-        })
+        fields.map(|(key, value)| (key.as_str(), value)).filter(|(key, _)| !is_protected(key))
+    }
+}
+
+/// Returns an object without its nulls.
+fn present(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+    object
+}
+
+/// Merges objects by key. Otherwise the new value wins.
+fn overlay(old: &mut Value, new: &Value) {
+    match new.as_object().filter(|_| old.is_object()) {
+        Some(fields) => fields.iter().for_each(|(key, new)| overlay(&mut old[key], new)),
+        None => old.clone_from(new),
     }
 }
 
@@ -191,7 +299,7 @@ fn format<'a>(route: &Route, wire: Wire, request: &Request<'a>) -> Format<'a> {
     match (request.format, route.provider) {
         (Format::Schema(schema), _) if schema["type"] != "object" => Format::Text,
         (format, Provider::Openai | Provider::AzureOpenai | Provider::Xai) => format,
-        (Format::Schema(schema), _) if wire == Wire::Anthropic => {
+        (Format::Schema(schema), Provider::Anthropic) => {
             let can = version(&route.model, "claude") >= Some((4, 5)) && schema::is_closed(schema);
             if can { request.format } else { Format::Text }
         }

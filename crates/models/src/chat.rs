@@ -44,18 +44,19 @@ pub struct Echo {
     pub(crate) parts: Vec<Part>,
 }
 
-/// A place in the order of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Part {
-    /// Reasoning, as the provider wrote it.
+    /// A signature or encrypted reasoning. It signs the reasoning that follows it, if any does.
+    Signature(String),
+    Reasoning(String),
+    /// A block of reasoning, as the provider wrote it.
     Kept(Value),
-    /// It belongs to the next text or call.
-    Signature(Value),
-    /// So many more bytes of the turn's text.
-    Text(usize),
-    /// The turn's next call.
-    Call,
+    /// The signature of the call that has this id.
+    Call {
+        id: String,
+        signature: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

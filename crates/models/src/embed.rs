@@ -1,10 +1,7 @@
 //! Embeddings.
 
-use serde::Deserialize;
-use serde_json::Value;
+use genai::embed::EmbedOptions;
 
-use crate::frames::Frame;
-use crate::json::{Json, Lenient, object};
 use crate::wire::model_path;
 use crate::{Client, Fault, Provider, Route, Usage};
 
@@ -20,19 +17,33 @@ impl Client {
     ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
         let attempt = async {
             let (mut vectors, mut usage) = (Vec::<Vec<f32>>::new(), Usage::default());
-            let singly = matches!(route.provider, Provider::VertexAi | Provider::Bedrock);
-            for batch in texts.chunks(if singly { 1 } else { BATCH }) {
-                let (path, body) = write(route, batch)?;
-                let mut frames = self.post(route, route.url(&path)?, body.to_bytes()).await?;
-                let Some(Frame::Event(reply)) = frames.next().await? else { return Err(lacking()) };
-                let (found, tokens) = read(&reply);
-                if found.len() != batch.len() {
+            let (path, name) = match route.provider {
+                provider @ (Provider::Anthropic | Provider::VertexAi | Provider::Bedrock) => {
+                    return Err(Fault::refused(format!(
+                        "embeddings from {provider} are not supported"
+                    )));
+                }
+                Provider::Google => (
+                    model_path(route, "batchEmbedContents"),
+                    route.model.trim_start_matches("models/"),
+                ),
+                _ => ("embeddings".into(), route.model.as_str()),
+            };
+            let encoding_format = (route.provider == Provider::Cohere).then(|| "float".into());
+            let options = EmbedOptions { encoding_format, ..EmbedOptions::default() };
+            for batch in texts.chunks(BATCH) {
+                let (client, target) = self.aim(route, route.url(&path)?, name)?;
+                let batch: Vec<_> = batch.iter().map(ToString::to_string).collect();
+                let count = batch.len();
+                let reply = client.embed_batch(target, batch, Some(&options)).await;
+                let mut reply = reply.map_err(Fault::of_genai)?;
+                if reply.embeddings.len() != count {
                     return Err(lacking());
                 }
-                for vector in found {
-                    vectors.push(Vec::deserialize(vector).map_err(|_| lacking())?);
-                }
-                usage.input += tokens;
+                reply.embeddings.sort_by_key(|it| it.index);
+                vectors.extend(reply.embeddings.into_iter().map(|it| it.vector));
+                usage.input +=
+                    reply.usage.prompt_tokens.and_then(|it| it.try_into().ok()).unwrap_or(0);
             }
             let is_sound = |it: &Vec<f32>| {
                 !it.is_empty() && it.len() == vectors[0].len() && it.iter().all(|x| x.is_finite())
@@ -41,54 +52,6 @@ impl Client {
         };
         attempt.await.map_err(|fault| fault.tidy(route))
     }
-}
-
-fn write<'a>(route: &'a Route, texts: &[&'a str]) -> Result<(String, Json<'a>), Fault> {
-    let content = |text: &'a str| object! {"parts": vec![object! {"text": text}]};
-    let at = |method| model_path(route, method);
-    Ok(match route.provider {
-        Provider::Anthropic => return Err(Fault::refused("anthropic has no embeddings")),
-        Provider::Google => {
-            let model = format!("models/{}", route.model.trim_start_matches("models/"));
-            let each =
-                texts.iter().map(|it| object! {"model": model.clone(), "content": content(it)});
-            (at("batchEmbedContents"), object! {"requests": Json::list(each)})
-        }
-        Provider::VertexAi if route.model.contains("gemini") => {
-            (at("embedContent"), object! {"content": content(texts[0])})
-        }
-        Provider::VertexAi => {
-            (at("predict"), object! {"instances": vec![object! {"content": texts[0]}]})
-        }
-        Provider::Bedrock => (at("invoke"), object! {"inputText": texts[0]}),
-        provider => {
-            let body = object! {
-                "model": route.model.as_str(),
-                "input": Json::list(texts.iter().map(|text| Json::from(*text))),
-                "encoding_format": (provider == Provider::Cohere).then_some("float"),
-            };
-            ("embeddings".into(), body)
-        }
-    })
-}
-
-/// Returns the vectors and the count of tokens. The formats' keys do not clash.
-fn read(reply: &Value) -> (Vec<&Value>, u64) {
-    let predicted = &reply["predictions"][0]["embeddings"];
-    let mut data: Vec<_> = reply["data"].items().iter().collect();
-    data.sort_by_key(|item| item["index"].count());
-    let listed = data.into_iter().map(|item| &item["embedding"]).chain(reply["embeddings"].items());
-    let all = listed.chain([&reply["embedding"], predicted]).filter(|it| !it.is_null());
-    let counts = [
-        &reply["usage"]["prompt_tokens"],
-        &reply["usageMetadata"]["promptTokenCount"],
-        &reply["inputTextTokenCount"],
-        &predicted["statistics"]["token_count"],
-    ];
-    (
-        all.map(|it| it.get("values").unwrap_or(it)).collect(),
-        counts.map(Lenient::count).iter().sum(),
-    )
 }
 
 fn lacking() -> Fault {

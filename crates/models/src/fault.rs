@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::{Route, web};
@@ -73,16 +72,40 @@ impl Fault {
         Self { kind: FaultKind::Refused, ..Self::transient(message) }
     }
 
-    /// Reads the body of a reply whose status is not a success.
-    pub(crate) fn of_status(status: u16, body: &[u8]) -> Self {
-        let fault = Self::of_bytes(Some(status), body);
-        Self { message: format!("HTTP {status}: {}", fault.message), ..fault }
-    }
-
-    /// Reads an error that may not be JSON.
-    pub(crate) fn of_bytes(status: Option<u16>, body: &[u8]) -> Self {
-        let text = || String::from_utf8_lossy(body).into();
-        Self::of_body(status, &serde_json::from_slice(body).unwrap_or_else(|_| text()))
+    /// Reads genai's error. Its own wording may hold a URL or the request.
+    pub(crate) fn of_genai(error: genai::Error) -> Self {
+        use genai::Error::{HttpError, StreamParse, WebModelCall, WebStream};
+        use genai::webc::Error::{
+            Reqwest, ResponseFailedInvalidJson, ResponseFailedNotJson, ResponseFailedStatus,
+        };
+        match error {
+            HttpError { status, body, headers, .. }
+            | WebModelCall { webc_error: ResponseFailedStatus { status, body, headers }, .. } => {
+                let (status, body) =
+                    (status.as_u16(), serde_json::from_str(&body).unwrap_or(Value::String(body)));
+                let fault = Self::of_body(Some(status), &body);
+                Self {
+                    message: format!("HTTP {status}: {fault}"),
+                    retry_after: web::retry_after(&headers).or(fault.retry_after),
+                    ..fault
+                }
+            }
+            WebModelCall { webc_error: Reqwest(error), .. } => error.into(),
+            WebModelCall {
+                webc_error: ResponseFailedNotJson { .. } | ResponseFailedInvalidJson { .. },
+                ..
+            } => Self::transient("the body is not JSON"),
+            WebStream { error, .. } => match error.downcast::<reqwest::Error>() {
+                Ok(error) => (*error).into(),
+                Err(error) => error
+                    .downcast()
+                    .map_or_else(|it| Self::transient(causes(&*it)), |it| Self::of_genai(*it)),
+            },
+            StreamParse { serde_error, .. } => {
+                Self::transient(format!("the reply cannot be read: {serde_error}"))
+            }
+            other => Self::transient(other.to_string()),
+        }
     }
 
     /// Reads an error. One inside a stream or a 200 has no status, but may name one.
@@ -104,7 +127,7 @@ impl Fault {
             _ if says(EXHAUSTED) => FaultKind::Refused,
             // A limit on tokens a minute is worded much like a full window.
             Some(429) => FaultKind::Transient,
-            None if says(&["throttl", "rate_limit"]) => FaultKind::Transient,
+            None if says(&["throttl", "rate_limit", "please wait"]) => FaultKind::Transient,
             _ if says(TOO_LONG) => FaultKind::TooLong,
             Some(413) => FaultKind::TooLong,
             // Groq's, when it could not parse what the model wrote.
@@ -124,11 +147,6 @@ impl Fault {
             (true, labels) => labels.into(),
         };
         Self { kind, message, retry_after }
-    }
-
-    /// Adds the wait that a reply's headers ask for.
-    pub(crate) fn after(self, headers: &HeaderMap) -> Self {
-        Self { retry_after: web::retry_after(headers).or(self.retry_after), ..self }
     }
 
     /// Makes the message fit to be shown and stored.

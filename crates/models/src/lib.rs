@@ -2,16 +2,16 @@
 //!
 //! [`home`] says where a provider is, and [`Client`] makes one attempt at a [`Request`] there.
 //! Time-outs, retries and fallbacks are the caller's. A history that was made with one provider
-//! can go to any other.
+//! can go to any other. `genai` speaks the wire formats, and none of its types is public.
 
 mod ask;
 mod catalogue;
 mod chat;
 mod client;
+mod completions;
 mod draft;
 mod embed;
 mod fault;
-mod frames;
 mod history;
 mod home;
 mod json;

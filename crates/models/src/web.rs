@@ -32,6 +32,7 @@ impl Web {
             let builder = Client::builder()
                 .user_agent(concat!("warrant/", env!("CARGO_PKG_VERSION")))
                 .redirect(redirect::Policy::none())
+                .no_gzip()
                 .connect_timeout(CONNECT_TIMEOUT);
             let builder = if secure { builder } else { builder.tls_certs_only([]) };
             let builder = if local { builder.no_proxy() } else { builder };

@@ -14,6 +14,10 @@ fn embed(
     run(Client::new(Web::default()).embed(&route(model, &server.url), texts))
 }
 
+fn listing(data: &Value, tokens: u8) -> Value {
+    json!({"model": "m", "data": data, "usage": {"prompt_tokens": tokens, "total_tokens": tokens}})
+}
+
 #[test]
 fn each_format_gives_a_vector() {
     let (vector, content) = (json!([0.5, -1]), json!({"parts": [{"text": "a"}]}));
@@ -22,36 +26,15 @@ fn each_format_gives_a_vector() {
             (Openai, "m"),
             "/embeddings",
             json!({"model": "m", "input": ["a"]}),
-            json!({"data": [{"embedding": vector}], "usage": {"prompt_tokens": 3}}),
+            listing(&json!([{"index": 0, "embedding": vector}]), 3),
             3,
         ),
         (
             (Google, "m"),
             "/v1beta/models/m:batchEmbedContents",
-            json!({"requests": [{"model": "models/m", "content": content}]}),
+            json!({"requests": [{"model": "models/m", "content": content, "taskType": "SEMANTIC_SIMILARITY"}]}),
             json!({"embeddings": [{"values": vector}]}),
             0,
-        ),
-        (
-            (VertexAi, "gemini"),
-            "/publishers/google/models/gemini:embedContent",
-            json!({"content": content}),
-            json!({"embedding": {"values": vector}, "usageMetadata": {"promptTokenCount": 3}}),
-            3,
-        ),
-        (
-            (VertexAi, "m"),
-            "/publishers/google/models/m:predict",
-            json!({"instances": [{"content": "a"}]}),
-            json!({"predictions": [{"embeddings": {"values": vector, "statistics": {"token_count": 3}}}]}),
-            3,
-        ),
-        (
-            (Bedrock, "titan:0"),
-            "/model/titan%3A0/invoke",
-            json!({"inputText": "a"}),
-            json!({"embedding": vector, "inputTextTokenCount": 3}),
-            3,
         ),
     ] {
         let server = Server::scripted(vec![Reply::json(200, &reply)]);
@@ -68,7 +51,7 @@ fn many_texts_go_in_batches_and_come_back_in_order() {
         let texts = seen.body["input"].as_array().unwrap().iter().enumerate().rev();
         let data =
             texts.map(|(at, it)| json!({"index": at, "embedding": [it.as_str().unwrap().len()]}));
-        Reply::json(200, &json!({"data": data.collect::<Value>(), "usage": {"prompt_tokens": 1}}))
+        Reply::json(200, &listing(&data.collect(), 1))
     });
     let long = "x".repeat(150);
     let texts: Vec<_> = (0..150).map(|length| &long[..length]).collect();
@@ -76,7 +59,9 @@ fn many_texts_go_in_batches_and_come_back_in_order() {
     assert_eq!(vectors, (0..150_u8).map(|length| [f32::from(length)]).collect::<Vec<_>>());
     assert_eq!(usage.input, 3);
     assert!(embed((Cohere, "m"), &server, &[]).unwrap().0.is_empty());
-    assert_eq!(embed((Anthropic, "m"), &server, &["a"]).unwrap_err().kind, FaultKind::Refused);
+    for provider in [Anthropic, VertexAi, Bedrock] {
+        assert_eq!(embed((provider, "m"), &server, &["a"]).unwrap_err().kind, FaultKind::Refused);
+    }
     assert_eq!(server.seen().len(), 3);
 }
 
@@ -89,9 +74,13 @@ fn a_missing_or_unsound_vector_is_a_fault() {
         json!([[1], "AA=="]),
         json!([[1], [1e99]]),
     ] {
-        let data: Value =
-            vectors.as_array().unwrap().iter().map(|it| json!({"embedding": it})).collect();
-        let server = Server::scripted(vec![Reply::json(200, &json!({"data": data}))]);
+        let data: Value = vectors
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| json!({"index": 0, "embedding": it}))
+            .collect();
+        let server = Server::scripted(vec![Reply::json(200, &listing(&data, 1))]);
         assert!(embed((Custom, "m"), &server, &["a", "b"]).is_err(), "{vectors}");
     }
 }

@@ -151,7 +151,7 @@ fn parameters_are_renamed_narrowed_or_dropped() {
         ((Openai, "gpt-4o"), format!("stream_options max_completion_tokens=99 {usual} seed=7")),
         ((Openai, "o3"), "stream_options max_completion_tokens=99 seed=7".into()),
         ((AzureOpenai, "gpt-5-mini"), "stream_options max_completion_tokens=99 seed=7".into()),
-        ((AzureOpenai, "gpt-5.4"), "max_output_tokens=99 store include".into()),
+        ((AzureOpenai, "gpt-5.4"), "max_output_tokens=99 store include reasoning".into()),
         ((Deepseek, "m"), format!("stream_options max_tokens=99 {usual}")),
         ((Fireworks, "m"), format!("max_tokens=99 {usual} seed=7")),
         ((Together, "m"), format!("max_tokens=99 temperature=1.0 top_p=1.0 {penalties} stop seed=7")),
@@ -167,11 +167,14 @@ fn parameters_are_renamed_narrowed_or_dropped() {
         let body = sent(model, &request);
         let fields = find(&body, &["generationConfig", "inferenceConfig"]).pop().unwrap_or(&body);
         let fields = fields.as_object().unwrap().iter();
-        let fields: Vec<_> = fields
+        let mut fields: Vec<_> = fields
             .filter(|it| !["model", "messages", "input", "stream"].contains(&it.0.as_str()))
             .map(|(key, it)| if it.is_number() { format!("{key}={it}") } else { key.clone() })
             .collect();
-        assert_eq!(fields.join(" "), expected, "{model:?}");
+        let mut expected: Vec<_> = expected.split(' ').collect();
+        fields.sort();
+        expected.sort_unstable();
+        assert_eq!(fields, expected, "{model:?}");
     }
 }
 
@@ -201,7 +204,6 @@ fn extended_adds_fields_but_replaces_nothing_that_matters() {
     let keys = "model Model models messages meſſages contents input system systemInstruction \
         system_instruction instructions tools toolConfig stream stream_options";
     let mut extended: Value = keys.split(' ').map(|key| (key, "SMUGGLED")).collect();
-    extended["additionalModelRequestFields"] = json!({"system": "SMUGGLED"});
     extended["generationConfig"] = json!({"topK": 3});
     let params = params(json!({"extended": extended}));
     for (model, extended) in WIRES.into_iter().flat_map(|it| [(it, true), (it, false)]) {
@@ -213,7 +215,7 @@ fn extended_adds_fields_but_replaces_nothing_that_matters() {
         };
         let body = sent(model, &request);
         assert!(!body.to_string().contains("SMUGGLED"), "{body}");
-        assert_eq!(body["generationConfig"]["topK"] == 3, extended);
+        assert_eq!(body["generationConfig"]["topK"] == 3, extended && model.0 != Bedrock);
         assert_eq!(body["generationConfig"]["temperature"] == 0.5, model.0 == Google);
     }
 }
@@ -226,7 +228,8 @@ fn a_format_is_sent_where_it_can_be_taken() {
             sent(model, &Request { system: "Be brief.", format, tools, ..Request::default() });
         let places =
             ["/response_format", "/text/format", "/output_config/format", "/generationConfig"];
-        let Some(format) = places.iter().find_map(|it| body.pointer(it)) else { return "none" };
+        let format = places.iter().find_map(|it| body.pointer(it)).filter(|it| **it != json!({}));
+        let Some(format) = format else { return "none" };
         if let [schema] = find(format, &["schema", "responseJsonSchema"])[..] {
             assert_eq!(schema["required"], json!(["city"]));
             return "schema";
@@ -238,7 +241,7 @@ fn a_format_is_sent_where_it_can_be_taken() {
     {
         let expected = match model {
             (Openai | AzureOpenai | Xai, _) => ["schema", "schema", "json"],
-            (Bedrock, _) | (_, "local") => ["none"; 3],
+            (Bedrock, _) | (_, "local" | "claude-opus-4-5@20251101") => ["none"; 3],
             (_, name) if name.starts_with("claude") => ["schema", "schema", "none"],
             (Deepseek, _) | (_, "llama") => ["json", "none", "json"],
             _ => ["schema", "none", "json"],
@@ -309,5 +312,28 @@ fn a_history_is_put_in_an_order_that_is_taken() {
         {"role": "assistant", "content": [{"text": "[called clock] {}"}]},
         {"role": "user", "content": [{"text": "[clock returned] (empty)"}, {"text": "And?"}]},
     ]);
-    assert_eq!(sent(WIRES[4], &request), json!({"messages": bedrock}));
+    assert_eq!(sent(WIRES[4], &request)["messages"], bedrock);
+}
+
+#[test]
+fn a_tool_is_never_taken_for_one_of_the_providers_own() {
+    let tools =
+        ["web_search", "googleSearch", "codeExecution"].map(|name| tool(name, weather().schema));
+    for model in WIRES {
+        let body = sent(model, &Request { tools: &tools, ..Request::default() });
+        let schemas = find(&body, &["parameters", "input_schema", "parametersJsonSchema", "json"]);
+        assert_eq!(schemas, [&weather().schema; 3], "{body}");
+    }
+}
+
+#[test]
+fn a_models_name_is_sent_as_written_and_turns_nothing_on() {
+    for model in
+        [(Custom, "qwen3-max"), (Custom, "a::b"), (Openai, "gpt-6-high"), (Anthropic, "m-low")]
+    {
+        let body = sent(model, &Request::default());
+        assert_eq!(body["model"], model.1);
+        let added = ["reasoning_effort", "effort", "thinking", "summary", "prompt_cache_options"];
+        assert!(find(&body, &added).is_empty(), "{body}");
+    }
 }

@@ -39,24 +39,27 @@ fn bedrock_gets_its_blocks_back_in_order() {
 
 #[test]
 fn gemini_gets_each_signature_back_on_its_part() {
-    let mut expected = original(3, "/candidates/0/content");
-    expected["parts"][3]["functionCall"] = json!({"id": "call_1", "name": "clock", "args": {}});
+    let expected = json!({"role": "model", "parts": [
+        {"text": "Voilà 🌧", "thoughtSignature": "HIDDEN"},
+        original(3, "/candidates/0/content/parts/2"),
+        {"functionCall": {"id": "call_1", "name": "clock", "args": {}}},
+    ]});
     check(WIRES[3], 3, "/contents/1", &expected);
 }
 
 #[test]
-fn deepseek_and_gateways_to_gemini_get_their_fields_back() {
+fn deepseek_and_gateways_get_their_reasoning_back() {
     let expected = original(0, "/choices/0/message");
     check((Provider::Deepseek, "deepseek-flash"), 0, "/messages/1", &expected);
-    check((Provider::Custom, "gemini-3.5-flash"), 0, "/messages/1", &expected);
+    check(WIRES[0], 0, "/messages/1", &expected);
 }
 
 #[test]
-fn openai_gets_its_reasoning_and_phase_back() {
+fn openai_gets_its_reasoning_back() {
     let expected = json!([
         {"role": "user", "content": "Rain?"},
-        original(1, "/output/0"),
-        {"role": "assistant", "content": "Voilà 🌧", "phase": "commentary"},
+        {"type": "reasoning", "encrypted_content": "SIGNED", "summary": []},
+        {"type": "message", "role": "assistant", "content": original(1, "/output/1/content")},
         {"type": "function_call", "call_id": "a", "name": "weather", "arguments": r#"{"city":"Zürich"}"#},
         {"type": "function_call", "call_id": "b", "name": "clock", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "a", "output": "Dry."},
@@ -79,6 +82,11 @@ fn streamed_pieces_of_reasoning_are_joined() {
     let joined = json!([text("ab", "SIGNED".into()), hidden, hidden]);
     assert_eq!(message((Provider::Openrouter, "m"), &deltas)["reasoning_details"], joined);
 
+    let model = (Provider::Openrouter, "m");
+    let whole = json!({"choices": [{"message": {"content": "x", "reasoning_details": joined}}]});
+    let turn = answered(model, Reply::json(200, &whole)).unwrap();
+    assert_eq!(replayed(model, turn)["messages"][1]["reasoning_details"], joined);
+
     let thinking = |text| json!({"type": "thinking", "thinking": [{"type": "text", "text": text}]});
     let deltas = [json!([thinking("a")]), json!([thinking("b")]), json!("x")];
     let content = json!([thinking("ab"), {"type": "text", "text": "x"}]);
@@ -98,7 +106,7 @@ fn another_models_turn_gets_the_stand_in_that_is_demanded() {
     };
     let unsigned = json!(["skip_thought_signature_validator"]);
     assert_eq!(found(WIRES[3]), unsigned);
-    assert_eq!(found((Provider::Custom, "gemini-3.5-flash")), unsigned);
+    assert_eq!(found((Provider::VertexAi, "gemini-4-carbon")), unsigned);
     assert_eq!(found((Provider::Google, "gemini-2.5-pro")), json!([]));
     assert_eq!(found((Provider::Deepseek, "m")), json!([" "]));
 }
@@ -130,16 +138,20 @@ fn the_journals_form_is_fixed() {
                 {"id": "b", "name": "clock", "arguments": {}},
             ],
             "usage": {"input": 30, "output": 7, "cached": 20},
-            "echo": {"provider": "custom", "model": "m", "parts": [
-                {"kept": {"reasoning_content": " THOUGHT\n"}},
-                {"text": 11},
-                {"signature": {"extra_content": {"google": {"thought_signature": "SIGNED"}}}},
-                "call",
-                "call",
-            ]},
+            "echo": {"provider": "custom", "model": "m", "parts": [{"reasoning": " THOUGHT\n"}]},
         }},
         {"tool": {"call": "a", "name": "weather", "text": "Dry."}},
         {"tool": {"call": "b", "name": "clock", "text": "Dry."}},
     ]);
     assert_eq!(json!(conversation(&[Turn::default(), turn])), expected);
+
+    let parts = |wire| {
+        json!(answered(WIRES[wire], replies::of(wire, true)).unwrap())["echo"]["parts"].take()
+    };
+    let hidden = json!({"kept": {"type": "redacted_thinking", "data": "HIDDEN"}});
+    assert_eq!(parts(2), json!([{"signature": "SIGNED"}, {"reasoning": " THOUGHT\n"}, hidden]));
+    assert_eq!(
+        parts(3),
+        json!([{"signature": "HIDDEN"}, {"call": {"id": "a", "signature": "SIGNED"}}])
+    );
 }

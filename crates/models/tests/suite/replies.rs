@@ -53,11 +53,10 @@ fn openai() -> (Value, Value) {
         "prompt_tokens": 30, "completion_tokens": 7, "total_tokens": 37,
         "prompt_tokens_details": {"cached_tokens": 20},
     });
-    let signed = json!({"google": {"thought_signature": "SIGNED"}});
     let message = json!({
         "role": "assistant", "content": "Voilà 🌧", "reasoning_content": " THOUGHT\n",
         "tool_calls": [
-            {"id": "a", "type": "function", "extra_content": signed,
+            {"id": "a", "type": "function",
                 "function": {"name": "weather", "arguments": r#"{"city":"Zürich"}"#}},
             {"id": "b", "type": "function", "function": {"name": "clock", "arguments": "{}"}},
         ],
@@ -70,7 +69,7 @@ fn openai() -> (Value, Value) {
         delta(json!({"content": "Voilà"})),
         delta(json!({"content": " 🌧"})),
         delta(json!({"tool_calls": [
-            {"index": 0, "id": "a", "extra_content": signed, "function": {"name": "weather"}},
+            {"index": 0, "id": "a", "function": {"name": "weather"}},
         ]})),
         delta(json!({"tool_calls": [{"index": 0, "function": {"arguments": r#"{"city":"Zü"#}}]})),
         delta(json!({"tool_calls": [{"index": 0, "function": {"arguments": r#"rich"}"#}}]})),
@@ -90,13 +89,13 @@ fn responses() -> (Value, Value) {
             "content": [{"type": "output_text", "text": "Voilà 🌧"}]},
         {"type": "function_call", "id": "fc_1", "call_id": "a", "name": "weather",
             "arguments": r#"{"city":"Zürich"}"#},
-        {"type": "function_call", "id": "fc_2", "call_id": "b", "name": "clock", "arguments": ""},
+        {"type": "function_call", "id": "fc_2", "call_id": "b", "name": "clock", "arguments": "{}"},
     ]);
     let whole = json!({
-        "object": "response", "status": "completed", "error": null, "output": output,
+        "id": "resp_1", "model": "m", "object": "response", "status": "completed", "error": null, "output": output,
         "usage": {"input_tokens": 30, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 20}},
     });
-    let done = |at: usize| json!({"type": "response.output_item.done", "item": output[at]});
+    let done = |at: usize| json!({"type": "response.output_item.done", "output_index": at, "item": output[at]});
     let events = json!([
         {"type": "response.created", "response": {"status": "in_progress", "output": []}},
         done(0),
@@ -120,9 +119,8 @@ fn anthropic() -> (Value, Value) {
     };
     let content = json!([
         {"type": "thinking", "thinking": " THOUGHT\n", "signature": "SIGNED"},
-        {"type": "text", "text": "Voilà"},
         {"type": "redacted_thinking", "data": "HIDDEN"},
-        {"type": "text", "text": " 🌧"},
+        {"type": "text", "text": "Voilà 🌧"},
         {"type": "tool_use", "id": "a", "name": "weather", "input": {"city": "Zürich"}},
         {"type": "tool_use", "id": "b", "name": "clock", "input": {}},
     ]);
@@ -137,16 +135,19 @@ fn anthropic() -> (Value, Value) {
         delta(0, json!({"type": "thinking_delta", "thinking": "UGHT\n"})),
         delta(0, json!({"type": "signature_delta", "signature": "SIGNED"})),
         {"type": "content_block_stop", "index": 0},
-        start(1, json!({"type": "text", "text": ""})),
-        delta(1, json!({"type": "text_delta", "text": "Voilà"})),
-        start(2, content[2].clone()),
-        start(3, json!({"type": "text", "text": ""})),
-        delta(3, json!({"type": "text_delta", "text": " 🌧"})),
-        start(4, json!({"type": "tool_use", "id": "a", "name": "weather", "input": {}})),
-        delta(4, json!({"type": "input_json_delta", "partial_json": r#"{"city":"Zü"#})),
-        delta(4, json!({"type": "input_json_delta", "partial_json": r#"rich"}"#})),
-        start(5, content[5].clone()),
-        delta(5, json!({"type": "input_json_delta", "partial_json": ""})),
+        start(1, content[1].clone()),
+        {"type": "content_block_stop", "index": 1},
+        start(2, json!({"type": "text", "text": ""})),
+        delta(2, json!({"type": "text_delta", "text": "Voilà"})),
+        delta(2, json!({"type": "text_delta", "text": " 🌧"})),
+        {"type": "content_block_stop", "index": 2},
+        start(3, json!({"type": "tool_use", "id": "a", "name": "weather", "input": {}})),
+        delta(3, json!({"type": "input_json_delta", "partial_json": r#"{"city":"Zü"#})),
+        delta(3, json!({"type": "input_json_delta", "partial_json": r#"rich"}"#})),
+        {"type": "content_block_stop", "index": 3},
+        start(4, content[4].clone()),
+        delta(4, json!({"type": "input_json_delta", "partial_json": ""})),
+        {"type": "content_block_stop", "index": 4},
         {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 7}},
         {"type": "message_stop"},
     ]);
@@ -205,6 +206,7 @@ fn bedrock() -> (Value, Value) {
         ["contentBlockStop", {"contentBlockIndex": 0}],
         delta(1, json!({"reasoningContent": {"redactedContent": "YQ=="}})),
         delta(1, json!({"reasoningContent": {"redactedContent": "YmM="}})),
+        ["contentBlockStop", {"contentBlockIndex": 1}],
         delta(2, json!({"text": "Voilà"})),
         delta(2, json!({"text": " 🌧"})),
         start(3, "a", "weather"),

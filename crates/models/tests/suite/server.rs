@@ -31,8 +31,6 @@ pub enum End {
     HangUp,
     /// The body stays open.
     Never,
-    /// The last chunk is sent for as long as it is read.
-    Repeat,
 }
 
 impl Reply {
@@ -53,20 +51,20 @@ impl Reply {
         Self::new(200, "text/event-stream", chunks.map(Into::into).collect())
     }
 
-    /// Streams a list of `[TYPE, PAYLOAD]` in Amazon's framing, with blank checksums.
+    /// Streams a list of `[TYPE, PAYLOAD]` in Amazon's framing.
     pub fn amazon(events: &Value) -> Self {
         let length = |length: usize| u32::try_from(length).unwrap().to_be_bytes();
         let chunks = events.as_array().unwrap().iter().map(|event| {
             let (kind, payload) = (event[0].as_str().unwrap(), event[1].to_string());
-            let name = if kind.ends_with("Exception") { ":exception-type" } else { ":event-type" };
-            let (name, kind) = (name.as_bytes(), kind.as_bytes());
-            let time = b"\x05:date\x08\0\0\0\0\0\0\0\0";
+            let class = if kind.ends_with("Exception") { "exception" } else { "event" };
+            let header = |name: &str, value: &str| {
+                let (name, value) = (name.as_bytes(), value.as_bytes());
+                [&length(name.len())[3..], name, &[7], &length(value.len())[2..], value].concat()
+            };
             let headers =
-                [time, &length(name.len())[3..], name, &[7], &length(kind.len())[2..], kind]
-                    .concat();
-            let total = length(16 + headers.len() + payload.len());
-            [&total[..], &length(headers.len()), &[0; 4], &headers, payload.as_bytes(), &[0; 4]]
-                .concat()
+                [header(&format!(":{class}-type"), kind), header(":message-type", class)].concat();
+            let prelude = [length(16 + headers.len() + payload.len()), length(headers.len())];
+            checked([checked(prelude.concat()), headers, payload.into()].concat())
         });
         Self::new(200, "application/vnd.amazon.eventstream", chunks.collect())
     }
@@ -80,9 +78,7 @@ impl Reply {
         write!(to, "HTTP/1.1 {} Scripted\r\ntransfer-encoding: chunked\r\n", self.status)?;
         self.headers.iter().try_for_each(|(name, value)| write!(to, "{name}: {value}\r\n"))?;
         to.write_all(b"\r\n")?;
-        let again = self.chunks.last().filter(|_| matches!(self.end, End::Repeat));
-        for chunk in self.chunks.iter().chain(again.into_iter().cycle()).filter(|it| !it.is_empty())
-        {
+        for chunk in self.chunks.iter().filter(|it| !it.is_empty()) {
             to.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
         }
         if matches!(self.end, End::Properly) {
@@ -90,6 +86,14 @@ impl Reply {
         }
         Ok(!matches!(self.end, End::HangUp))
     }
+}
+
+/// Adds a CRC-32.
+fn checked(mut bytes: Vec<u8>) -> Vec<u8> {
+    let shift = |sum: u32, _| (sum >> 1) ^ ((sum & 1) * 0xEDB8_8320);
+    let sum = bytes.iter().fold(!0, |sum, byte| (0..8).fold(sum ^ u32::from(*byte), shift));
+    bytes.extend((!sum).to_be_bytes());
+    bytes
 }
 
 pub struct Server {

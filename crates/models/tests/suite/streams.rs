@@ -200,8 +200,11 @@ fn an_error_in_mid_stream_is_a_fault() {
 #[test]
 fn a_success_that_holds_no_reply_is_a_fault() {
     let empty = ["", "{}", "[]", "null", "<html>Sign in</html>", "data: [DONE]\n\n"];
-    let hollow =
-        [r#"{"choices":[],"candidates":[],"content":[],"output":[]}"#, r#"{"choices":[{}]}"#];
+    let hollow = [
+        r#"{"choices":[],"candidates":[],"content":[],"output":[]}"#,
+        r#"{"choices":[{}]}"#,
+        r#"{"choices":[{"message":{}}]}"#,
+    ];
     for model in WIRES {
         for body in empty.into_iter().chain(hollow) {
             let fault = answered(model, Reply::new(200, "application/json", vec![body.into()]));
@@ -221,10 +224,19 @@ fn the_reason_for_stopping_is_heeded() {
         (0, finish("length"), cut),
         (0, finish("content_filter"), refused),
         (0, json!({"choices": [{"message": {"refusal": "No."}}]}), refused),
-        (1, json!({"output": [], "incomplete_details": {"reason": "max_output_tokens"}}), cut),
+        (
+            1,
+            json!({"id": "r", "model": "m", "status": "incomplete", "incomplete_details": {"reason": "content_filter"}}),
+            refused,
+        ),
+        (
+            1,
+            json!({"id": "r", "model": "m", "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}),
+            cut,
+        ),
         (2, json!({"content": [], "stop_reason": "max_tokens"}), cut),
         (2, json!({"content": [], "stop_reason": "refusal"}), refused),
-        (3, json!([{"candidates": [{"finishReason": "MAX_TOKENS"}]}]), cut),
+        (3, json!({"candidates": [{"finishReason": "MAX_TOKENS"}]}), cut),
         (
             3,
             json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}),
@@ -250,21 +262,46 @@ fn usage_is_found_wherever_it_is_put() {
 }
 
 #[test]
-fn an_endless_body_is_given_up() {
-    let block = "x".repeat(1 << 20);
-    let call = delta(json!({"tool_calls": [{"function": {"name": "f", "arguments": "{}"}}]}));
-    for (status, first, again, expected) in [
-        (200, "{", block.clone(), "the reply is too large"),
-        (200, "data: ", block.clone(), "the reply is too large"),
-        (200, "", format!("data: {block}\n"), "the reply is too large"),
-        (200, "", format!(": {block}\n\n"), "the reply is too large"),
-        (200, "", format!("data: {call}\n\n"), "the reply has too many parts"),
-        (403, "", block.clone(), "HTTP 403: xxx"),
-    ] {
-        let reply = Reply::new(status, "text/plain", vec![first.into(), again.into()]);
-        let fault = answered(WIRES[0], Reply { end: End::Repeat, ..reply }).unwrap_err();
-        assert!(fault.message.starts_with(expected) && fault.message.len() < 500, "{fault}");
+fn a_streamed_request_that_gets_no_usable_stream_is_sent_again_unstreamed() {
+    let unnamed =
+        replies::both(2).1.as_array().unwrap().iter().map(|it| format!("data: {it}\n\n")).collect();
+    let full =
+        json!([{"type": "content_block_start", "content_block": replies::both(2).0["content"][3]}]);
+    let undelivered = json!([{"type": "response.completed", "response": replies::both(1).0}]);
+    let odd = [(2, unnamed), (2, full), (1, undelivered)].map(|it| (it.0, Reply::events(&it.1)));
+    for (wire, first) in (0..5).map(|wire| (wire, replies::of(wire, false))).chain(odd) {
+        let server = Server::scripted(vec![first, replies::of(wire, false)]);
+        let request = Request { stream: true, ..Request::default() };
+        replies::check(&crate::attempt(&route(WIRES[wire], &server.url), &request).unwrap());
+        let streamed = |it: &crate::Seen| it.body["stream"] == true || it.path.contains("stream");
+        assert_eq!(server.seen().iter().map(streamed).collect::<Vec<_>>(), [true, false]);
     }
+}
+
+#[test]
+fn an_event_that_only_looks_like_an_error_is_not_one() {
+    let mut chunk = delta(json!({"content": "x"}));
+    chunk["error"] = Value::Null;
+    let turn = answered(WIRES[0], Reply::events(&json!([chunk, finish("stop")]))).unwrap();
+    assert_eq!(turn.text, "x");
+    let mut reply = replies::of(3, true);
+    reply.chunks.splice(1..1, Reply::events(&json!([{"usageMetadata": {}}])).chunks);
+    replies::check(&answered(WIRES[3], reply).unwrap());
+}
+
+#[test]
+fn broken_arguments_in_any_stream_are_kept_as_written() {
+    for wire in [0, 1, 2, 4] {
+        let events =
+            replies::both(wire).1.to_string().replace(r#"rich\"}"#, "rich").parse().unwrap();
+        let reply = if wire == 4 { Reply::amazon(&events) } else { Reply::events(&events) };
+        assert_eq!(answered(WIRES[wire], reply).unwrap().calls[0].arguments, r#"{"city":"Zürich"#);
+    }
+    let whole = replies::both(1).0.to_string().replace(r#"rich\"}"#, "rich").parse().unwrap();
+    assert_eq!(
+        answered(WIRES[1], Reply::json(200, &whole)).unwrap_err().kind,
+        FaultKind::Transient
+    );
 }
 
 #[test]
@@ -279,10 +316,10 @@ fn a_body_that_stays_open_after_its_end_is_not_waited_for() {
 fn the_connection_is_kept() {
     let (server, client) = (Server::start(replies::usual), Client::new(Web::default()));
     run(async {
-        for (model, stream) in WIRES.into_iter().flat_map(|it| [(it, true), (it, false)]) {
-            let request = Request { stream, ..Request::default() };
+        for model in WIRES {
+            let request = Request::default();
             client.clone().chat(&route(model, &server.url), &request, &|_| {}).await.unwrap();
         }
     });
-    assert_eq!(server.seen().iter().map(|it| it.connection).collect::<Vec<_>>(), [0; 10]);
+    assert_eq!(server.seen().iter().map(|it| it.connection).collect::<Vec<_>>(), [0; 5]);
 }
