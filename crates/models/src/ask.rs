@@ -121,9 +121,9 @@ impl<'a> Ask<'a> {
         }
     }
 
-    /// Returns the name that genai is told. The real one is in the URL or in [`Self::fields`].
-    ///
-    /// Given that, genai would cut off an ending such as `-max`, and turn off OpenAI's cache.
+    /// Returns the model's name for genai, which picks its behaviour by it. The real name goes in
+    /// the URL or in [`Self::fields`], as genai would cut off an ending such as `-max`, and turn
+    /// off OpenAI's cache.
     pub fn alias(&self) -> &str {
         let model = self.route.model.as_str();
         match self.wire {

@@ -9,6 +9,7 @@ mod reasoning;
 mod replies;
 mod schemas;
 mod server;
+mod speed;
 mod streams;
 
 use std::cell::RefCell;
