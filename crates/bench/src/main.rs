@@ -1,8 +1,9 @@
 //! Measures Warrant beside its peers, and as its ledger grows. `bench/run` builds and starts it.
 //!
-//! [`data`] makes the records, [`warrant`] and [`peers`] turn calls into probes, [`harness`] times
-//! them, and [`tables`] holds the rows and their targets. Only Linux is supported.
+//! [`data`] makes the records, [`warrant`], [`agent`] and [`peers`] turn calls into probes,
+//! [`harness`] times them, and [`tables`] holds the rows and their targets. Only Linux is supported.
 
+mod agent;
 mod data;
 mod harness;
 mod peers;

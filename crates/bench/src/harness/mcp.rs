@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::process::{ChildStdin, ChildStdout};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -56,16 +56,14 @@ impl Server {
     fn connect(&self) -> Result<(Client, Sample)> {
         let log = self.sandbox.path("server.log");
         let mut command = self.sandbox.command(&self.arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
+        command.stderr(File::create(&log)?);
         let hello = json!({
             "protocolVersion": "2025-06-18",
             "capabilities": {},
             "clientInfo": {"name": "bench", "version": "1"},
         });
         let start = Instant::now();
-        let mut service = Service::start(&mut command)?;
-        let input = service.0.stdin.take().context("no pipe to the server")?;
-        let output = BufReader::new(service.0.stdout.take().context("no pipe from the server")?);
+        let (service, input, output) = Service::piped(&mut command)?;
         let mut client = Client { service, input, output, log, last_id: 0 };
         let (sample, _) = client.exchange("initialize", &hello, start)?;
         client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;

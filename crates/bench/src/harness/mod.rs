@@ -1,6 +1,7 @@
 //! Starting programs, timing their calls and checking their answers.
 
 pub mod mcp;
+pub mod model;
 pub mod peak;
 mod sample;
 mod sandbox;

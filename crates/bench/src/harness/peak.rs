@@ -17,13 +17,19 @@ const FLAG: &str = "--report-peak";
 
 /// Runs the sandbox's program, and returns its cost and its peak resident memory in KiB.
 pub fn run(sandbox: &Sandbox, arguments: &[String], expect: &Expect) -> Result<(Sample, u64)> {
+    let (sample, peak, output) = output(sandbox, arguments)?;
+    expect.check(&output)?;
+    Ok((sample, peak))
+}
+
+/// Like [`run`], and returns the output for the caller to check.
+pub fn output(sandbox: &Sandbox, arguments: &[String]) -> Result<(Sample, u64, String)> {
     let lead = [OsStr::new(FLAG), sandbox.program().as_os_str()];
     let arguments = lead.into_iter().chain(arguments.iter().map(OsStr::new));
     let report = sandbox.with_program(env::current_exe()?).run(arguments)?;
     let (cpu, wall, peak, output): (Duration, Duration, u64, String) =
         serde_json::from_str(&report)?;
-    expect.check(&output)?;
-    Ok((Sample { cpu, wall, bytes: output.len() }, peak))
+    Ok((Sample { cpu, wall, bytes: output.len() }, peak, output))
 }
 
 /// Does the copy's part, if this process is one.

@@ -1,6 +1,7 @@
 //! A process that outlives a call, and its CPU clock.
 
-use std::process::{Child, Command};
+use std::io::BufReader;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -12,11 +13,26 @@ use nix::unistd::Pid;
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// A server or daemon. Dropping it ends it.
-pub struct Service(pub(super) Child);
+pub struct Service(Child);
 
 impl Service {
     pub fn start(command: &mut Command) -> Result<Self> {
         Ok(Self(command.spawn().with_context(|| format!("cannot start {command:?}"))?))
+    }
+
+    /// Starts one that is spoken to on stdio.
+    pub fn piped(command: &mut Command) -> Result<(Self, ChildStdin, BufReader<ChildStdout>)> {
+        let mut service = Self::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+        let input = service.0.stdin.take().context("no pipe to the server")?;
+        let output = service.0.stdout.take().context("no pipe from the server")?;
+        Ok((service, input, BufReader::new(output)))
+    }
+
+    /// Returns its peak resident memory so far, in KiB.
+    pub fn peak(&self) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.context("the process has ended")?.trim().parse()?)
     }
 
     /// Returns the CPU time of its threads so far. Processes that it starts are not counted.

@@ -2,6 +2,7 @@
 //!
 //! A peer is seeded anew for each row. `bench/run` holds their versions.
 
+pub mod agents;
 pub mod aitp;
 pub mod beads;
 pub mod chainlink;
@@ -27,11 +28,16 @@ pub struct Peer {
 impl Peer {
     /// Returns an empty sandbox for the peer, or `None` if it is not there to measure.
     pub fn sandbox(&self, options: &Options) -> Result<Option<Sandbox>> {
+        self.sandbox_with("", options)
+    }
+
+    /// Like [`sandbox`](Self::sandbox), in a folder of its own for each suffix.
+    pub fn sandbox_with(&self, suffix: &str, options: &Options) -> Result<Option<Sandbox>> {
         let program = match self.program {
             Some(program) => Some(options.peers.join(program)).filter(|path| path.exists()),
             None => options.aitp.first().map(Into::into),
         };
-        let folder = options.scratch.join(self.name.to_lowercase().replace(' ', "-"));
+        let folder = options.scratch.join(self.name.to_lowercase().replace(' ', "-") + suffix);
         program.map(|program| Sandbox::at(folder, program).emptied()).transpose()
     }
 }

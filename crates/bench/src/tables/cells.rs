@@ -27,6 +27,11 @@ pub fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
+/// Returns KiB as millions of bytes.
+pub fn megabytes(kibibytes: u64) -> f64 {
+    f64::from(u32::try_from(kibibytes).unwrap_or(u32::MAX)) * 1024.0 / 1e6
+}
+
 /// Returns a number to about three digits.
 pub fn figure(number: f64) -> String {
     let decimals = usize::from(number < 100.0) + usize::from(number < 10.0);

@@ -1,9 +1,11 @@
 //! The rows, their targets, and the Markdown that reports them.
 
+mod agents;
 mod cells;
 mod growth;
 mod hooks;
 mod rebuild;
+mod scale;
 mod switch;
 mod validate;
 mod versus;
@@ -21,6 +23,8 @@ pub fn print(options: &Options) -> Result<()> {
         switch::names(),
         validate::names(),
         hooks::names(),
+        agents::names(),
+        scale::names(),
     ];
     let all = names.concat();
     if let Some(part) = options.rows.iter().find(|part| !all.iter().any(|n| n.contains(*part))) {
@@ -33,6 +37,8 @@ pub fn print(options: &Options) -> Result<()> {
         switch::print,
         validate::print,
         hooks::print,
+        agents::print,
+        scale::print,
     ]) {
         if names.iter().any(|name| options.wants(name)) {
             print(options)?;
