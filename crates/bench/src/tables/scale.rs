@@ -15,7 +15,7 @@ const CONCURRENT: &str = "agents/concurrent";
 const RUNS: usize = 1000;
 const MOST_MEGABYTES: f64 = 300.0;
 /// The longest wait for all the runs to reach the model.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 const JOURNAL: &str = "agents/journal";
 const EARLY: usize = 10;

@@ -1,4 +1,4 @@
-"""What the peers' agents share: the tool, the in-process model's script, and the way they are asked.
+"""What the peers' agents share: the tool, the fake model's script, and the way they are asked.
 
 The argument is the model's base URL. Without one, the model is a fake in this process.
 """

@@ -49,7 +49,8 @@ agent = Agent(
 def run(session: str, prompt: str) -> str:
     store = SQLiteSession(session, script.DATABASE)
     try:
-        return Runner.run_sync(agent, prompt, session=store, max_turns=script.MOST_STEPS).final_output
+        result = Runner.run_sync(agent, prompt, session=store, max_turns=script.MOST_STEPS)
+        return result.final_output
     finally:
         store.close()
 
