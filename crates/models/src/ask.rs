@@ -7,7 +7,7 @@ use warrant_aaif::model::{Number, Whole};
 use crate::history::{history, tool_name};
 use crate::schema::{self, Dialect};
 use crate::wire::{Wire, version};
-use crate::{Format, Provider, Request, Route};
+use crate::{Fault, Format, Provider, Request, Route};
 
 /// The keys that `extended` may not set in any wire format, as [`squash`] spells them.
 const PROTECTED: &str = "model models modelid messages contents input prompt promptvariables \
@@ -270,6 +270,23 @@ impl<'a> Ask<'a> {
             _ => None,
         });
         thinking.filter(|thinking| thinking["type"] != "disabled")
+    }
+
+    /// Refuses a field of `extended` that genai would leave out, as it may be a guardrail.
+    pub fn check(&self) -> Result<(), Fault> {
+        let is_lost = |(key, value): &(&str, &Value)| match (self.wire, self.route.provider) {
+            (Wire::Bedrock, _) => {
+                *key != "additionalModelRequestFields"
+                    || self.thinking().is_none()
+                    || value.as_object().is_some_and(|fields| fields.len() > 1)
+            }
+            pair => pair == (Wire::Anthropic, Provider::VertexAi),
+        };
+        self.extended().find(is_lost).map_or(Ok(()), |(key, _)| {
+            Err(Fault::refused(format!(
+                "`{key}` in `params.extended` cannot be sent to this provider; remove it, or use a gateway"
+            )))
+        })
     }
 
     /// Returns the fields of `extended` that may be sent.

@@ -38,6 +38,7 @@ impl Client {
         on_text: &dyn Fn(&str),
     ) -> Result<Turn, Fault> {
         let (mut ask, mut left) = (Ask::new(route, request), CONCESSIONS);
+        ask.check()?;
         loop {
             let mut draft = Draft::new(ask.wire, on_text);
             let outcome = match ask.stream {

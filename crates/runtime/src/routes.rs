@@ -95,9 +95,9 @@ impl Router<'_> {
         }
         for error in unusable {
             if routes.is_empty() {
-                needs.lacks(error)
+                needs.lacks(error);
             } else {
-                needs.warn(format!("{}, so it is left out", error.message))
+                needs.warn(format!("{}, so it is left out", error.message));
             }
         }
         let price = |route: &Route| {
@@ -106,7 +106,7 @@ impl Router<'_> {
         match model.routing_strategy {
             Some(Routing::Cost) => routes.sort_by(|a, b| price(a).total_cmp(&price(b))),
             Some(Routing::Quality) => {
-                routes.sort_by_key(|route| std::cmp::Reverse(route.facts.quality))
+                routes.sort_by_key(|route| std::cmp::Reverse(route.facts.quality));
             }
             _ => {}
         }

@@ -233,7 +233,7 @@ impl Shift<'_> {
                 None => return fault.map_or(Ok(()), Err),
                 Some(Err(error)) => fault = Some(error),
                 Some(Ok(job)) => {
-                    handled.extend(job.inspect(|job| (self.tell)(Progress::Ended(job))))
+                    handled.extend(job.inspect(|job| (self.tell)(Progress::Ended(job))));
                 }
             }
         }
@@ -335,7 +335,7 @@ impl Shift<'_> {
         let crew = Rc::new(runtime.prepare(bundle, options.clone()).map_err(refusal)?);
         crew.expect_ready(runtime).map_err(refusal)?;
         crew.needs.warnings.iter().for_each(|need| {
-            (self.tell)(Progress::Warning(&format!("{}: {}", need.agent, need.message)))
+            (self.tell)(Progress::Warning(&format!("{}: {}", need.agent, need.message)));
         });
         self.crews.borrow_mut().insert(name.into(), crew.clone());
         Ok(crew)

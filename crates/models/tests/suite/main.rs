@@ -9,7 +9,6 @@ mod reasoning;
 mod replies;
 mod schemas;
 mod server;
-mod speed;
 mod streams;
 
 use std::cell::RefCell;

@@ -213,9 +213,15 @@ fn extended_adds_fields_but_replaces_nothing_that_matters() {
             extended,
             ..Request::default()
         };
+        if extended && model.0 == Bedrock {
+            let server = Server::start(replies::usual);
+            let fault = attempt(&route(model, &server.url), &request).unwrap_err();
+            assert!(fault.message.contains("`generationConfig` in `params.extended`"), "{fault}");
+            continue;
+        }
         let body = sent(model, &request);
         assert!(!body.to_string().contains("SMUGGLED"), "{body}");
-        assert_eq!(body["generationConfig"]["topK"] == 3, extended && model.0 != Bedrock);
+        assert_eq!(body["generationConfig"]["topK"] == 3, extended);
         assert_eq!(body["generationConfig"]["temperature"] == 0.5, model.0 == Google);
     }
 }

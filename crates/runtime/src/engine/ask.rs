@@ -40,7 +40,7 @@ impl Task<'_> {
         self.begin(name, what.into(), Value::Null)?;
         let show = |text: &str| {
             if shows {
-                (runtime.observer)(Event::Text(text))
+                (runtime.observer)(Event::Text(text));
             }
         };
         let attempt = async |route: &Route| {
@@ -124,7 +124,7 @@ impl Task<'_> {
             match (backoff, fault.retry_after) {
                 (Some(pause), None) => queue.push_front((route, failures + 1, pause)),
                 (Some(_), Some(pause)) if self.can_wait(pause) => {
-                    queue.push_back((route, failures + 1, pause))
+                    queue.push_back((route, failures + 1, pause));
                 }
                 _ => faults.push(said.clone()),
             }
@@ -137,7 +137,7 @@ impl Task<'_> {
                 self.notice(&format!(
                     "{said}; trying {}",
                     if **next == route.name { "again" } else { next }
-                ))
+                ));
             });
         }
         Err(match faults.is_empty() {

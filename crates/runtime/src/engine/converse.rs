@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use warrant_aaif::model::{OutputFormat, ResponseFormat, Whole, each};
 use warrant_document::{Schema, quote};
-use warrant_models::{Format, Message, Request, Turn};
+use warrant_models::{Call, Format, Message, Request, Turn};
 
 use super::call::Outcome;
 use super::{Event, Flow, Stop, Task};
@@ -71,18 +71,7 @@ impl Task<'_> {
             let turn = self.turn(&name, &system, &messages, &specs).await?;
             let (calls, text, is_cut) = (turn.calls.clone(), Value::from(&*turn.text), turn.cut);
             messages.push(Message::Assistant(turn));
-            let called = calls
-                .iter()
-                .enumerate()
-                .map(|(index, call)| self.call(format!("{name}.{index}"), call, &tools, &messages));
-            let mut outcomes: Vec<_> = stream::iter(called.enumerate())
-                .map(async |(index, call)| (index, Box::pin(call).await))
-                .buffer_unordered(PARALLEL_CALLS)
-                .collect()
-                .await;
-            outcomes.sort_by_key(|(index, _)| *index);
-            let outcomes: Vec<Outcome> =
-                Stop::gather(outcomes.into_iter().map(|(_, outcome)| outcome).collect())?;
+            let outcomes = self.call_all(&name, &calls, &tools, &messages).await?;
             if let Some(refused) = outcomes.iter().find(|outcome| outcome.breach) {
                 self.allow(Objection::Breach(refused.text.clone()), &mut repairs)?;
             }
@@ -95,7 +84,7 @@ impl Task<'_> {
                     .with("variables", json!({"iteration": n + 1}))
             };
             let handoff = self.handoff_due(&name, seen).await?;
-            let answered = |(call, outcome): (warrant_models::Call, Outcome)| Message::Tool {
+            let answered = |(call, outcome): (Call, Outcome)| Message::Tool {
                 call: call.id,
                 name: call.name,
                 text: outcome.text,
@@ -136,6 +125,25 @@ impl Task<'_> {
             message,
             "raise its `orchestration.max_iterations`, and start a new run",
         ))
+    }
+
+    /// Carries out one turn's calls side by side, and returns their outcomes in order.
+    async fn call_all(
+        &self,
+        turn: &str,
+        calls: &[Call],
+        tools: &[Rc<Tool>],
+        before: &[Message],
+    ) -> Flow<Vec<Outcome>> {
+        let mut outcomes: Vec<_> = stream::iter(calls.iter().enumerate())
+            .map(async |(n, call)| {
+                (n, Box::pin(self.call(format!("{turn}.{n}"), call, tools, before)).await)
+            })
+            .buffer_unordered(PARALLEL_CALLS)
+            .collect()
+            .await;
+        outcomes.sort_by_key(|(n, _)| *n);
+        Stop::gather(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
     async fn turn(

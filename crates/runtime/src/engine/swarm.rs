@@ -176,7 +176,7 @@ impl<'a> Task<'a> {
             ));
         }
         failures.iter().for_each(|failure| {
-            self.notice(&format!("it goes on without one subagent: {}", failure.message))
+            self.notice(&format!("it goes on without one subagent: {}", failure.message));
         });
         Ok(ballots)
     }

@@ -128,7 +128,7 @@ impl<'a> Task<'a> {
                 }
                 Err(Stop::Failed(failure)) => {
                     // A run that is resumed can fail again, and that is news too.
-                    let name = (0..)
+                    let name = (0..u32::MAX)
                         .map(|n| format!("on_error{n}"))
                         .find(|name| task.trace(name).attempts == 0)
                         .unwrap_or_default();

@@ -138,7 +138,7 @@ impl<'a> Task<'a> {
                 given.for_each(|(field, value)| {
                     _ = kept
                         .as_object_mut()
-                        .map(|members| members.insert(field.clone(), value.clone()))
+                        .map(|members| members.insert(field.clone(), value.clone()));
                 });
                 input = agent.admit(kept).unwrap_or(input);
             }
@@ -242,7 +242,7 @@ impl<'a> Task<'a> {
                             self.notice(&format!(
                                 "the handoff to {} counts as false: {why}",
                                 quote(&rule.target_agent)
-                            ))
+                            ));
                         });
                         false
                     })

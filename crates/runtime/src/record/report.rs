@@ -110,7 +110,7 @@ impl Journal {
                 step.millis = Some(entry.at.as_millisecond() - step.began.as_millisecond());
                 match entry.fact.clone() {
                     Fact::Done { value, spent, .. } => {
-                        (step.outcome, step.spent) = (Some(value), spent)
+                        (step.outcome, step.spent) = (Some(value), spent);
                     }
                     Fact::Undone { why, .. } => step.undone = Some(why),
                     _ => {}

@@ -215,9 +215,11 @@ impl Credential {
         let labels: Vec<_> = request.url().host_str().unwrap_or_default().split('.').collect();
         let scopes: Vec<_> = each(&self.auth.scopes).map(String::as_str).collect();
         let (region, service) = match (&scopes[..], &labels[..]) {
-            ([region, service], _) => (*region, *service),
+            ([region, service], _)
+            | (_, [.., region, service @ ("es" | "aoss"), "amazonaws", "com"]) => {
+                (*region, *service)
+            }
             (_, [.., "lambda-url", region, "on", "aws"]) => (*region, "lambda"),
-            (_, [.., region, service @ ("es" | "aoss"), "amazonaws", "com"]) => (*region, *service),
             (_, [.., service, region, "amazonaws", "com"]) if region.contains('-') => {
                 (*region, *service)
             }

@@ -51,7 +51,7 @@ impl Operation {
 
     /// Returns whether an argument has a say in the host, which is then checked at each call.
     fn has_varying_host(&self) -> bool {
-        self.template.splitn(4, ['/', '?']).nth(2).is_some_and(|host| host.contains('{'))
+        self.template.split(['/', '?']).nth(2).is_some_and(|host| host.contains('{'))
     }
 
     pub fn expect_granted(&self, runtime: &Runtime, grant: &Grant) -> Result<()> {

@@ -64,7 +64,7 @@ impl Runtime {
 
     pub(crate) fn count_result(&self, agent: &Agent, tool: &Tool, text: &str) {
         self.window(agent, tool, |window, _| {
-            window.0.push_back((Instant::now(), 0, text.len() as u64 / BYTES_PER_TOKEN))
+            window.0.push_back((Instant::now(), 0, text.len() as u64 / BYTES_PER_TOKEN));
         });
     }
 }

@@ -138,7 +138,7 @@ impl Address {
                     .annotations
                     .as_ref()
                     .is_some_and(|hints| hints.read_only_hint == Some(true)),
-            remote: Remote::Mcp(self.clone(), tool.name.to_string()),
+            remote: Remote::Mcp(Box::new(self.clone()), tool.name.to_string()),
             description: tool.description.as_deref().unwrap_or_default().into(),
             schema: json!(tool.input_schema),
             name: tool.name.into(),

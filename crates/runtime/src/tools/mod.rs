@@ -60,7 +60,7 @@ pub(crate) enum Way {
 pub(crate) enum Remote {
     Command(String),
     Http(Box<http::Operation>),
-    Mcp(mcp::Address, String),
+    Mcp(Box<mcp::Address>, String),
 }
 
 /// The tools that the runtime carries out itself.
@@ -113,11 +113,11 @@ impl Tool {
     fn new(
         name: String,
         description: String,
-        schema: Value,
+        schema: &Value,
         way: Way,
         effect: Effect,
     ) -> Result<Self> {
-        let parameters = Schema::of_user(&schema)
+        let parameters = Schema::of_user(schema)
             .map_err(|why| Error::new(format!("the schema of {}: {why}", quote(&name)), ""))?;
         let target = match &way {
             Way::Remote(Remote::Command(line)) => line.clone(),
@@ -146,7 +146,7 @@ impl Tool {
 
     pub fn own(own: Own, description: String, schema: Value) -> Self {
         let effect = if own == Own::Write { Effect::Settles } else { Effect::Reads };
-        Self::new(own.name().into(), description, schema, Way::Own(own), effect)
+        Self::new(own.name().into(), description, &schema, Way::Own(own), effect)
             .expect("our schemas are sound")
     }
 
@@ -155,7 +155,7 @@ impl Tool {
         Self::new(
             tool.name.into(),
             tool.description.into(),
-            tool.schema,
+            &tool.schema,
             Way::Own(Own::Ledger),
             effect,
         )
@@ -231,7 +231,7 @@ pub(crate) fn host_of(bound: &str) -> Option<HostName> {
 /// What is known of a declared tool before any server is asked.
 enum Plan {
     Ready(Way),
-    Mcp(mcp::Address, model::Tool),
+    Mcp(Box<mcp::Address>, model::Tool),
     Openapi(model::Tool),
 }
 
@@ -277,7 +277,7 @@ fn plan(
             operation.expect_granted(runtime, grant)?;
             Plan::Ready(Way::Remote(Remote::Http(Box::new(operation))))
         }
-        Protocol::Mcp => Plan::Mcp(mcp::Address::of(runtime, &tool, grant)?, tool),
+        Protocol::Mcp => Plan::Mcp(Box::new(mcp::Address::of(runtime, &tool, grant)?), tool),
         Protocol::Openapi if tool.endpoint.is_none() => {
             return Err(unbound("it has no description of its API"));
         }
@@ -354,7 +354,7 @@ async fn expand(runtime: &Runtime, agent: &Agent, declared: &model::Tool) -> Res
         Tool::new(
             declared.name.clone(),
             declared.description.clone(),
-            schema,
+            &schema,
             way,
             if reads { Effect::Reads } else { Effect::Writes },
         )
@@ -416,7 +416,7 @@ async fn expand(runtime: &Runtime, agent: &Agent, declared: &model::Tool) -> Res
         Tool::new(
             safe(&format!("{prefix}{}", one.name)),
             one.description,
-            one.schema,
+            &one.schema,
             Way::Remote(one.remote),
             effect,
         )

@@ -56,7 +56,7 @@ impl Render for Stopped<'_> {
                 "{} {}",
                 out.paint(style::BAD, "error:"),
                 line(&error.message, 2000)
-            ))
+            ));
         });
         for wait in &report.waits {
             out.line(format_args!(
@@ -128,14 +128,14 @@ impl Render for Listing {
 }
 
 #[derive(Serialize)]
-pub struct Steps {
+pub struct Course {
     #[serde(flatten)]
     pub report: Report,
     pub input: Value,
     pub steps: Vec<Step>,
 }
 
-impl Render for Steps {
+impl Render for Course {
     fn render(&self, out: &mut Text) {
         out.line(format_args!(
             "{}, {}",
@@ -259,7 +259,7 @@ impl Render for Vec<Listed> {
         self.is_empty().then(|| {
             out.line(
                 "There is no agent in agents/. `warrant agent new NAME` prints one to start from.",
-            )
+            );
         });
     }
 }

@@ -1,6 +1,7 @@
 //! A scripted model and scripted services on loopback, and agents that use them.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
@@ -69,7 +70,7 @@ pub enum Reply {
     HangUp,
 }
 
-pub fn says(text: impl ToString) -> Reply {
+pub fn says(text: impl Display) -> Reply {
     Reply::Chat(json!({"role": "assistant", "content": text.to_string()}))
 }
 
@@ -85,7 +86,7 @@ pub fn once(request: &Request, wanted: &[(&str, Value)]) -> Reply {
     if request.turn() == 0 { calls(wanted) } else { says(request.said("tool").join("|")) }
 }
 
-pub fn http(status: u16, body: impl ToString) -> Reply {
+pub fn http(status: u16, body: impl Display) -> Reply {
     Reply::Http(status, Vec::new(), body.to_string())
 }
 
@@ -257,7 +258,7 @@ impl Stage {
             match member {
                 Value::Null => _ = agent.as_object_mut().unwrap().remove(&key),
                 Value::Object(more) if key == "model" => {
-                    agent[key].as_object_mut().unwrap().extend(more)
+                    agent[key].as_object_mut().unwrap().extend(more);
                 }
                 member => agent[key] = member,
             }
@@ -331,8 +332,8 @@ impl Stage {
 #[track_caller]
 pub fn report(command: &mut Command) -> Value {
     let output = command.output().unwrap();
-    let report: Value =
-        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
+    let report: Value = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
     assert_eq!(output.status.code(), Some(i32::from(report["status"] != "completed")), "{report}");
     report
 }

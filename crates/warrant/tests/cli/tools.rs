@@ -269,9 +269,10 @@ fn each_scope_of_memory_lasts_as_long_as_it_should() {
 
 #[test]
 fn memory_is_searched_by_its_strategy_and_expires() {
-    let stage = Stage::new(|request| match request.is_chat() {
-        true => obedient(request),
-        false => {
+    let stage = Stage::new(|request| {
+        if request.is_chat() {
+            obedient(request)
+        } else {
             let is_animal = request.body.contains("otter") || request.body.contains("mammal");
             let vector = if is_animal { [1.0, 0.0] } else { [0.0, 1.0] };
             http(

@@ -11,7 +11,7 @@ use crate::scripted::{Reply, Request, Stage, answer, calls, http, says, soon};
 fn team(names: &[&str], script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Stage {
     let stage = Stage::new(script);
     names.iter().for_each(|name| {
-        stage.agent(name, json!({"runtime": {"max_retries": 0, "concurrency": 9}}))
+        stage.agent(name, json!({"runtime": {"max_retries": 0, "concurrency": 9}}));
     });
     stage
 }

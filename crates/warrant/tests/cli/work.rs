@@ -20,8 +20,8 @@ fn goal(stage: &Stage) -> (String, String) {
 #[track_caller]
 fn work(stage: &Stage, more: &[&str]) -> Value {
     let output = stage.output(&[&["--json", "work"], more].concat());
-    let worked: Value =
-        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
+    let worked: Value = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
     assert_eq!(output.status.success(), worked["stopped"] != "unfinished", "{worked:#}");
     worked
 }

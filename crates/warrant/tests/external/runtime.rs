@@ -79,8 +79,10 @@ fn examples(request: &Request) -> Reply {
     }
 }
 
-#[test]
-fn the_four_official_examples_run_to_the_end() {
+const KEYS: [&str; 3] = ["FETCH_API_KEY", "SENDGRID_API_KEY", "GITHUB_TOKEN"];
+
+/// Returns a workspace with the official examples, the subagents that they lack, and their grants.
+fn with_examples() -> Stage {
     let stage = Stage::new(examples);
     let url = |path: &str| stage.server.url(path);
     let provider = |name| {
@@ -131,13 +133,18 @@ fn the_four_official_examples_run_to_the_end() {
     ] {
         grant.args(["--bind", &format!("{name}={target}")]);
     }
-    let keys = ["FETCH_API_KEY", "SENDGRID_API_KEY", "GITHUB_TOKEN"];
-    succeed(grant.args(keys.map(|key| format!("--allow-secret={key}@{}", stage.server.host))));
+    succeed(grant.args(KEYS.map(|key| format!("--allow-secret={key}@{}", stage.server.host))));
+    stage
+}
+
+#[test]
+fn the_four_official_examples_run_to_the_end() {
+    let stage = with_examples();
     let run = |arguments: &[&str]| {
         report(
             stage
                 .command(&[&["--json", "agent"], arguments].concat())
-                .envs(keys.map(|key| (key, "a-key"))),
+                .envs(KEYS.map(|key| (key, "a-key"))),
         )
     };
     let start = |name, input: Value| run(&["run", name, "--input", &input.to_string()]);

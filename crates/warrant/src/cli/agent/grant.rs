@@ -113,11 +113,11 @@ impl RevokeArgs {
             ));
         }
         terminal::say(|out| {
-            out.line(format_args!("Took back all that {} was granted.", path.display()))
+            out.line(format_args!("Took back all that {} was granted.", path.display()));
         });
-        global
-            .json
-            .then(|| terminal::data(&format!("{}\n", serde_json::json!({"id": path}))))
-            .unwrap_or(Ok(()))
+        if global.json {
+            return terminal::data(&format!("{}\n", serde_json::json!({"id": path})));
+        }
+        Ok(())
     }
 }

@@ -85,7 +85,7 @@ impl Site {
         let shown = Shown::default();
         let line = shown.clone();
         let dim = |said: String| {
-            terminal::say(|out| out.line(out.paint(style::DIM, text::line(&said, 1000))))
+            terminal::say(|out| out.line(out.paint(style::DIM, text::line(&said, 1000))));
         };
         self.runtime.observer = Box::new(move |event| match event {
             Event::Text(piece) => {
@@ -98,7 +98,7 @@ impl Site {
                     .chars()
                     .last()
                     .filter(|&last| last != '\n')
-                    .map(|_| terminal::data("\n"))
+                    .map(|_| terminal::data("\n"));
             }
             _ if is_quiet => {}
             Event::Started { run, agent } => dim(format!("run {run} of {agent}")),

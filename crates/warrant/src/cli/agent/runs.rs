@@ -8,7 +8,7 @@ use warrant_runtime::{Signal, Status};
 use warrant_work::refusal;
 
 use crate::cli::Global;
-use crate::render::runs::{Listing, Steps};
+use crate::render::runs::{Course, Listing};
 use crate::terminal;
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ impl Named {
     pub fn steps(&self, global: &Global) -> Result<()> {
         let journal = global.site()?.runtime.runs.read(&self.run).map_err(refusal)?;
         terminal::print(
-            &Steps {
+            &Course {
                 report: journal.report(),
                 input: journal.input().clone(),
                 steps: journal.steps(),
