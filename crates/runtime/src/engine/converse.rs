@@ -195,8 +195,10 @@ impl Task<'_> {
             .map_err(|error| Stop::because("tool")(runtime.with_advice(error, &self.agent.source)))?
             .clone();
         let work = runtime.ledger.as_ref().zip(self.run.journal.opening.work.as_ref());
-        let ledgers =
-            work.into_iter().flat_map(|(ledger, work)| ledger.tools(work)).map(Tool::of_ledger);
+        let ledgers = work
+            .into_iter()
+            .flat_map(|(ledger, work)| ledger.tools(work))
+            .map(|tool| Tool::of_ledger(&tool));
         for tool in self.delegation().into_iter().chain(self.memory_tools()).chain(ledgers) {
             if all.iter().all(|other| other.spec.name != tool.spec.name) {
                 all.push(Rc::new(tool));

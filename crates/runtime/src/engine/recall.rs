@@ -223,7 +223,7 @@ impl Task<'_> {
             Tool::own(
                 own,
                 description.into(),
-                json!({"type": "object", "properties": properties, "required": required}),
+                &json!({"type": "object", "properties": properties, "required": required}),
             )
         };
         let replace =

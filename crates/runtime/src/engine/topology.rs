@@ -322,7 +322,7 @@ impl<'a> Task<'a> {
         let input =
             json!({"type": ["string", "object"], "description": "All that it needs to know."});
         let schema = json!({"type": "object", "properties": {"alias": {"type": "string", "enum": names}, "input": input}, "required": ["alias", "input"]});
-        Some(Tool::own(Own::Delegate, description, schema))
+        Some(Tool::own(Own::Delegate, description, &schema))
     }
 
     pub async fn delegate(&self, asked: &Asked<'_>) -> Flow<Outcome> {

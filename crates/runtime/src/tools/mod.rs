@@ -144,13 +144,13 @@ impl Tool {
         })
     }
 
-    pub fn own(own: Own, description: String, schema: Value) -> Self {
+    pub fn own(own: Own, description: String, schema: &Value) -> Self {
         let effect = if own == Own::Write { Effect::Settles } else { Effect::Reads };
-        Self::new(own.name().into(), description, &schema, Way::Own(own), effect)
+        Self::new(own.name().into(), description, schema, Way::Own(own), effect)
             .expect("our schemas are sound")
     }
 
-    pub fn of_ledger(tool: LedgerTool) -> Self {
+    pub fn of_ledger(tool: &LedgerTool) -> Self {
         let effect = if tool.writes { Effect::Settles } else { Effect::Reads };
         Self::new(
             tool.name.into(),
