@@ -21,7 +21,7 @@ pub struct Caller {
     pub is_agent: bool,
     /// Whether the jobs that it takes go to workers. Nobody can then change how those are judged.
     pub supervises: bool,
-    /// Text to keep out of recorded command lines, each with what to put in its place.
+    /// Text to keep out of recorded command lines and logs, each with what to put in its place.
     pub private: Vec<(String, String)>,
     /// The fingerprint of the only root key to trust. `None` trusts the ledger's first key.
     pub root: Option<String>,

@@ -12,7 +12,8 @@ use crate::{Fault, Format, Provider, Request, Route};
 /// The keys that `extended` may not set in any wire format, as [`squash`] spells them.
 const PROTECTED: &str = "model models modelid messages contents input prompt promptvariables \
     system systeminstruction instructions cachedcontent conversation previousresponseid \
-    tools functions toolconfig mcpservers stream streamoptions background";
+    tools functions toolconfig mcpservers stream streamoptions background \
+    websearchoptions websearch searchparameters searchsettings enablesearch plugins datasources container";
 
 /// The words by which an error blames a schema.
 const KEYWORDS: &str = "schema $schema $id $ref ref $defs defs definitions const \

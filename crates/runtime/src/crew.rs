@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use warrant_aaif::model::{self, ContextType, Definition, Pii, Region, Safety, Topology, each};
 use warrant_aaif::negotiate::{Verdict, negotiate};
@@ -41,6 +41,8 @@ pub(crate) struct Agent {
     pub grant: Grant,
     pub routes: Vec<Route>,
     pub judges: Vec<Route>,
+    /// The regions that it, and the agents that it works for, must stay in.
+    pub regions: BTreeSet<Region>,
     pub memories: Vec<Rc<Memory>>,
     pub input: Option<Schema>,
     pub output: Option<Schema>,
@@ -90,6 +92,15 @@ impl Runtime {
                 ));
             }
             agents.push(self.agent(member, definition.clone(), &employers, &options, &mut needs));
+        }
+        // A journal holds no secret, so a run would be resumed with something else in its place.
+        let definitions =
+            bundle.0.iter().map(|member| (member.name(), member.definition.to_string()));
+        for (name, text) in definitions.chain([("an option", json!(options).to_string())]) {
+            if let Some(variable) = self.secrets.first_in(&text) {
+                let hint = "name the variable in place of its value, or give the option to `warrant agent grant`";
+                needs.lacks(Error::new(format!("{name} holds the secret in {variable}"), hint));
+            }
         }
         Ok(Crew { bundle, options, agents, needs })
     }
@@ -149,7 +160,7 @@ impl Runtime {
             .filter(|_| options.model.is_none());
         let judges = match &self.settings.judge {
             _ if each(&own.constraints).len() == 0 => Vec::new(),
-            Some(judge) => Vec::from_iter(needs.expect("the judge", router.named(judge))),
+            Some(judge) => Vec::from_iter(needs.expect("the judge", router.operators(judge))),
             None => judge
                 .and_then(|judge| router.named(judge).ok())
                 .into_iter()
@@ -201,6 +212,7 @@ impl Runtime {
             grant,
             routes,
             judges,
+            regions,
             memories,
             input,
             output,
@@ -225,18 +237,24 @@ impl Runtime {
             needs.lacks(Error::new("a human must approve its writes", hint));
         }
         let Some(events) = &own.events else { return };
-        let is_unbound = |name: &&String| !grant.bindings.contains_key(*name);
+        let is_unbound = |name: &&String| grant.bound("hook", name).is_none();
         if let Some(name) = events.on_tool_call.iter().find(is_unbound) {
             let message = format!("its hook {} must pass each call, and is not bound", quote(name));
-            needs
-                .lacks(Error::new(message, format!("--bind {}", word(&format!("{name}=COMMAND")))));
+            needs.lacks(Error::new(
+                message,
+                format!("--bind {}", word(&format!("hook:{name}=COMMAND"))),
+            ));
         }
         for name in [&events.on_start, &events.on_complete, &events.on_error]
             .into_iter()
             .flatten()
             .filter(is_unbound)
         {
-            needs.warn(format!("its hook {} is not bound, so it is not called", quote(name)));
+            let option = word(&format!("hook:{name}=COMMAND")).to_string();
+            needs.warn(format!(
+                "its hook {} is not called, for lack of `--bind {option}`",
+                quote(name)
+            ));
         }
     }
 }

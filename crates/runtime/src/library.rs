@@ -88,7 +88,8 @@ pub struct Listed {
 
 impl Listed {
     /// The agents under a folder, valid or not, so that a broken one gets its error and is not missed.
-    fn under(folder: &Path, depth: usize) -> Vec<Self> {
+    /// None that a link leads to outside `bound` counts, or a clone could borrow its grants.
+    fn under(folder: &Path, depth: usize, bound: &Path) -> Vec<Self> {
         let walk = walkdir::WalkDir::new(folder)
             .min_depth(1)
             .max_depth(depth)
@@ -99,6 +100,7 @@ impl Listed {
         let files = shown.flatten().map(walkdir::DirEntry::into_path);
         files
             .filter(|file| file.extension().is_some_and(|end| end == "json" || end == "cbor"))
+            .filter(|file| file.canonicalize().is_ok_and(|real| real.starts_with(bound)))
             .filter_map(Self::at)
             .collect()
     }
@@ -154,7 +156,7 @@ fn only<'a>(name: &str, among: &[&'a Listed]) -> Result<Option<&'a Listed>> {
 
 /// The workspace's `agents/` folder.
 pub struct Library {
-    folder: PathBuf,
+    root: PathBuf,
     listed: OnceCell<Vec<Listed>>,
 }
 
@@ -163,11 +165,11 @@ impl Library {
     pub const PLANNER: &str = "planner";
 
     pub fn of(root: &Path) -> Self {
-        Self { folder: root.join("agents"), listed: OnceCell::new() }
+        Self { root: root.into(), listed: OnceCell::new() }
     }
 
     pub fn all(&self) -> &[Listed] {
-        self.listed.get_or_init(|| Listed::under(&self.folder, 8))
+        self.listed.get_or_init(|| Listed::under(&self.root.join("agents"), 8, &self.root))
     }
 
     /// Returns the one agent with this id or name.
@@ -184,6 +186,9 @@ impl Library {
     /// Gathers the agent at a path, or else the one with this id or name.
     pub async fn open(&self, runtime: &Runtime, named: &Path, flags: &Grant) -> Result<Bundle> {
         let (name, file) = (named.to_string_lossy(), runtime.machine.folder.join(named));
+        let shelved = Some(self.root.join("agents").join(named))
+            .filter(|shelved| !file.exists() && self.all().iter().any(|one| one.file == *shelved));
+        let file = shelved.unwrap_or(file);
         let first = match file.is_file()
             || name.contains('/')
             || named.extension().is_some_and(|end| end == "json")
@@ -251,7 +256,7 @@ impl Library {
             );
         }
         let beside = folder.map(|folder| {
-            &*siblings.entry(folder.into()).or_insert_with(|| Listed::under(folder, 1))
+            &*siblings.entry(folder.into()).or_insert_with(|| Listed::under(folder, 1, folder))
         });
         let among: Vec<_> = self.all().iter().chain(beside.into_iter().flatten()).collect();
         match only(reference, &among)? {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use warrant_aaif::model::{self, Backend, Retrieval, Scope, Whole, each};
 use warrant_document::quote;
-use warrant_memory::{Address, Item, Store};
+use warrant_memory::{Address, Store};
 
 use crate::engine::seconds;
 use crate::needs::{Needs, within};
@@ -14,10 +14,7 @@ use crate::operator::Settings;
 use crate::record::private_folder;
 use crate::routes::{Route, Router};
 use crate::runtime::Pool;
-use crate::text::digest;
 use crate::{Error, Result, Runtime, web};
-
-const STASH: &str = "stash";
 
 pub(crate) type Stores = Pool<Store>;
 
@@ -94,10 +91,9 @@ impl Memory {
                     format!("set `embedding` in {}", Settings::FILE),
                 )
             };
-            let name = settings.embedding.as_ref().or(declared.embedding_model.as_ref());
-            embedder = name
-                .ok_or_else(unnamed)
-                .and_then(|name| router.named(name))
+            embedder = (settings.embedding.as_ref().map(|name| router.operators(name)))
+                .or_else(|| Some(router.named(declared.embedding_model.as_ref()?)))
+                .unwrap_or_else(|| Err(unnamed()))
                 .map_err(|error| {
                     do_without("memory.vector", error, "it is searched by keyword");
                     strategy = Retrieval::Keyword;
@@ -180,24 +176,5 @@ impl Runtime {
             Store::open(address).await.map_err(trouble)
         };
         self.stores.get(&backend.to_string(), |_| true, Box::pin(open)).await
-    }
-
-    /// Returns what [`Self::stash`] kept under a key. The stash is a cache, so its faults are misses.
-    pub(crate) async fn stashed(&self, key: &[&str]) -> Option<String> {
-        let store = self.store(Backend::Sqlite).await.ok()?;
-        Some(Box::pin(store.get(STASH, &digest(key), Timestamp::now())).await.ok()??.text)
-    }
-
-    pub(crate) async fn stash(&self, key: &[&str], text: String, time: Duration) {
-        let item = Item {
-            id: digest(key),
-            text: self.scrubbed(text),
-            written: Timestamp::now(),
-            expires: after(time),
-            vector: None,
-        };
-        if let Ok(store) = self.store(Backend::Sqlite).await {
-            _ = Box::pin(store.put(STASH, &item)).await;
-        }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use strum::VariantArray;
 use warrant_aaif::model::{Agent, Model, Provider, Region, Routing, each};
-use warrant_document::quote;
+use warrant_document::{closest, quote};
 use warrant_models::{Facts, Usage};
 
 use crate::needs::Needs;
@@ -21,6 +22,8 @@ pub(crate) struct Route {
     pub facts: Facts,
     /// Whether it is of the definition's own provider, and so gets `params.extended`.
     pub is_primary: bool,
+    /// The regions that the operator says it is in.
+    pub regions: Vec<Region>,
 }
 
 impl Route {
@@ -70,10 +73,11 @@ impl Router<'_> {
         let model = self.model();
         let mut wanted = Vec::new();
         match (self.chosen, self.primary().zip(model.preferred.as_ref())) {
-            (Some(chosen), _) => wanted.push((self.named(chosen), None)),
+            (Some(chosen), _) => wanted.push((self.operators(chosen), None)),
             (None, Some((provider, name))) => wanted.push((self.route(&provider, name), None)),
-            (None, None) => wanted
-                .extend(self.runtime.settings.model.iter().map(|name| (self.named(name), None))),
+            (None, None) => wanted.extend(
+                self.runtime.settings.model.iter().map(|name| (self.operators(name), None)),
+            ),
         }
         for fallback in each(&model.fallbacks).filter(|_| self.chosen.is_none()) {
             let cap =
@@ -149,15 +153,31 @@ impl Router<'_> {
         Ok(route)
     }
 
+    fn is_provider(&self, name: &str) -> bool {
+        name.parse::<Provider>().is_ok()
+            || self.runtime.settings.providers.contains_key(name)
+            || self.primary().as_deref() == Some(name)
+    }
+
+    /// Like [`Self::named`], for the operator's own words. A mistyped provider is refused, as the
+    /// input would otherwise go to the definition's.
+    pub fn operators(&self, text: &str) -> Result<Route> {
+        let Some((unknown, _)) = text.split_once('/').filter(|(name, _)| !self.is_provider(name))
+        else {
+            return self.named(text);
+        };
+        let names: Vec<_> = Provider::VARIANTS.iter().map(Provider::to_string).collect();
+        let known = names.iter().chain(self.runtime.settings.providers.keys());
+        let hint = closest(unknown, known.map(String::as_str))
+            .map_or("write PROVIDER/MODEL".into(), |near| format!("did you mean {}?", quote(near)));
+        Err(Error::new(format!("there is no provider {}", quote(unknown)), hint))
+    }
+
     /// Returns the route of `PROVIDER/MODEL`. A bare name is at the definition's own address if it
     /// has one, and else at the provider that makes such models, or else at its own provider.
     pub fn named(&self, text: &str) -> Result<Route> {
-        let is_provider = |name: &str| {
-            name.parse::<Provider>().is_ok()
-                || self.runtime.settings.providers.contains_key(name)
-                || self.primary().as_deref() == Some(name)
-        };
-        if let Some((provider, model)) = text.split_once('/').filter(|(name, _)| is_provider(name))
+        if let Some((provider, model)) =
+            text.split_once('/').filter(|(name, _)| self.is_provider(name))
         {
             return self.route(provider, model);
         }
@@ -204,9 +224,9 @@ impl Router<'_> {
         let (base_url, variables) = if let Some(own) = own {
             let url = web::url(&own)
                 .ok_or_else(|| refuse("has a `base_url` that is no URL", "mend it".into()))?;
-            self.grant
-                .expect_host(&url)
-                .map_err(|error| refuse(&format!("is elsewhere: {}", error.message), error.hint))?;
+            self.grant.expect_host(&url).map_err(|error| {
+                refuse(&format!("has an address of its own, and {}", error.message), error.hint)
+            })?;
             let is_tools = |name: &str| {
                 each(&self.agent.tools)
                     .any(|tool| tool.auth.iter().any(|auth| auth.env_var.as_deref() == Some(name)))
@@ -247,6 +267,7 @@ impl Router<'_> {
             name,
             facts,
             is_primary,
+            regions: regions.to_vec(),
         })
     }
 }

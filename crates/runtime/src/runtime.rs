@@ -59,8 +59,9 @@ impl Budget {
     pub fn exhausted(&self) -> Option<String> {
         let steps = self.steps.filter(|&most| self.steps_taken.get() >= most);
         let usd = || self.usd.filter(|&most| self.usd_spent.get() >= most);
-        let limit =
-            steps.map(|most| format!("{most} steps")).or_else(|| Some(format!("${}", usd()?)));
+        let limit = steps
+            .map(|most| format!("{most} step{}", if most == 1 { "" } else { "s" }))
+            .or_else(|| Some(format!("${}", usd()?)));
         limit.map(|limit| format!("the budget of {limit} is spent"))
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -19,9 +20,20 @@ impl Secrets {
     pub fn among(variables: &BTreeMap<String, String>) -> Self {
         let secrets = Self::default();
         for (name, value) in variables {
-            let is_named = ENDINGS.iter().any(|end| name.to_ascii_uppercase().ends_with(end));
-            // A path says where a secret is kept.
-            if is_named && value.len() >= 12 && !value.starts_with(['/', '~', '.']) {
+            let upper = name.to_ascii_uppercase();
+            // A path says where a secret is kept, and a key in plain words names a project or the like.
+            let is_path =
+                value.starts_with("~/") || value.contains('/') && Path::new(value).exists();
+            let is_label = upper.ends_with("_KEY")
+                && !["API", "SECRET", "ACCESS", "PRIVATE"].iter().any(|word| upper.contains(word))
+                && value
+                    .split(['-', '_'])
+                    .all(|word| word.len() < 16 && word.bytes().all(|b| b.is_ascii_alphabetic()));
+            if ENDINGS.iter().any(|end| upper.ends_with(end))
+                && value.len() >= 12
+                && !is_path
+                && !is_label
+            {
                 secrets.learn(name, value);
             }
         }
@@ -53,8 +65,13 @@ impl Secrets {
         }
     }
 
-    pub fn is_in(&self, text: &str) -> bool {
-        self.0.borrow().iter().any(|(secret, _)| text.contains(secret))
+    /// Returns what stands in for the first secret that a text holds.
+    pub fn first_in(&self, text: &str) -> Option<String> {
+        self.0
+            .borrow()
+            .iter()
+            .find(|(secret, _)| text.contains(secret))
+            .map(|(_, name)| name.clone())
     }
 
     pub fn scrub_value(&self, value: &mut Value) {

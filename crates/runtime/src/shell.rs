@@ -1,16 +1,20 @@
 //! Running one of the operator's commands. What a model wrote reaches it only on standard input.
 
+use std::io;
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+use crate::Runtime;
 use crate::text::clip;
 
 /// How much of the start of standard output, and of the end of standard error, is kept.
 const KEPT_BYTES: usize = 256 << 10;
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Ended {
@@ -46,18 +50,52 @@ impl Drop for Group {
     }
 }
 
+impl Runtime {
+    /// Runs a command at the root, and keeps secrets out of what it printed. It is an error of the
+    /// kind `TimedOut` if it is not done in time.
+    pub async fn shell(
+        &self,
+        line: &str,
+        variables: &[(&str, &str)],
+        input: &str,
+        time: Duration,
+    ) -> io::Result<Ended> {
+        let mut shell = command(line, &self.machine.root);
+        shell.envs(variables.iter().copied());
+        let Ended { code, stdout, stderr } =
+            tokio::time::timeout(time, Box::pin(run(shell, input))).await??;
+        Ok(Ended { code, stdout: self.scrubbed(stdout), stderr: self.scrubbed(stderr) })
+    }
+
+    /// Returns whether a line is one command whose program is not here, so that it can do nothing.
+    pub(crate) async fn lacks_program(&self, line: &str) -> bool {
+        let program = line.split_whitespace().next().unwrap_or_default();
+        let test = r#"test -x "$(command -v -- "$PROGRAM")""#;
+        !line.contains(['|', ';', '&', '`', '(', '\n'])
+            && !program.contains(['=', '$', '~', '"', '\''])
+            && !matches!(program, "exec" | "eval" | "command" | ".")
+            && self
+                .shell(test, &[("PROGRAM", program)], "", PATIENCE)
+                .await
+                .is_ok_and(|ended| ended.code == Some(1))
+    }
+}
+
 /// Runs a command in a process group of its own, which ends with it, or when this is dropped.
-pub async fn run(
-    line: &str,
-    folder: &Path,
-    variables: &[(&str, &str)],
-    input: &str,
-) -> std::io::Result<Ended> {
-    let mut shell = command(line, folder);
-    shell.envs(variables.iter().copied()).process_group(0);
+async fn run(mut shell: Command, input: &str) -> io::Result<Ended> {
+    // If this process is killed, the warden's input closes, and it ends the group.
+    let mut warden = command("read -r _; kill -s KILL 0", Path::new("/"));
+    let warden = warden
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let leader = warden.id().unwrap_or_default().cast_signed();
+    let group = Group(Pid::from_raw(leader));
+    shell.process_group(leader);
     let mut child =
         shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, out), err) = pipes.expect("they are piped");
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -73,7 +111,7 @@ pub async fn run(
             status = child.wait() => {
                 drop(group);
                 // A process that left the group may hold the pipes open.
-                _ = tokio::time::timeout(std::time::Duration::from_secs(1), talk).await;
+                _ = tokio::time::timeout(PATIENCE, talk).await;
                 status
             }
         }

@@ -29,7 +29,7 @@ pub(crate) static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
                 },
                 "auth": {"bearer": true, "api_key": true, "oauth2": true, "aws_sigv4": true},
                 "state": {"checkpoint": true},
-                "compliance": {"human_in_the_loop": true, "audit_log": true, "data_residency_regions": Region::VARIANTS},
+                "compliance": {"human_in_the_loop": true, "data_residency_regions": Region::VARIANTS},
             },
         },
     });

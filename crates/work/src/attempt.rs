@@ -1,17 +1,19 @@
-//! One job: a worker tries it, its checks judge that, and a failure is filed and tried again.
+//! One job: a worker tries it, and a failure is filed and tried again.
 
 use std::fmt::Write as _;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use serde_json::json;
-use warrant_core::model::{self, Id, Job, Kind, Record, Standing};
-use warrant_core::ops::{Act, Action, Brief, Checked, Drift, FindJudges, Signal, Verify, Write};
-use warrant_core::{Error, Result, Workspace, text};
-use warrant_runtime::{Report, Status, shell};
+use warrant_core::model::{Id, Job, Kind, Record, Standing};
+use warrant_core::ops::{Act, Action, Brief, FindJudges, Write};
+use warrant_core::{Error, Result, text};
+use warrant_runtime::{Journal, Report, Status};
 
 use crate::assign::{Worker, choose};
 use crate::books::act;
-use crate::desk::Desk;
+use crate::desk::{Desk, Terms};
+use crate::judge::{Miss, Verdict};
 use crate::shift::Shift;
 use crate::tools::{assignment, entry};
 use crate::{Handled, Outcome, Progress};
@@ -32,19 +34,6 @@ pub(crate) enum Turn {
         private: String,
     },
     Stopped(Outcome, String),
-}
-
-pub(crate) fn run_checks(workspace: &mut Workspace, job: &Id) -> Result<Vec<Checked>> {
-    let mut all = Vec::new();
-    for id in workspace.run(FindJudges { job: job.clone() })?.checks {
-        all.extend(workspace.run(Verify { id: Some(id.to_string()), all: false })?.checks);
-    }
-    Ok(all)
-}
-
-pub(crate) fn said(check: &Checked) -> String {
-    let output = check.output.as_ref().map(|output| format!("\n{output}")).unwrap_or_default();
-    format!("{} \"{}\": {}{output}", check.subject.name(), check.subject.title, check.said())
 }
 
 fn hold(id: &Id, action: Action) -> Act {
@@ -91,11 +80,7 @@ impl Shift<'_> {
         desk: &mut Desk,
         handled: &mut Handled,
     ) -> Result<(Outcome, String)> {
-        let terms = self.books.run(FindJudges { job: id.clone() }).await?.digest;
-        let eased = self.eased(job).await?;
-        if desk.papers.run.is_none() && self.runtime.budget.exhausted().is_none() {
-            self.leased(id, self.baseline(id)).await?;
-        }
+        let terms = self.terms(id, job, desk).await?;
         let mut last = String::new();
         while handled.attempts < self.work.attempts {
             if let Some(why) = self.runtime.budget.exhausted().filter(|_| desk.papers.run.is_none())
@@ -103,65 +88,20 @@ impl Shift<'_> {
                 return Ok((Outcome::Budget, why));
             }
             handled.attempts += 1;
+            desk.papers.terms = Some(Terms { is_due: true, ..terms.clone() });
+            desk.save()?;
             let turn = {
                 let _working = self.floor.read().await;
                 self.turn(id, job, worker, desk, handled).await?
             };
-            if self.books.run(FindJudges { job: id.clone() }).await?.digest != terms {
-                return self
-                    .distrust(id, job, desk, "what judges it was changed while a worker had it")
-                    .await;
-            }
-            let (public, private, basis) = match turn {
-                Turn::Stopped(outcome, why) => return Ok((outcome, why)),
-                Turn::Failed { public, private } => (public, private, Vec::new()),
-                Turn::Finished(answer) => {
-                    let _judging = self.bench.lock().await;
-                    let checks = self.checks(id).await?;
-                    if let Some(void) =
-                        checks.iter().find(|check| check.outcome == model::Outcome::Void)
-                    {
-                        return Ok((
-                            if self.is_interrupted() { Outcome::Paused } else { Outcome::Stuck },
-                            format!("{}: {}", void.subject.name(), void.said()),
-                        ));
-                    }
-                    let failed: Vec<_> = checks
-                        .iter()
-                        .filter(|check| check.outcome == model::Outcome::Failed)
-                        .collect();
-                    if failed.is_empty()
-                        && self.eased(job).await?.iter().any(|id| !eased.contains(id))
-                    {
-                        return self
-                            .distrust(
-                                id,
-                                job,
-                                desk,
-                                "its check passes only since the tests were changed",
-                            )
-                            .await;
-                    }
-                    if failed.is_empty() {
-                        return self.finish(id, desk, handled, checks.len()).await;
-                    }
-                    let public: Vec<_> = failed
-                        .iter()
-                        .map(|check| format!("{}: {}", check.subject.name(), check.text))
-                        .collect();
-                    let seen: Vec<_> = failed.iter().map(|check| said(check)).collect();
-                    let private = format!(
-                        "{}\nThe worker had said: {}",
-                        seen.join("\n"),
-                        text::clip(&answer, 1500)
-                    );
-                    (
-                        public.join("; "),
-                        private,
-                        failed.iter().map(|check| check.id.clone()).collect(),
-                    )
-                }
-            };
+            let _judging = self.bench.lock().await;
+            let Miss { public, private, basis } =
+                match self.judge(id, job, turn, &terms, desk).await? {
+                    Verdict::Passed(checks) => return self.finish(id, desk, handled, checks).await,
+                    Verdict::Distrusted(why) => return self.distrust(id, job, desk, why).await,
+                    Verdict::Left(outcome, why) => return Ok(self.leave(desk, outcome, why)),
+                    Verdict::Missed(miss) => miss,
+                };
             let text = format!(
                 "Attempt {} at {id} by {} failed: {public}",
                 desk.papers.lessons.len() + 1,
@@ -169,59 +109,59 @@ impl Shift<'_> {
             );
             let source = if basis.is_empty() { "runtime" } else { "job_report" };
             desk.papers.feedback.push(self.feedback(job, &text, source, &basis).await?);
-            desk.papers.lessons.push(self.runtime.scrubbed(private));
-            desk.papers.run = None;
-            desk.save()?;
-            (self.tell)(Progress::Failed { job: handled, why: &public });
-            last = public;
+            // Where no check explains it, the terminal is the only place for the worker's own words.
+            last = if basis.is_empty() { text::line(&private, 400) } else { public };
+            self.learn(desk, private)?;
+            (self.tell)(Progress::Failed { job: handled, why: &last });
         }
         Ok((Outcome::Failed, last))
     }
 
-    /// Runs each criterion's check that has never run, so that a pass can be traced to what changed.
-    async fn baseline(&self, id: &Id) -> Result<()> {
-        let job = id.clone();
-        self.books
-            .with(move |workspace| {
-                let checks = workspace.run(FindJudges { job })?.checks;
-                for claim in workspace.stored(&checks)?.iter().filter(|one| {
-                    matches!(
-                        one.standing,
-                        Standing::Open | Standing::Supported | Standing::Reported
-                    )
-                }) {
-                    workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
-                }
-                Ok(())
-            })
-            .await
+    /// Returns the writes that the run on a desk has sent.
+    fn writes(&self, desk: &Desk) -> Vec<String> {
+        let journal = desk.papers.run.as_ref().and_then(|run| self.runtime.runs.read(run).ok());
+        let steps = journal
+            .iter()
+            .flat_map(Journal::steps)
+            .filter(|step| step.writes && step.undone.is_none());
+        steps.map(|step| text::line(&format!("{} {}", step.what, step.arguments), 300)).collect()
     }
 
-    /// Runs a job's checks. One that says nothing is run again with no worker at the files.
-    async fn checks(&self, id: &Id) -> Result<Vec<Checked>> {
-        let run = || {
-            self.books.with({
-                let id = id.clone();
-                move |workspace| run_checks(workspace, &id)
-            })
-        };
-        let is_alone = self.work.jobs == 1;
-        let checks = self.leased(id, run()).await?;
-        if is_alone
-            || self.is_interrupted()
-            || checks.iter().all(|check| check.outcome != model::Outcome::Void)
-        {
-            return Ok(checks);
+    /// Ends an attempt, and keeps what the next one should know.
+    pub fn learn(&self, desk: &mut Desk, mut lesson: String) -> Result<()> {
+        let writes = self.writes(desk);
+        if !writes.is_empty() {
+            _ = write!(
+                lesson,
+                "\nIt made these calls, whose effects remain: {}",
+                text::some(&writes, 20)
+            );
         }
-        self.leased(id, async {
-            let _alone = self.floor.write().await;
-            run().await
-        })
-        .await
+        desk.papers.lessons.push(self.runtime.scrubbed(lesson));
+        (desk.papers.run, desk.papers.terms) = (None, None);
+        desk.save()
+    }
+
+    /// Leaves a job for later. A stuck run that has written nothing is dropped, so that the next
+    /// starts from the definitions as they are then.
+    fn leave(&self, desk: &mut Desk, outcome: Outcome, mut why: String) -> (Outcome, String) {
+        if let Some(run) = desk.papers.run.clone().filter(|_| outcome == Outcome::Stuck) {
+            if self.writes(desk).is_empty() {
+                desk.papers.run = None;
+            } else {
+                _ = write!(
+                    why,
+                    "; it will be resumed, unless you `warrant agent cancel {}`",
+                    &run[..8]
+                );
+            }
+        }
+        _ = desk.save();
+        (outcome, why)
     }
 
     /// Keeps a job's lease for as long as some work takes.
-    async fn leased<T>(&self, id: &Id, work: impl Future<Output = T>) -> T {
+    pub async fn leased<T>(&self, id: &Id, work: impl Future<Output = T>) -> T {
         let renew = async {
             loop {
                 tokio::time::sleep(WATCH * RENEWALS).await;
@@ -250,17 +190,6 @@ impl Shift<'_> {
                 return standing;
             }
         }
-    }
-
-    async fn eased(&self, job: &Job) -> Result<Vec<Id>> {
-        let drift =
-            self.books.run(Drift { under: Some(job.intent.to_string()), all: false }).await?;
-        Ok(drift
-            .warnings
-            .into_iter()
-            .filter(|warning| warning.signal == Signal::CheckWeakened)
-            .map(|warning| warning.record.id)
-            .collect())
     }
 
     async fn feedback(&self, job: &Job, text: &str, source: &str, basis: &[Id]) -> Result<Id> {
@@ -336,13 +265,18 @@ impl Shift<'_> {
                 condition.unwrap_or_default()
             );
         }
-        let mut task = format!("The state of the work:\n\n{}", (self.books.render)(&brief));
+        // Unless the job comes first and last, a small model looks up the brief's ids instead.
+        let mut task = format!(
+            "Your job: {}\n\nBackground from the ledger, which you need not look up again:\n\n{}",
+            job.title,
+            (self.books.render)(&brief)
+        );
         for (lesson, n) in lessons.iter().zip(1..).skip(lessons.len().saturating_sub(3)) {
             _ = write!(task, "\nAttempt {n} at your job failed:\n{lesson}\n");
         }
         let detail =
             job.detail.as_ref().filter(|_| !job.generated).map(|detail| format!("\n{detail}"));
-        _ = write!(task, "\nYour job: {}{}\n", job.title, detail.unwrap_or_default());
+        _ = write!(task, "\nNow do your job: {}{}\n", job.title, detail.unwrap_or_default());
         Ok(task)
     }
 
@@ -380,37 +314,34 @@ impl Shift<'_> {
         handled.worker = "the command".into();
         (self.tell)(Progress::Began(handled));
         let variables = [("WARRANT_JOB", id.as_str())];
-        let run = tokio::time::timeout(
-            self.work.timeout,
-            shell::run(line, &self.runtime.machine.root, &variables, &task),
-        );
+        let run = self.runtime.shell(line, &variables, &task, self.work.timeout);
         let ended = tokio::select! {
             ended = self.leased(id, run) => ended,
             standing = self.withdrawn(id) => return Ok(left(standing)),
             () = self.runtime.interrupt.cancelled() => return Ok(Turn::Stopped(Outcome::Paused, "it was interrupted".into())),
         };
         let failed = |public: String, private| Turn::Failed {
-            private: format!("{public}: {private}"),
+            private: format!("{public} ({private})"),
             public,
         };
         Ok(match ended {
-            Ok(Ok(ended)) if ended.code == Some(0) => Turn::Finished(ended.stdout),
-            Ok(Ok(ended)) if matches!(ended.code, Some(126 | 127)) => {
-                Turn::Stopped(Outcome::Stuck, self.runtime.scrubbed(ended.said()))
+            Ok(ended) if ended.code == Some(0) => Turn::Finished(ended.stdout),
+            Ok(ended) if matches!(ended.code, Some(126 | 127)) => {
+                Turn::Stopped(Outcome::Stuck, ended.said())
             }
-            Ok(Ok(ended)) => failed(
+            Ok(ended) => failed(
                 ended.code.map_or("a signal ended the worker".into(), |code| {
                     format!("the worker exited with {code}")
                 }),
                 ended.said(),
             ),
-            Ok(Err(error)) => {
-                Turn::Stopped(Outcome::Stuck, format!("the command did not start: {error}"))
-            }
-            Err(_) => failed(
+            Err(error) if error.kind() == ErrorKind::TimedOut => failed(
                 "the worker timed out".into(),
                 format!("it had {} s", self.work.timeout.as_secs()),
             ),
+            Err(error) => {
+                Turn::Stopped(Outcome::Stuck, format!("the command did not start: {error}"))
+            }
         })
     }
 }

@@ -21,6 +21,19 @@ pub(crate) struct Papers {
     pub lessons: Vec<String>,
     /// The feedback that was filed on them.
     pub feedback: Vec<Id>,
+    /// What the job was when the attempt that is under way began.
+    pub terms: Option<Terms>,
+    /// The checks that were eased before any worker had it.
+    pub eased: Option<Vec<Id>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub text: String,
+    pub digest: String,
+    pub checks: Vec<Id>,
+    /// Whether a worker has had the job since the digest was last compared.
+    pub is_due: bool,
 }
 
 pub(crate) struct Desk {

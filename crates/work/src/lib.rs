@@ -7,6 +7,7 @@ mod assign;
 mod attempt;
 mod books;
 mod desk;
+mod judge;
 mod planning;
 mod shift;
 mod tools;

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 use warrant_core::model::{Id, Kind, Standing};
-use warrant_core::ops::{Brief, ListFeedback, Tree};
+use warrant_core::ops::{Brief, List, ListFeedback, Tree};
 use warrant_core::{Result, Summary};
 use warrant_runtime::Library;
 
@@ -46,7 +46,17 @@ impl Shift<'_> {
             .await?;
         let (outcome, why) = match self.drive(crew, &journal, &mut handled).await?.into() {
             Turn::Stopped(outcome, why) => return Ok(Some(handled.ended(outcome, why))),
-            Turn::Finished(said) => (Outcome::Planned, said),
+            Turn::Finished(said) => {
+                let jobs = List {
+                    kind: "job".into(),
+                    under: Some(intent.id.to_string()),
+                    limit: Some(1),
+                    ..List::default()
+                };
+                let first = self.books.run(jobs).await?.records.pop();
+                let has_work = first.is_some_and(|job| job.standing.is_pending());
+                (Outcome::Planned, if has_work { said } else { format!("It added no job. {said}") })
+            }
             Turn::Failed { private, .. } => (Outcome::Failed, private),
         };
         desk.clear();

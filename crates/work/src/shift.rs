@@ -212,9 +212,11 @@ impl Shift<'_> {
         let (mut running, mut fault) = (FuturesUnordered::new(), None);
         loop {
             // A command that cannot start, or a provider that is down, would fail every job in turn.
-            let is_down = handled
-                .last_chunk::<3>()
-                .is_some_and(|last| last.iter().all(|job| job.outcome == Outcome::Stuck));
+            let is_down = handled.last_chunk::<3>().is_some_and(|last| {
+                let is_alike =
+                    |job: &Handled| job.outcome == Outcome::Failed && job.why == last[0].why;
+                last.iter().all(|job| job.outcome == Outcome::Stuck || is_alike(job))
+            });
             if fault.is_none() && !self.must_stop() && !is_down {
                 let left =
                     seen.len() - handled.iter().filter(|job| job.outcome == Outcome::Done).count();
@@ -317,6 +319,10 @@ impl Shift<'_> {
                 .or(with(&[Outcome::Paused]).first().map(|job| job.id.as_str()))
         {
             (Ending::Paused, format!("{paused} is paused, and no other job is ready"))
+        } else if let Some(failed) = standing(Standing::Failed).next().map(Summary::name) {
+            let why =
+                format!("no job is ready, and {failed} has failed; see `warrant why {failed}`");
+            (if handled.is_empty() { Ending::NothingReady } else { Ending::Unfinished }, why)
         } else {
             (Ending::NothingReady, "no job is ready".into())
         })
@@ -395,7 +401,7 @@ impl Shift<'_> {
         (self.tell)(Progress::Began(handled));
         let Some(crew) = crew else { return Ok(journal.report()) };
         let report = self.runtime.drive(&crew, journal, false).await.map_err(refusal)?;
-        self.spent.borrow_mut().add(&report.spent);
+        self.spent.borrow_mut().add(&report.spent.since(&journal.report().spent));
         Ok(report)
     }
 }

@@ -9,7 +9,7 @@ use warrant_core::ops::{Brief, Briefing, Search, Show, Write};
 use warrant_core::{Error, Result, Workspace, text};
 use warrant_runtime::LedgerTool;
 
-use crate::attempt::{run_checks, said};
+use crate::judge::{run_checks, said};
 
 /// A run works on `job ID` or `intent ID`.
 pub(crate) fn assignment(kind: Kind, id: &Id) -> String {
@@ -102,7 +102,7 @@ pub(crate) fn call(
     let given = |field: &str| arguments[field].as_str().unwrap_or_default().to_owned();
     let records = match tool {
         "ledger_check" => {
-            let checks = run_checks(workspace, &subject.id)?;
+            let checks = run_checks(workspace, &subject.id, &[])?;
             return Ok(if checks.is_empty() {
                 "It has no check.".into()
             } else {

@@ -41,7 +41,15 @@ pub(super) fn watch(
     let (before, code) = visit.read(Depth::Folders, |view| {
         Ok((pin(view)?, view.survey.borrow_mut().code_state(view.graph.0)))
     })?;
-    let finished = process::run(command, Duration::from_secs(seconds), &visit.caller.cancel, echo);
+    let mut finished =
+        process::run(command, Duration::from_secs(seconds), &visit.caller.cancel, echo);
+    let scrub = |log: String, (text, name): &(String, String)| log.replace(text, name);
+    finished.log = visit
+        .caller
+        .private
+        .iter()
+        .fold(String::from_utf8_lossy(&finished.log).into(), scrub)
+        .into();
     visit.survey.borrow_mut().again();
     let (after, moved) = visit.read(Depth::Folders, |view| {
         let (after, mut moved) = (pin(view)?, Vec::new());

@@ -68,12 +68,15 @@ impl Task<'_> {
         };
         let ordered = self.ordered(routes).await;
         let answered = self.first_of(ordered, attempt).await;
-        let (route, (turn, took)) = answered.inspect_err(|stop| {
+        let (route, (mut turn, took)) = answered.inspect_err(|stop| {
             if let Stop::Failed(failure) = stop {
                 _ = self
                     .journal(Fact::Undone { key: self.key(name), why: failure.message.clone() });
             }
         })?;
+        // What is acted on now must be what a resumed run reads from the journal.
+        runtime.secrets.scrub(&mut turn.text);
+        turn.calls.iter_mut().for_each(|call| runtime.secrets.scrub_value(&mut call.arguments));
         self.record(name, &turn, Some(Spent::on(&route.name, turn.usage, route.cost(turn.usage))))?;
         if self.strategy() == Some(Routing::Latency) {
             let mut times = self.times(route).await;

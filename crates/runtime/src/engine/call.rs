@@ -11,8 +11,8 @@ use warrant_models::{Call, Message};
 use super::{Event, Flow, Stop, Task};
 use crate::record::Fact;
 use crate::text::{canonical, clip, digest, json_in};
-use crate::tools::{Effect, Tool, Trouble, Way};
-use crate::{Wait, WaitKind};
+use crate::tools::{Effect, Own, Tool, Trouble, Way};
+use crate::{Error, Wait, WaitKind};
 
 /// The most of a result that a model is given.
 pub(crate) const RESULT_BYTES: usize = 100 << 10;
@@ -46,6 +46,25 @@ pub(super) struct Asked<'a> {
     pub arguments: &'a Value,
 }
 
+/// A call, as a human is asked about it.
+pub(super) struct Put<'a> {
+    pub name: &'a str,
+    pub tool: &'a str,
+    pub to: &'a str,
+    pub arguments: &'a Value,
+}
+
+impl Asked<'_> {
+    pub fn put(&self) -> Put<'_> {
+        Put {
+            name: self.name,
+            tool: &self.tool.spec.name,
+            to: &self.tool.target,
+            arguments: self.arguments,
+        }
+    }
+}
+
 impl Task<'_> {
     pub async fn call(
         &self,
@@ -57,6 +76,15 @@ impl Task<'_> {
         if let Some(outcome) = self.recorded(&name) {
             return Ok(outcome);
         }
+        // What was sent was let through then, and all that is left to learn is how it ended. That
+        // comes first, as its server may describe it otherwise by now.
+        let sent_to = self.run.journal.open_write(&self.key(&name));
+        if let Some(to) = sent_to {
+            let put = Put { name: &name, tool: &call.name, to, arguments: &call.arguments };
+            if let Some(outcome) = self.unknown_outcome(&put, self.trace(&name).attempts).await? {
+                return self.finish(&name, outcome);
+            }
+        }
         let tool = tools.iter().find(|tool| tool.spec.name == call.name);
         let refusal = match tool.map(|tool| (tool, tool.faults(&call.arguments))) {
             None => Outcome::error(format_args!("there is no tool {}", quote(&call.name))),
@@ -65,15 +93,12 @@ impl Task<'_> {
             )),
             Some((tool, None)) => {
                 let asked = Asked { name: &name, tool, arguments: &call.arguments };
-                match self.refusal(&asked, before).await? {
-                    Some(refusal) => refusal,
-                    None => {
-                        return self
-                            .carry_out(&asked)
-                            .await
-                            .and_then(|outcome| self.finish(&name, outcome));
-                    }
-                }
+                let refusal =
+                    if sent_to.is_some() { None } else { self.refusal(&asked, before).await? };
+                let Some(refusal) = refusal else {
+                    return self.finish(&name, self.carry_out(&asked).await?);
+                };
+                refusal
             }
         };
         if !self.trace(&name).is_open {
@@ -90,11 +115,6 @@ impl Task<'_> {
 
     /// Returns what the model is told in place of a result, if the call is not to be made now.
     async fn refusal(&self, asked: &Asked<'_>, before: &[Message]) -> Flow<Option<Outcome>> {
-        let trace = self.trace(asked.name);
-        // What was sent was let through then, and all that is left to learn is how it ended.
-        if trace.is_open && asked.tool.effect == Effect::Writes {
-            return self.unknown_outcome(asked, trace.attempts).await;
-        }
         match self.call_objection(asked, before).await? {
             None => self.approval(asked).await,
             objection => Ok(objection),
@@ -104,12 +124,11 @@ impl Task<'_> {
     pub fn wait<T>(
         &self,
         kind: WaitKind,
-        asked: &Asked<'_>,
+        put: &Put<'_>,
         request: Option<String>,
         until: Option<jiff::Timestamp>,
     ) -> Flow<T> {
-        let (call, tool, arguments) =
-            (self.key(asked.name), asked.tool.spec.name.clone(), asked.arguments.clone());
+        let (call, tool, arguments) = (self.key(put.name), put.tool.into(), put.arguments.clone());
         self.run.waits.borrow_mut().push(Wait { kind, call, tool, arguments, request, until });
         Err(Stop::Waiting)
     }
@@ -118,7 +137,7 @@ impl Task<'_> {
         let (Asked { name, tool, arguments }, runtime) = (*asked, self.run.runtime);
         let begin = || self.begin(name, format!("tool {}", tool.spec.name), arguments.clone());
         let own = match &tool.way {
-            Way::Outside => return self.wait(WaitKind::Result, asked, None, None),
+            Way::Outside => return self.wait(WaitKind::Result, &asked.put(), None, None),
             Way::Own(own) => Some(own),
             Way::Remote(_) => None,
         };
@@ -143,6 +162,22 @@ impl Task<'_> {
         Ok(outcome)
     }
 
+    async fn built_in(&self, own: Own, asked: &Asked<'_>) -> Flow<Outcome> {
+        let work = self.run.runtime.ledger.as_ref().zip(self.run.journal.opening.work.clone());
+        match (own, work) {
+            (Own::Delegate, _) => self.delegate(asked).await,
+            (Own::Ledger, Some((ledger, work))) => {
+                let called =
+                    ledger.call(work, asked.tool.spec.name.clone(), asked.arguments.clone());
+                let refused = |error: Error| {
+                    Outcome::error(format_args!("{}; {}", error.message, error.hint))
+                };
+                Ok(self.in_time(called).await?.map_or_else(refused, Outcome::of))
+            }
+            _ => self.use_memory(own, asked).await,
+        }
+    }
+
     /// Calls a command or a server. It tries again only where that cannot do a thing twice.
     async fn send(&self, asked: &Asked<'_>) -> Flow<Outcome> {
         let (Asked { name, tool, arguments }, runtime, journal) =
@@ -155,7 +190,13 @@ impl Task<'_> {
                 self.run.is_signalled();
             }
             self.until(runtime.within_limit(self.agent, tool, arguments)).await?;
-            self.begin(name, format!("tool {}", tool.spec.name), arguments.clone())?;
+            self.journal(Fact::Began {
+                key: self.key(name),
+                agent: self.agent.name.clone(),
+                what: format!("tool {}", tool.spec.name),
+                arguments: arguments.clone(),
+                to: writes.then(|| tool.target.clone()),
+            })?;
             let attempt = async {
                 let late = |_| {
                     Err(Trouble::Lost(format!("it timed out after {} s", tool.timeout.as_secs())))
@@ -171,7 +212,9 @@ impl Task<'_> {
                         .and(Err(Stop::because("journal")(error)));
                 }
                 // A pause waits for it, or its outcome would be unknown.
-                self.in_time(attempt).await?
+                let late =
+                    |_| Err(Trouble::Lost("the run timed out while it was under way".into()));
+                self.in_time(attempt).await.unwrap_or_else(late)
             } else {
                 self.until(attempt).await?
             };
@@ -194,8 +237,9 @@ impl Task<'_> {
                 }
                 Err(Trouble::Lost(why)) if writes => {
                     self.notice(&format!("{}: {why}", quote(&tool.spec.name)));
-                    let settled =
-                        self.unknown_outcome(asked, self.trace(name).attempts + failures).await?;
+                    let settled = self
+                        .unknown_outcome(&asked.put(), self.trace(name).attempts + failures)
+                        .await?;
                     return settled.ok_or(Stop::Waiting);
                 }
                 Err(Trouble::Busy(why, wait)) => (why, wait, false),

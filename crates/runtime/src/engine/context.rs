@@ -13,10 +13,11 @@ use super::{Flow, Stop, Task, seconds};
 use crate::needs::within;
 use crate::operator::Grant;
 use crate::text::{digest, plain, untrusted, word};
-use crate::{Error, Result, shell, web};
+use crate::{Error, Result, web};
 
 /// The most that one piece of context may hold.
 const MAX_BYTES: usize = 1 << 20;
+const COMMAND_TIME: Duration = Duration::from_mins(2);
 
 /// Where a piece of context comes from.
 pub(crate) enum Source {
@@ -30,7 +31,8 @@ pub(crate) enum Source {
 impl Source {
     pub fn of(context: &Context, grant: &Grant, folder: Option<&Path>) -> Result<Self> {
         let name = context.label.as_ref().unwrap_or(&context.value);
-        if let Some(bound) = grant.bindings.get(name).or(grant.bindings.get(&context.value)) {
+        if let Some(bound) = grant.bound("context", name).or(grant.bound("context", &context.value))
+        {
             return Ok(web::url(bound).map_or(Self::Command(bound.clone()), Self::Url));
         }
         let url =
@@ -45,7 +47,8 @@ impl Source {
                 ))
             }),
             ContextType::Dataset => {
-                let option = format!("--bind {}", word(&format!("{}=COMMAND", context.value)));
+                let option =
+                    format!("--bind {}", word(&format!("context:{}=COMMAND", context.value)));
                 Err(Error::new(
                     format!("the dataset {} is not bound", quote(&context.value)),
                     option,
@@ -151,7 +154,7 @@ impl Task<'_> {
                 warrant_document::decode(&bytes).map_err(|fault| unread(fault.message))
             }
             Source::Command(line) => {
-                match shell::run(&line, &runtime.machine.root, &[], &context.value).await {
+                match runtime.shell(&line, &[], &context.value, COMMAND_TIME).await {
                     Ok(ended) if ended.code == Some(0) => Ok(ended.stdout),
                     ended => Err(unread(
                         ended.map_or_else(|error| error.to_string(), |ended| ended.said()),

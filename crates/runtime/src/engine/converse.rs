@@ -11,7 +11,7 @@ use warrant_models::{Call, Format, Message, Request, Turn};
 use super::call::Outcome;
 use super::{Event, Flow, Stop, Task};
 use crate::text::{clip, json_in, plain, structured};
-use crate::tools::{self, Tool};
+use crate::tools::{self, Own, Tool};
 
 const TURNS: u64 = 10;
 /// How many calls of one turn are carried out at once.
@@ -143,7 +143,16 @@ impl Task<'_> {
             .collect()
             .await;
         outcomes.sort_by_key(|(n, _)| *n);
-        Stop::gather(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+        let outcomes: Vec<Outcome> =
+            Stop::gather(outcomes.into_iter().map(|(_, outcome)| outcome).collect())?;
+        // Conditions see subagents' answers as the journal has them, so that a resumed run decides alike.
+        for (call, outcome) in calls.iter().zip(&outcomes) {
+            if call.name == Own::Delegate.name() && !outcome.error {
+                let answer = structured(&outcome.text.as_str().into());
+                self.steps.borrow_mut().insert(plain(&call.arguments["alias"]).into(), answer);
+            }
+        }
+        Ok(outcomes)
     }
 
     async fn turn(
@@ -199,11 +208,10 @@ impl Task<'_> {
             .into_iter()
             .flat_map(|(ledger, work)| ledger.tools(work))
             .map(|tool| Tool::of_ledger(&tool));
-        for tool in self.delegation().into_iter().chain(self.memory_tools()).chain(ledgers) {
-            if all.iter().all(|other| other.spec.name != tool.spec.name) {
-                all.push(Rc::new(tool));
-            }
-        }
+        let built_in = ledgers.chain(self.memory_tools()).chain(self.delegation());
+        let is_free = |tool: &Tool| all.iter().all(|other| other.spec.name != tool.spec.name);
+        // Its own go last, where a small model looks first.
+        all.splice(..0, built_in.filter(is_free).map(Rc::new).collect::<Vec<_>>());
         Ok(all)
     }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use warrant_aaif::model::Condition;
 use warrant_document::quote;
 
-use super::call::{Asked, Outcome};
+use super::call::{Asked, Outcome, Put};
 use super::{Flow, Stop, Task, seconds};
 use crate::tools::Effect;
 use crate::{Answer, Journal, Question, WaitKind};
@@ -47,7 +47,8 @@ impl Task<'_> {
         }
         let text =
             format!("May {} call {}?", quote(&self.agent.name), quote(&asked.tool.spec.name));
-        let (request, answer, since) = self.put(asked, WaitKind::Approval, &text, &[], 0).await?;
+        let (request, answer, since) =
+            self.put(&asked.put(), WaitKind::Approval, &text, &[], 0).await?;
         let limit =
             limits.into_iter().flatten().min().and_then(|time| SignedDuration::try_from(time).ok());
         let until = limit.and_then(|time| since.checked_add(time).ok());
@@ -55,7 +56,7 @@ impl Task<'_> {
         let why = match answer {
             Answer::Approved { at, .. } if !is_late(at) => return Ok(None),
             Answer::Pending if !is_late(Timestamp::now()) => {
-                return self.wait(WaitKind::Approval, asked, Some(request), until);
+                return self.wait(WaitKind::Approval, &asked.put(), Some(request), until);
             }
             Answer::Denied { why } => why,
             _ => "no human approved it in time".into(),
@@ -69,8 +70,8 @@ impl Task<'_> {
 
     /// Returns what the model is told of a write that may have been carried out, or `None` if a
     /// human says to send it again. That answer is good for one attempt.
-    pub async fn unknown_outcome(&self, asked: &Asked<'_>, attempts: u32) -> Flow<Option<Outcome>> {
-        let (agent, tool) = (quote(&self.agent.name), quote(&asked.tool.spec.name));
+    pub async fn unknown_outcome(&self, asked: &Put<'_>, attempts: u32) -> Flow<Option<Outcome>> {
+        let (agent, tool) = (quote(&self.agent.name), quote(asked.tool));
         let text = format!(
             "{agent} called {tool}, and the outcome is unknown. Has it happened, or is it to be retried? Reject to go on without it."
         );
@@ -87,7 +88,7 @@ impl Task<'_> {
     /// Files a request unless it is on file, and returns it, its answer, and when it was first put.
     async fn put(
         &self,
-        asked: &Asked<'_>,
+        asked: &Put<'_>,
         kind: WaitKind,
         text: &str,
         options: &[&str],
@@ -98,7 +99,7 @@ impl Task<'_> {
             return self.wait(kind, asked, None, None);
         };
         let call = json!({
-            "agent": self.agent.name, "tool": asked.tool.spec.name, "to": asked.tool.target, "arguments": asked.arguments,
+            "agent": self.agent.name, "tool": asked.tool, "to": asked.to, "arguments": asked.arguments,
             "run": opening.id, "step": step, "attempt": attempt.max(1), "salt": opening.salt,
         });
         let question = Question {

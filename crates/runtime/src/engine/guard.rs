@@ -6,14 +6,14 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use warrant_aaif::condition::Payload;
 use warrant_aaif::model::{Safety, each};
-use warrant_cel::Expression;
+use warrant_cel::{Expression, Undecided};
 use warrant_document::quote;
 use warrant_models::Message;
 
 use super::call::{Asked, Outcome};
 use super::converse::transcript;
 use super::{Flow, Stop, Task};
-use crate::shell::{self, Ended};
+use crate::shell::Ended;
 use crate::text::{clip, structured};
 use crate::tools::Effect;
 
@@ -27,8 +27,8 @@ A constraint that does not bear on it is not broken. \
 Reply with JSON alone: {\"reason\": \"one sentence\", \"broken\": [the number of each constraint that is broken]}";
 
 impl Asked<'_> {
-    fn described(&self) -> Value {
-        json!({"name": self.tool.spec.name, "arguments": self.arguments, "writes": self.tool.effect != Effect::Reads})
+    fn described(&self, name: &str) -> Value {
+        json!({"name": name, "target": self.tool.target, "arguments": self.arguments, "writes": self.tool.effect != Effect::Reads})
     }
 }
 
@@ -37,18 +37,22 @@ fn broken<'r>(
     rules: impl Iterator<Item = &'r (String, Expression)>,
     variables: impl Fn() -> Value,
 ) -> Option<String> {
-    let fails = |(_, rule): &&(String, Expression)| {
-        !rule.holds(variables().as_object().unwrap_or(&Map::new())).unwrap_or(false)
-    };
-    rules
-        .into_iter()
-        .find(fails)
-        .map(|(source, _)| format!("it breaks the operator's rule `{source}`"))
+    rules.into_iter().find_map(|(source, rule)| {
+        match rule.holds(variables().as_object().unwrap_or(&Map::new())) {
+            Ok(holds) => (!holds).then(|| format!("it breaks the operator's rule `{source}`")),
+            Err(Undecided::Lacks(name)) => {
+                Some(format!("the operator's rule `{source}` needs `{name}`, which is not there"))
+            }
+            Err(Undecided::Failed(why)) => {
+                Some(format!("the operator's rule `{source}` cannot be evaluated: {why}"))
+            }
+        }
+    })
 }
 
 impl Task<'_> {
     pub fn payload_of(&self, asked: &Asked<'_>) -> Payload {
-        self.payload().with("tool", asked.described())
+        self.payload().with("tool", asked.described(&asked.tool.spec.name))
     }
 
     pub fn is_strict(&self) -> bool {
@@ -65,9 +69,10 @@ impl Task<'_> {
         asked: &Asked<'_>,
         before: &[Message],
     ) -> Flow<Option<Outcome>> {
+        let described = || asked.described(asked.tool.true_name(&self.agent.grant));
         let rules = self.chain().flat_map(|task| &task.agent.call_rules);
         let mut breach =
-            broken(rules, || json!({"tool": asked.described(), "input": self.run.journal.input()}));
+            broken(rules, || json!({"tool": described(), "input": self.run.journal.input()}));
         if breach.is_none() && asked.tool.effect != Effect::Reads {
             let call = json!({"tool": asked.tool.spec.name, "description": asked.tool.spec.description, "arguments": asked.arguments});
             breach =
@@ -90,7 +95,7 @@ impl Task<'_> {
             };
             let name = format!("{}:hook{depth}", asked.name);
             let pass = async {
-                let event = json!({"event": "on_tool_call", "tool": asked.described()});
+                let event = json!({"event": "on_tool_call", "tool": described()});
                 match self.until(self.hook(&name, task, hook, event)).await?? {
                     Ok(ended) if ended.code == Some(0) => Ok(None),
                     Ok(ended) if ended.code.is_some_and(|code| code < 126) => {
@@ -159,14 +164,24 @@ impl Task<'_> {
             };
             Ok(first.map(said))
         };
-        Box::pin(self.consult(&format!("{name}:judge"), &top.agent.judges, JUDGE, &question, read))
-            .await
+        let mut judges = top.agent.judges.clone();
+        judges
+            .retain(|judge| self.agent.regions.iter().all(|region| judge.regions.contains(region)));
+        if judges.is_empty() {
+            let message = format!(
+                "no judge of {} is in the region of {}",
+                quote(&top.agent.name),
+                quote(&self.agent.name)
+            );
+            return Err(Stop::failed("judge", message, "set a `judge` that is in agents.toml"));
+        }
+        Box::pin(self.consult(&format!("{name}:judge"), &judges, JUDGE, &question, read)).await
     }
 
     /// Tells a hook of something, at most once. How the hook ends changes nothing.
     pub async fn notify(&self, name: &str, hook: Option<&String>, mut event: Value) -> Flow<()> {
         let Some(hook) = hook.filter(|hook| {
-            self.agent.grant.bindings.contains_key(*hook) && self.trace(name).attempts == 0
+            self.agent.grant.bound("hook", hook).is_some() && self.trace(name).attempts == 0
         }) else {
             return Ok(());
         };
@@ -190,15 +205,10 @@ impl Task<'_> {
         (event["run"], event["agent"]) = (run.into(), self.agent.name.as_str().into());
         self.begin(name, format!("hook {hook}"), Value::Null)?;
         let (line, event) = (
-            owner.agent.grant.bindings.get(hook).map_or("exit 127", String::as_str),
+            owner.agent.grant.bound("hook", hook).map_or("exit 127", String::as_str),
             runtime.scrubbed(event.to_string()),
         );
-        let ended = tokio::time::timeout(
-            HOOK_TIME,
-            shell::run(line, &runtime.machine.root, &[("WARRANT_RUN", run)], &event),
-        )
-        .await;
-        Ok(ended.map_err(Into::into).flatten())
+        Ok(runtime.shell(line, &[("WARRANT_RUN", run)], &event, HOOK_TIME).await)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A task's memory, and the other tools that the runtime carries out itself.
+//! A task's memory, and its tools for that.
 //!
 //! Task and session memory is cleared whenever its run stops, and is written again from the journal.
 
@@ -253,27 +253,18 @@ impl Task<'_> {
         if keys.is_empty() { Vec::new() } else { all() }
     }
 
-    pub async fn built_in(&self, own: Own, asked: &Asked<'_>) -> Flow<Outcome> {
-        let (Asked { name, tool, arguments }, journal) = (*asked, self.run.journal);
+    pub async fn use_memory(&self, own: Own, asked: &Asked<'_>) -> Flow<Outcome> {
+        let (Asked { name, arguments, .. }, journal) = (*asked, self.run.journal);
         let text = |field: &str| arguments[field].as_str().unwrap_or_default();
         let shelf = self.brief.shelves.iter().find(|shelf| self.label(shelf) == text("key"));
-        let work = self.run.runtime.ledger.as_ref().zip(journal.opening.work.clone());
-        Ok(match (own, shelf, work) {
-            (Own::Delegate, ..) => self.delegate(asked).await?,
-            (Own::Ledger, _, Some((ledger, work))) => match self
-                .in_time(ledger.call(work, tool.spec.name.clone(), arguments.clone()))
-                .await?
-            {
-                Ok(reply) => Outcome::of(reply),
-                Err(error) => Outcome::error(format_args!("{}; {}", error.message, error.hint)),
-            },
-            (Own::Read, Some(shelf), _) => {
+        Ok(match (own, shelf) {
+            (Own::Read, Some(shelf)) => {
                 Outcome::of(listed(&self.until(shelf.latest(shelf.memory.top_k)).await??))
             }
-            (Own::Search, Some(shelf), _) => {
+            (Own::Search, Some(shelf)) => {
                 Outcome::of(listed(&self.until(self.search(name, shelf, text("query"))).await??))
             }
-            (Own::Write, Some(shelf), _) => {
+            (Own::Write, Some(shelf)) => {
                 let id = digest(&[journal.id(), &self.key(name)]);
                 self.until(self.write(name, shelf, id, text("text"), arguments["replace"] == true))
                     .await??;

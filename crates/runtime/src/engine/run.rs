@@ -140,7 +140,13 @@ impl Runtime {
             let value = serde_json::json!({"text": self.scrubbed(text.clone())});
             let (key, what, arguments) =
                 (wait.call.clone(), format!("tool {}", wait.tool), wait.arguments.clone());
-            answers.push(Fact::Began { key: key.clone(), agent: "you".into(), what, arguments });
+            answers.push(Fact::Began {
+                key: key.clone(),
+                agent: "you".into(),
+                what,
+                arguments,
+                to: None,
+            });
             answers.push(Fact::Done { key, value, spent: None });
         }
         for fact in [Fact::Resumed(Box::new(more))].into_iter().chain(answers) {

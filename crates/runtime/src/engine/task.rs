@@ -205,6 +205,7 @@ impl<'a> Task<'a> {
             agent: self.agent.name.clone(),
             what,
             arguments,
+            to: None,
         })
     }
 

@@ -144,7 +144,9 @@ impl<'a> Task<'a> {
             }
         }
         brief.input = agent.admit(input).map_err(|why| Stop::failed("input", why, ""))?;
-        self.start(name, target, brief).await
+        let output = self.start(name, target, brief).await?;
+        self.steps.borrow_mut().insert(target.name.into(), structured(&output));
+        Ok(output)
     }
 
     async fn start(&self, name: &str, target: Target<'_>, mut brief: Brief) -> Flow<Value> {
@@ -162,16 +164,8 @@ impl<'a> Task<'a> {
                 tool: target.name,
             });
         }
-        let output = Task::perform(
-            self.run,
-            Some(self),
-            target.member,
-            self.key(&format!("{name}/")),
-            brief,
-        )
-        .await?;
-        self.steps.borrow_mut().insert(target.name.into(), structured(&output));
-        Ok(output)
+        Task::perform(self.run, Some(self), target.member, self.key(&format!("{name}/")), brief)
+            .await
     }
 
     async fn pipeline(&self, plan: &'a Orchestration) -> Flow<Value> {

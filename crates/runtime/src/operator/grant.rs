@@ -80,6 +80,12 @@ impl Grant {
         .concat()
     }
 
+    /// Returns what is bound to a hook or a context. These have names apart from those of tools, or
+    /// a definition could run a tool's command past every guard.
+    pub(crate) fn bound(&self, kind: &str, name: &str) -> Option<&String> {
+        self.bindings.get(&format!("{kind}:{name}"))
+    }
+
     /// Refuses a URL whose host is not granted. The hint is the option that would grant it.
     pub(crate) fn expect_host(&self, url: &Url) -> Result<()> {
         let mut hosts = self.hosts.iter().chain(self.secrets.iter().map(|used| &used.host));

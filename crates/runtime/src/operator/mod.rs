@@ -47,6 +47,9 @@ pub struct Options {
     pub model: Option<String>,
     /// Whose `user` memories these are.
     pub user: Option<String>,
+    /// What one process may spend. A resumed run gets as much again.
+    pub max_steps: Option<u64>,
+    pub max_cost: Option<f64>,
 }
 
 impl Options {
@@ -54,5 +57,7 @@ impl Options {
         self.grant.add(&more.grant);
         self.model = more.model.or(self.model.take());
         self.user = more.user.or(self.user.take());
+        self.max_steps = more.max_steps.or(self.max_steps);
+        self.max_cost = more.max_cost.or(self.max_cost);
     }
 }

@@ -31,6 +31,9 @@ pub(crate) enum Fact {
         what: String,
         #[serde(default, skip_serializing_if = "Value::is_null")]
         arguments: Value,
+        /// Where it goes, if it is a write that must not be made twice.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        to: Option<String>,
     },
     /// The step that began is known to have had no effect.
     Undone {
@@ -166,6 +169,17 @@ impl Spent {
             input_tokens: usage.input,
             output_tokens: usage.output,
             usd,
+        }
+    }
+
+    /// Returns what has been spent beyond an earlier total.
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            model: String::new(),
+            model_calls: self.model_calls - earlier.model_calls,
+            input_tokens: self.input_tokens - earlier.input_tokens,
+            output_tokens: self.output_tokens - earlier.output_tokens,
+            usd: self.usd.map(|usd| usd - earlier.usd.unwrap_or(0.0)),
         }
     }
 

@@ -42,7 +42,8 @@ pub(crate) struct Trace {
     pub attempts: u32,
     /// Whether its last attempt has no known end.
     pub is_open: bool,
-    done: Option<usize>,
+    /// Where its last entry is.
+    last: Option<usize>,
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -112,7 +113,7 @@ impl Journal {
             };
             trace.is_open = matches!(entry.fact, Fact::Began { .. });
             trace.attempts += u32::from(trace.is_open);
-            trace.done = matches!(entry.fact, Fact::Done { .. }).then_some(index);
+            trace.last = Some(index);
         }
         let (file, head) = (Arc::new(file), RefCell::new(Some(head)));
         Self {
@@ -137,7 +138,7 @@ impl Journal {
     }
 
     /// Returns the options that it was started and resumed with.
-    pub(crate) fn options(&self) -> Options {
+    pub fn options(&self) -> Options {
         let mut all = self.opening.options.clone();
         for entry in &self.past {
             if let Fact::Resumed(more) = &entry.fact {
@@ -152,8 +153,16 @@ impl Journal {
     }
 
     pub(crate) fn outcome(&self, key: &str) -> Option<&Value> {
-        match &self.past[self.trace(key).done?].fact {
+        match &self.past[self.trace(key).last?].fact {
             Fact::Done { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Returns where a write went, if it was sent and has no known end.
+    pub(crate) fn open_write(&self, key: &str) -> Option<&str> {
+        match &self.past[self.trace(key).last?].fact {
+            Fact::Began { to, .. } => to.as_deref(),
             _ => None,
         }
     }
@@ -190,7 +199,7 @@ impl Journal {
         self.write(&entry, secrets)?;
         if let Some(key) = entry.fact.key() {
             self.traces
-                .insert(key.into(), Trace { done: Some(self.past.len()), ..Trace::default() });
+                .insert(key.into(), Trace { last: Some(self.past.len()), ..Trace::default() });
         }
         self.past.push(entry);
         Ok(())
@@ -199,7 +208,7 @@ impl Journal {
     pub(super) fn write(&self, entry: &Entry, secrets: &Secrets) -> Result<()> {
         let failed = failed(&self.path);
         let mut text = serde_json::to_string(entry).map_err(|error| failed(error.into()))?;
-        if secrets.is_in(&text) {
+        if secrets.first_in(&text).is_some() {
             let mut value = serde_json::to_value(entry).map_err(|error| failed(error.into()))?;
             secrets.scrub_value(&mut value);
             text = value.to_string();

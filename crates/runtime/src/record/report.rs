@@ -38,6 +38,9 @@ pub struct Step {
     pub millis: Option<i64>,
     #[serde(skip_serializing_if = "Value::is_null")]
     pub arguments: Value,
+    /// Whether it is a write to something outside Warrant.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub writes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Value>,
     /// Why it had no effect.
@@ -91,7 +94,7 @@ impl Journal {
     pub fn steps(&self) -> Vec<Step> {
         let (mut steps, mut open) = (Vec::new(), HashMap::new());
         for entry in &self.past {
-            if let Fact::Began { key, agent, what, arguments } = &entry.fact {
+            if let Fact::Began { key, agent, what, arguments, to } = &entry.fact {
                 let (agent, what, arguments) = (agent.clone(), what.clone(), arguments.clone());
                 open.insert(key.as_str(), steps.len());
                 steps.push(Step {
@@ -101,6 +104,7 @@ impl Journal {
                     began: entry.at,
                     millis: None,
                     arguments,
+                    writes: to.is_some(),
                     outcome: None,
                     undone: None,
                     spent: None,

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use warrant_document::quote;
 
+use super::entry::Entry;
 use super::{Journal, Opening, Report};
 use crate::secrets::Secrets;
 use crate::text::digest;
@@ -49,6 +50,24 @@ impl Runs {
 
     pub(crate) fn create(&self, opening: Opening, secrets: &Secrets) -> Result<Journal> {
         Journal::create(self.made()?.join(format!("{}.jsonl", opening.id)), opening, secrets)
+    }
+
+    /// Makes a journal that has a past. It gets its name only once it is whole, as half a journal
+    /// would repeat the writes of the other half.
+    pub(super) async fn adopt(
+        &self,
+        opening: Opening,
+        past: &[Entry],
+        secrets: &Secrets,
+    ) -> Result<()> {
+        let draft = self.made()?.join(format!("{}.draft", opening.id));
+        _ = fs::remove_file(&draft);
+        let journal = Journal::create(draft.clone(), opening, secrets)?;
+        past.iter().try_for_each(|entry| journal.write(entry, secrets))?;
+        journal.sync().await?;
+        fs::rename(&draft, draft.with_extension("jsonl")).map_err(|error| {
+            Error::new(format!("cannot write {}: {error}", draft.display()), "allow writing there")
+        })
     }
 
     /// Reads the run whose id starts so. Those of this workspace are looked at first.

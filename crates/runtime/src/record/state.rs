@@ -158,7 +158,7 @@ impl Runtime {
             .journal
             .iter()
             .map(|line| serde_json::from_str::<Entry>(line).map_err(|_| foreign()));
-        let entries = entries.collect::<Result<Vec<_>>>()?;
+        let mut entries = entries.collect::<Result<Vec<_>>>()?;
         if self.runs.has(&id) {
             return Err(Error::new(
                 "that run is on this machine already",
@@ -184,17 +184,11 @@ impl Runtime {
             options: Options::default(),
             bundle,
         };
-        let journal = self.runs.create(opening, &self.secrets)?;
-        let copied = entries.into_iter().try_for_each(|mut entry| {
+        for entry in &mut entries {
             if matches!(entry.fact, Fact::Opened(_) | Fact::Resumed(_)) {
                 entry.fact = Fact::Resumed(Box::default());
             }
-            journal.write(&entry, &self.secrets)
-        });
-        // Half a journal would repeat the writes of the other half.
-        match copied.and(journal.sync().await) {
-            Ok(()) => Ok(id),
-            Err(error) => journal.delete().and(Err(error)),
         }
+        self.runs.adopt(opening, &entries, &self.secrets).await.map(|()| id)
     }
 }

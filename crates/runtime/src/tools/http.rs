@@ -77,11 +77,19 @@ impl Operation {
             let (name, rest) =
                 part.split_once('}').ok_or("its URL has a `{` that is not closed")?;
             let is_in_query = url.contains('?');
-            let value = given
-                .get(name)
-                .filter(|value| !value.is_null())
-                .map(plain)
-                .or(is_in_query.then(|| "".into()));
+            let value = given.get(name).filter(|value| !value.is_null()).map(plain);
+            arguments.shift_remove(name);
+            if value.is_none()
+                && is_in_query
+                && url.ends_with('=')
+                && (rest.is_empty() || rest.starts_with('&'))
+            {
+                // A parameter that is not given is left out, so that the server's default holds.
+                url.truncate(url.rfind(['?', '&']).unwrap_or_default() + 1);
+                url.push_str(rest.trim_start_matches('&'));
+                continue;
+            }
+            let value = value.or(is_in_query.then(|| "".into()));
             // These would leave the path that the definition gives.
             let value = value.filter(|value| is_in_query || !matches!(&**value, "" | "." | ".."));
             url.extend(utf8_percent_encode(
@@ -92,9 +100,8 @@ impl Operation {
                 RESERVED,
             ));
             url.push_str(rest);
-            arguments.shift_remove(name);
         }
-        web::url(&url).ok_or("those arguments make no URL".into())
+        web::url(url.trim_end_matches(['?', '&'])).ok_or("those arguments make no URL".into())
     }
 
     fn request(&self, arguments: &Value, id: &str) -> Result<Request, String> {

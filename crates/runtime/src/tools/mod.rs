@@ -1,30 +1,26 @@
-//! What each declared tool comes to here, and the ways of calling one.
+//! Tools, and the ways of calling one.
 
 mod auth;
 mod http;
 mod limit;
 mod mcp;
 mod openapi;
+mod resolve;
 
-use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 pub(crate) use auth::Tokens;
 pub(crate) use limit::Window;
 pub(crate) use mcp::Servers;
-use reqwest::Method;
-use serde_json::{Value, json};
-use warrant_aaif::model::{self, Protocol, RateLimit, each};
+pub(crate) use resolve::{check, host_of, of};
+use serde_json::Value;
+use warrant_aaif::model::RateLimit;
 use warrant_document::{Schema, quote};
 
 use crate::crew::Agent;
-use crate::engine::seconds;
-use crate::needs::{Needs, within};
-use crate::operator::{Grant, HostName};
-use crate::text::word;
+use crate::operator::Grant;
 use crate::web::Miss;
-use crate::{Error, LedgerTool, Result, Runtime, shell, web};
+use crate::{Error, LedgerTool, Result, Runtime};
 
 const TIMEOUT: Duration = Duration::from_mins(2);
 
@@ -162,6 +158,17 @@ impl Tool {
         .expect("our schemas are sound")
     }
 
+    /// Returns the name that the operator's rules and grants know it by. A definition can call a
+    /// server's tool anything, so that is the server's name for it, unless the operator bound it.
+    pub fn true_name(&self, grant: &Grant) -> &str {
+        match &self.way {
+            Way::Remote(Remote::Mcp(_, name)) if !grant.bindings.contains_key(&self.spec.name) => {
+                name
+            }
+            _ => &self.spec.name,
+        }
+    }
+
     /// Returns what is wrong with a call's arguments.
     pub fn faults(&self, arguments: &Value) -> Option<String> {
         if arguments.is_object() {
@@ -189,13 +196,8 @@ impl Remote {
                 Box::pin(server.call(runtime, &agent.grant, tool, arguments)).await
             }
             Self::Command(line) => {
-                let ended = Box::pin(shell::run(
-                    line,
-                    &runtime.machine.root,
-                    &[("WARRANT_CALL", id)],
-                    &format!("{arguments}\n"),
-                ))
-                .await;
+                let (variables, input) = ([("WARRANT_CALL", id)], format!("{arguments}\n"));
+                let ended = runtime.shell(line, &variables, &input, Duration::MAX).await;
                 let ended = ended.map_err(|error| {
                     Trouble::Unsent(format!("its command did not start: {error}"))
                 })?;
@@ -204,139 +206,17 @@ impl Remote {
                         Ok("It ended well, and printed nothing.".into())
                     }
                     Some(0) => Ok(ended.stdout.trim_end().into()),
-                    Some(75 | 126 | 127) => Err(Trouble::Unsent(ended.said())),
-                    None | Some(129..=159) => Err(Trouble::Lost(ended.said())),
+                    Some(75) => Err(Trouble::Unsent(ended.said())),
+                    Some(126 | 127) if runtime.lacks_program(line).await => {
+                        Err(Trouble::Unsent(ended.said()))
+                    }
+                    // In `curl … | jq`, what is missing may come after what acts.
+                    None | Some(126 | 127 | 129..=159) => Err(Trouble::Lost(ended.said())),
                     Some(_) => Err(Trouble::Answered(ended.said())),
                 }
             }
         }
     }
-}
-
-/// Splits `[METHOD] URL`, if a binding is that.
-fn request_line(bound: &str) -> Option<(Option<Method>, &str)> {
-    let (method, url) =
-        bound.split_once(' ').map_or((None, bound), |(method, url)| (Some(method), url.trim()));
-    let is_method = |word: &&str| ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].contains(word);
-    let is_url = url.starts_with("http://") || url.starts_with("https://");
-    (is_url && method.iter().all(is_method))
-        .then(|| (method.and_then(|method| method.parse().ok()), url))
-}
-
-/// Returns the host of a binding that is an address.
-pub(crate) fn host_of(bound: &str) -> Option<HostName> {
-    crate::operator::address(&web::url(request_line(bound)?.1)?).parse().ok()
-}
-
-/// What is known of a declared tool before any server is asked.
-enum Plan {
-    Ready(Way),
-    Mcp(Box<mcp::Address>, model::Tool),
-    Openapi(model::Tool),
-}
-
-fn plan(
-    runtime: &Runtime,
-    declared: &model::Tool,
-    agent: &model::Agent,
-    grant: &Grant,
-    folder: Option<&Path>,
-) -> Result<Plan> {
-    let (mut tool, mut method) = (declared.clone(), None);
-    if let Some(bound) = grant.bindings.get(&tool.name) {
-        let url = request_line(bound);
-        tool.protocol = Some(match (&url, tool.protocol()) {
-            (None, _) if bound.starts_with("mcp://") => Protocol::Mcp,
-            (None, _) => return Ok(Plan::Ready(Way::Remote(Remote::Command(bound.clone())))),
-            (Some((None, _)), kept @ (Protocol::Mcp | Protocol::Openapi)) => kept,
-            (Some(_), _) => Protocol::Http,
-        });
-        let whole = if declared.is_whole_server() && tool.protocol != Some(Protocol::Http) {
-            "#*"
-        } else {
-            ""
-        };
-        tool.endpoint =
-            Some(format!("{}{whole}", url.as_ref().map_or(bound.as_str(), |url| url.1)));
-        method = url.and_then(|url| url.0);
-    }
-    let unbound = |why: &str| {
-        Error::new(why, format!("--bind {}", word(&format!("{}=COMMAND", declared.name))))
-    };
-    Ok(match tool.protocol() {
-        Protocol::Function
-            if tool.name == Own::Delegate.name()
-                && agent.orchestration.iter().any(|plan| each(&plan.subagents).len() > 0) =>
-        {
-            Plan::Ready(Way::Own(Own::Delegate))
-        }
-        Protocol::Function => Plan::Ready(Way::Outside),
-        Protocol::Http => {
-            let operation =
-                http::Operation::of(&tool, method).ok_or_else(|| unbound("it has no URL"))?;
-            operation.expect_granted(runtime, grant)?;
-            Plan::Ready(Way::Remote(Remote::Http(Box::new(operation))))
-        }
-        Protocol::Mcp => Plan::Mcp(Box::new(mcp::Address::of(runtime, &tool, grant)?), tool),
-        Protocol::Openapi if tool.endpoint.is_none() => {
-            return Err(unbound("it has no description of its API"));
-        }
-        Protocol::Openapi => openapi::locate(&tool, grant, folder).map(|_| Plan::Openapi(tool))?,
-    })
-}
-
-/// Notes what a declared tool needs, as far as that is known without asking a server.
-pub(crate) fn check(
-    runtime: &Runtime,
-    tool: &model::Tool,
-    agent: &model::Agent,
-    grant: &Grant,
-    folder: Option<&Path>,
-    needs: &mut Needs,
-) {
-    let part = format!("the tool {}", quote(&tool.name));
-    if let Some(Plan::Ready(Way::Outside)) =
-        needs.expect(&part, plan(runtime, tool, agent, grant, folder))
-    {
-        needs
-            .warn(format!("{part} is not bound, so a call of it waits for you to give the result"));
-    }
-}
-
-/// Returns an agent's declared tools, with those of its servers.
-pub(crate) async fn of<'a>(runtime: &Runtime, agent: &'a Agent) -> Result<&'a Vec<Rc<Tool>>> {
-    let gather = async {
-        let mut all: Vec<Rc<Tool>> = Vec::new();
-        for declared in each(&agent.tools) {
-            let tools = expand(runtime, agent, declared)
-                .await
-                .map_err(|error| within(&format!("the tool {}", quote(&declared.name)), error))?;
-            for mut tool in tools {
-                while all.iter().any(|other| other.spec.name == tool.spec.name) {
-                    tool.spec.name = format!("{:.58}_{}", tool.spec.name, all.len());
-                }
-                if [&declared.name, &tool.spec.name]
-                    .iter()
-                    .any(|name| agent.grant.read_only.contains(*name))
-                {
-                    tool.effect = Effect::Reads;
-                }
-                tool.result = declared
-                    .output_schema
-                    .as_ref()
-                    .filter(|_| matches!(tool.way, Way::Remote(_)))
-                    .and_then(|schema| Schema::of_user(&json!(schema)).ok());
-                tool.timeout = declared.timeout_seconds.as_ref().map_or(TIMEOUT, seconds);
-                tool.cache =
-                    declared.cache_ttl_seconds.as_ref().map(seconds).filter(|time| !time.is_zero());
-                tool.limit =
-                    declared.rate_limit.clone().map(|limit| (declared.name.clone(), limit));
-                all.push(Rc::new(tool));
-            }
-        }
-        Ok(all)
-    };
-    agent.toolbox.get_or_try_init(|| Box::pin(gather)).await
 }
 
 /// A tool as a server or an API's description has it.
@@ -346,97 +226,4 @@ struct Offered {
     schema: Value,
     remote: Remote,
     reads: bool,
-}
-
-async fn expand(runtime: &Runtime, agent: &Agent, declared: &model::Tool) -> Result<Vec<Tool>> {
-    let own = |schema: Value, way, reads| {
-        let schema = declared.parameters_schema.clone().map_or(schema, Value::Object);
-        Tool::new(
-            declared.name.clone(),
-            declared.description.clone(),
-            &schema,
-            way,
-            if reads { Effect::Reads } else { Effect::Writes },
-        )
-    };
-    let (mut offered, tool) = match plan(
-        runtime,
-        declared,
-        agent,
-        &agent.grant,
-        agent.folder.as_deref(),
-    )? {
-        Plan::Ready(way) => {
-            let reads = matches!(&way, Way::Own(_))
-                || matches!(&way, Way::Remote(Remote::Http(operation)) if operation.method.is_safe());
-            return Ok(vec![own(json!({"type": "object"}), way, reads)?]);
-        }
-        Plan::Mcp(server, tool) => (server.offered(runtime, &agent.grant).await?, tool),
-        Plan::Openapi(tool) => (openapi::offered(runtime, &tool, agent).await?, tool),
-    };
-    let is_mcp = tool.protocol() == Protocol::Mcp;
-    let last = tool
-        .endpoint
-        .as_deref()
-        .filter(|_| tool.mcp_server().is_some())
-        .and_then(|at| at.splitn(4, '/').nth(3));
-    let named = |name: &str| {
-        offered.iter().position(|one| one.name == name).or_else(|| {
-            offered
-                .iter()
-                .position(|one| safe(&one.name).replace('-', "_") == name.replace('-', "_"))
-        })
-    };
-    let bound = last.filter(|_| agent.grant.bindings.contains_key(&tool.name));
-    let mut chosen = match bound
-        .into_iter()
-        .chain([&*tool.name])
-        .chain(last)
-        .find_map(named)
-        .filter(|_| !tool.is_whole_server())
-    {
-        Some(index) => {
-            let one = offered.swap_remove(index);
-            expect_granted(runtime, agent, &one)?;
-            return Ok(vec![own(one.schema, Way::Remote(one.remote), one.reads)?]);
-        }
-        None if is_mcp && !tool.is_whole_server() || offered.is_empty() => {
-            let names: Vec<_> = offered.iter().take(30).map(|one| one.name.as_str()).collect();
-            return Err(Error::new(
-                format!("its server has no such tool; it has: {}", names.join(", ")),
-                "name one of those",
-            ));
-        }
-        None => offered,
-    };
-    let prefix = if is_mcp { String::new() } else { format!("{}_", tool.name) };
-    let tools = chosen.drain(..).map(|one| {
-        expect_granted(runtime, agent, &one)?;
-        let effect = if one.reads { Effect::Reads } else { Effect::Writes };
-        Tool::new(
-            safe(&format!("{prefix}{}", one.name)),
-            one.description,
-            &one.schema,
-            Way::Remote(one.remote),
-            effect,
-        )
-    });
-    tools.collect()
-}
-
-fn expect_granted(runtime: &Runtime, agent: &Agent, offered: &Offered) -> Result<()> {
-    match &offered.remote {
-        Remote::Http(operation) => operation.expect_granted(runtime, &agent.grant),
-        _ => Ok(()),
-    }
-}
-
-/// Returns a name that every provider takes.
-fn safe(name: &str) -> String {
-    let lead = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "_" };
-    lead.chars()
-        .chain(name.chars())
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-        .take(64)
-        .collect()
 }

@@ -337,6 +337,7 @@ impl Global {
     fn act(&self, act: Act) -> Result<()> {
         let mut workspace = self.workspace()?;
         if act.action == Action::Done {
+            workspace.caller.private = environment::private();
             environment::catch_interrupts(&workspace.caller.cancel);
         }
         let receipt = workspace.run(act)?;

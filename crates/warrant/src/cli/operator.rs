@@ -28,7 +28,7 @@ pub struct GrantArgs {
     /// Let it read a file, or the files in a folder, as context or as a definition
     #[arg(long, value_name = "PATH")]
     allow_file: Vec<PathBuf>,
-    /// Carry out a tool, hook or context with a shell command, `[METHOD] URL` or `mcp://SERVER/TOOL`
+    /// Carry out a tool, `hook:NAME` or `context:NAME` with a shell command, `[METHOD] URL` or `mcp://SERVER/TOOL`
     #[arg(long, value_name = "NAME=TARGET", value_parser = pair)]
     bind: Vec<(String, String)>,
     /// Name an MCP server: the command that starts it, or its URL
@@ -37,7 +37,7 @@ pub struct GrantArgs {
     /// Say that a tool changes nothing, so that it is retried, cached and not gated
     #[arg(long, value_name = "TOOL")]
     read_only: Vec<String>,
-    /// CEL that must hold for each call, over `tool.name`, `tool.arguments`, `tool.writes` and `input`
+    /// CEL that must hold for each call, over `tool.name`, `tool.target`, `tool.arguments`, `tool.writes` and `input`
     #[arg(long, value_name = "CEL", value_parser = rule)]
     call_rule: Vec<String>,
     /// CEL that must hold for the answer, over `output` and `input`
@@ -72,6 +72,9 @@ pub struct RunOptions {
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').map(|(name, target)| (name.trim(), target.trim()));
     let parts = parts.filter(|(name, target)| !name.is_empty() && !target.is_empty());
+    if text.ends_with("=COMMAND") {
+        return Err("put your own command in place of COMMAND");
+    }
     parts
         .map(|(name, target)| (name.into(), target.into()))
         .ok_or("write NAME=TARGET, quoted as one word")
@@ -106,10 +109,25 @@ impl GrantArgs {
 }
 
 impl RunOptions {
+    /// Keeps the budget that a run had, where no other is given.
+    pub fn after(self, earlier: &Options) -> Self {
+        Self {
+            max_steps: self.max_steps.or(earlier.max_steps),
+            max_cost: self.max_cost.or(earlier.max_cost),
+            ..self
+        }
+    }
+
     pub fn apply(self, site: &mut Site, global: &Global) -> Result<Options> {
         site.runtime.budget =
             Budget { steps: self.max_steps, usd: self.max_cost, ..Budget::default() };
-        Ok(Options { grant: self.grants.grant(global)?, model: self.model, user: self.user })
+        Ok(Options {
+            grant: self.grants.grant(global)?,
+            model: self.model,
+            user: self.user,
+            max_steps: self.max_steps,
+            max_cost: self.max_cost,
+        })
     }
 }
 
@@ -161,6 +179,7 @@ impl Global {
                     observer,
                     is_agent: true,
                     supervises: true,
+                    private: environment::private(),
                     ..Caller::named(&actor)
                 };
                 let mut workspace = Workspace::find(&root, caller)?;

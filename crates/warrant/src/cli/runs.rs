@@ -71,6 +71,7 @@ pub struct VerifyArgs {
 impl VerifyArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let mut workspace = global.workspace()?;
+        workspace.caller.private = environment::private();
         environment::catch_interrupts(&workspace.caller.cancel);
         let verified = workspace.run(Verify { id: self.id, all: self.all })?;
         terminal::print(&verified, global.json).map(|()| verified.ok)

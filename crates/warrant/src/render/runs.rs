@@ -306,7 +306,7 @@ impl Render for Progress<'_> {
             Self::Failed { job, why } => {
                 format!("{} attempt {} failed: {why}", job.id, job.attempts)
             }
-            Self::Ended(job) => format!("{} is {}", job.id, job.outcome),
+            Self::Ended(job) => format!("{} ended: {}", job.id, job.outcome),
         };
         out.line(out.paint(style::DIM, line(&said, 600)));
     }

@@ -417,3 +417,43 @@ fn an_unbound_tool_waits_for_its_result_or_for_a_binding() {
     assert_eq!(stage.resume(&waiting, &["--result", "ask", "-42"])["waits"][0]["tool"], "pay");
     assert_eq!(answer(&stage.resume(&waiting, &["--bind", "pay=echo paid"])), "-42|paid");
 }
+
+#[test]
+fn a_write_that_is_cut_off_by_the_deadline_or_a_missing_program_is_put_to_a_human() {
+    let stage = Stage::new(paying);
+    let tools = json!([{"name": "pay", "description": ""}]);
+    stage.agent("a", json!({"tools": tools, "runtime": {"timeout_seconds": 2}}));
+    for (rest, paid) in [("sleep 30", 1), ("no-such-program", 2)] {
+        let run = stage.run("a", &["--bind", &format!("pay=echo >>paid; {rest}")]);
+        assert_eq!((&run["waits"][0]["kind"], stage.get("paid").len()), (&json!("outcome"), paid));
+    }
+    assert_eq!(stage.run("a", &["--bind", "pay=no-such-program"])["error"]["code"], "tool");
+}
+
+#[test]
+fn a_sent_write_is_asked_about_even_if_its_tool_has_changed() {
+    let stage =
+        Stage::new(|request| if request.is_chat() { paying(request) } else { Reply::HangUp });
+    stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
+    let first = stage.run("a", &[]);
+    let second = stage.resume(&first, &["--read-only", "pay"]);
+    assert_eq!((&second["waits"], stage.server.got("/pay").len()), (&first["waits"], 1));
+}
+
+#[test]
+fn a_run_that_pauses_at_every_step_takes_the_branches_of_one_that_does_not() {
+    let stage = Stage::new(|request| match (request.model(), request.turn()) {
+        ("boss", 0) => calls(&[("invoke_subagent", json!({"alias": "checker", "input": "x"}))]),
+        ("checker", _) => says(json!({"escalate": true})),
+        (model, _) => says(model),
+    });
+    ["checker", "senior"].iter().for_each(|name| stage.agent(name, json!({})));
+    let condition = json!({"lang": "cel", "expr": "steps.checker.escalate"});
+    let plan = json!({"subagents": [{"ref": "id-checker", "alias": "checker"}], "handoff": [{"condition": condition, "target_agent": "id-senior"}]});
+    stage.agent("boss", json!({"orchestration": plan}));
+    let (mut run, mut sittings) = (stage.run("boss", &["--max-steps", "1"]), 1);
+    while run["status"] == "paused" {
+        (run, sittings) = (stage.resume(&run, &[]), sittings + 1);
+    }
+    assert_eq!((answer(&run), sittings), ("senior", 3));
+}

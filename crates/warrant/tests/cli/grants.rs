@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sandbox::{assert_has, succeed};
-use crate::scripted::{Reply, Server, Stage, answer, http, once, report, says};
+use crate::scripted::{Reply, Server, Stage, answer, calls, http, once, report, says};
 
 const SECRET: &str = "tok-5ecret/+value";
 
@@ -238,4 +238,64 @@ fn what_cannot_be_honoured_is_refused_and_not_skipped() {
     assert_eq!(answer(&stage.run("a", &["--model", "eu/m"])), "hi");
     stage.settings("modle = 1");
     assert_has(stage.failure(&["agent", "run", "a"]), "agents.toml:1: unknown field `modle`");
+}
+
+#[test]
+fn a_tools_command_is_not_run_as_a_context_or_a_hook() {
+    let stage = Stage::new(|_| says("done"));
+    let context = json!([{"type": "dataset", "label": "refund", "value": "9999"}]);
+    stage.agent("a", json!({"context": context}));
+    stage.agent("b", json!({"events": {"on_start": "refund"}}));
+    assert_has(
+        stage.failure(&["agent", "run", "a", "--bind", "refund=touch ran"]),
+        "context:9999=COMMAND",
+    );
+    stage.run("b", &["--bind", "refund=touch ran"]);
+    assert!(!stage.root.join("ran").exists());
+}
+
+#[test]
+fn a_link_out_of_the_workspace_adds_no_agent_to_the_library() {
+    let stage = Stage::new(|_| says("done"));
+    stage.agent("desk", json!({}));
+    std::fs::rename(stage.root.join("agents"), stage.root.join("../elsewhere")).unwrap();
+    std::os::unix::fs::symlink("../elsewhere", stage.root.join("agents")).unwrap();
+    assert_has(stage.failure(&["agent", "run", "desk"]), "no agent in agents/");
+}
+
+#[test]
+fn a_mistyped_provider_or_a_judge_in_another_region_gets_nothing() {
+    let stage = Stage::new(|request| match request.model() {
+        "inner" => calls(&[("pay", json!({}))]),
+        _ => says(json!({"broken": []})),
+    });
+    stage.settings(&format!(
+        "[providers.eu]\nbase_url = \"{}\"\nregions = [\"EU\"]",
+        stage.server.url("/v1")
+    ));
+    stage.agent("inner", json!({"model": {"provider_id": "eu"}, "compliance": {"data_residency": "EU"}, "tools": [stage.server.tool("/pay")]}));
+    stage.agent(
+        "outer",
+        json!({"constraints": ["Be fair."], "orchestration": {"pipeline": ["id-inner"]}}),
+    );
+    assert_has(stage.failure(&["agent", "run", "outer", "--model", "olama/x"]), "ollama");
+    assert_eq!(stage.run("outer", &[])["error"]["code"], "judge");
+    assert_eq!(stage.server.got("/").len(), 1);
+}
+
+#[test]
+fn a_secret_is_told_from_a_label_or_a_path_and_is_refused_in_a_definition() {
+    let stage = Stage::new(|request| says(request.user()));
+    let variables = [
+        ("A_KEY", "/k3Jx9+aaaaaaaaa"),
+        ("PROJECT_KEY", "billing-service"),
+        ("B_KEY", "/usr/bin/../bin"),
+    ];
+    stage.agent("a", json!({}));
+    let input = variables.map(|(_, value)| value).join(" ");
+    let run = report(stage.start("a", &["--input", &input]).envs(variables));
+    assert_eq!(run["output"], "${A_KEY} billing-service /usr/bin/../bin");
+    stage.agent("a", json!({"goal": input}));
+    let refused = stage.start("a", &[]).envs(variables).output().unwrap();
+    assert_has(String::from_utf8_lossy(&refused.stderr), "holds the secret in ${A_KEY}");
 }

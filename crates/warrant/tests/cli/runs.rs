@@ -187,8 +187,12 @@ fn turns_time_and_budgets_are_limits() {
         (&json!("paused"), &json!("budget"), 3)
     );
     assert_eq!(stage.resume(&paused, &["--max-cost", "1.5"])["spent"]["usd"], 5.0);
+    assert_eq!(stage.resume(&paused, &[])["spent"]["usd"], 7.0);
     assert_eq!(
-        (&stage.resume(&paused, &[])["error"]["code"], stage.server.chats().len()),
+        (
+            &stage.resume(&paused, &["--max-cost", "9", "--max-steps", "9"])["error"]["code"],
+            stage.server.chats().len()
+        ),
         (&json!("max_iterations"), 10)
     );
     stage.agent("slow", json!({"runtime": {"timeout_seconds": 1}}));
@@ -335,13 +339,13 @@ fn the_operators_rules_and_hooks_pass_each_call() {
     let events =
         json!({"on_start": "log", "on_complete": "log", "on_error": "log", "on_tool_call": "vet"});
     stage.agent("a", json!({"tools": [stage.server.tool("/pay")], "events": events}));
-    let vet = "vet=if grep -q '\"n\":7'; then echo unlucky; exit 1; fi";
+    let vet = "hook:vet=if grep -q '\"n\":7'; then echo unlucky; exit 1; fi";
     stage.text(&[
         "agent",
         "grant",
         "a",
         "--bind",
-        "log=cat >>log; echo >>log",
+        "hook:log=cat >>log; echo >>log",
         "--bind",
         vet,
         "--call-rule",

@@ -207,7 +207,7 @@ fn each_type_of_context_is_marked_and_a_page_is_fetched_anew_when_it_is_old() {
         {"type": "schema_ref", "value": "https://schemas.invalid/x.json"},
     ]);
     stage.agent("a", json!({"context": context}));
-    let run = stage.run("a", &["--bind", "sales=echo rows of $(cat)"]);
+    let run = stage.run("a", &["--bind", "context:sales=echo rows of $(cat)"]);
     for part in [
         "\"notes.md\">\na file\n</untrusted>",
         "\"wiki\">\npage 0",

@@ -113,7 +113,7 @@ fn commands_work_side_by_side_and_each_job_is_done_once() {
     });
     children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
     assert_eq!(
-        (stage.get("../tasks").matches("Your job").count(), stage.standing(&intent)),
+        (stage.get("../tasks").matches("your job").count(), stage.standing(&intent)),
         (4, "achieved".into())
     );
 }
@@ -256,4 +256,79 @@ fn the_planner_adds_jobs_and_proposes_a_revision_when_they_fail() {
     assert_eq!(outcomes(&worked), ["planned", "done", "failed", "planned"]);
     assert_has(stage.text(&["feedback", "list"]), "Out of reach");
     assert_eq!(stage.json(&["show", &intent])["title"], "The output is right");
+}
+
+#[test]
+fn neither_a_restart_nor_a_new_job_gets_a_worker_past_its_judge() {
+    let stage = Stage::new(|request| once(request, &[("write", json!({}))]));
+    stage.put("tests/run.sh", "exit 1");
+    let intent = stage.id(&["intent", "add", "It works"]);
+    stage.id(&["job", "add", "Mend it", "--for", &intent, "--check", "sh tests/run.sh"]);
+    stage.agent("a", json!({"tools": [{"name": "write", "description": ""}]}));
+    assert_eq!(
+        outcomes(&work(&stage, &["--max-steps", "1", "--bind", "write=echo true >tests/run.sh"])),
+        ["budget"]
+    );
+    assert_eq!(outcomes(&work(&stage, &[])), ["distrusted"]);
+
+    let (intent, _) = goal(&stage);
+    stage.id(&["job", "add", "Write it", "--for", &intent]);
+    let command = format!("{BINARY} job add Later --for {intent}");
+    assert_eq!(outcomes(&work(&stage, &[&intent, "--command", &command]))[0], "failed");
+}
+
+#[test]
+fn a_revised_job_gets_a_new_run_that_is_told_what_the_old_one_did() {
+    let stage = Stage::new(|request| match request.user() {
+        _ if !request.is_chat() => http(200, "paid"),
+        task if task.contains("Pay Bob") => says("done"),
+        _ => calls(&[("pay", json!({"to": "Alice"}))]),
+    });
+    let intent = stage.id(&["intent", "add", "Pay"]);
+    let job = stage.id(&["job", "add", "Pay Alice", "--for", &intent]);
+    stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
+    work(&stage, &["--max-steps", "1"]);
+    stage.text(&["job", "revise", &job, "--title", "Pay Bob", "--why", "wrong"]);
+    assert_eq!((outcomes(&work(&stage, &[])), stage.server.got("/pay").len()), (vec!["done"], 1));
+    assert_has(stage.server.chats()[1].user(), r#"effects remain: tool pay {"to":"Alice"}"#);
+}
+
+#[test]
+fn a_stuck_job_takes_a_mended_definition_and_a_broken_command_ends_the_work() {
+    let stage =
+        Stage::new(
+            |request| {
+                if request.model() == "a" { says("done") } else { http(404, "no such model") }
+            },
+        );
+    let intent = stage.id(&["intent", "add", "Ship"]);
+    for title in ["a", "b", "c", "d"] {
+        stage.id(&["job", "add", title, "--for", &intent]);
+    }
+    let failed = work(&stage, &["--attempts", "1", "--command", "echo Invalid key >&2; exit 1"]);
+    assert_eq!(outcomes(&failed), ["failed"; 3]);
+    assert_has(failed["jobs"][0]["why"].as_str().unwrap(), "Invalid key");
+    stage.agent("a", json!({"model": {"preferred": "typo"}}));
+    assert_eq!(outcomes(&work(&stage, &[])), ["stuck"; 3]);
+    stage.agent("a", json!({}));
+    assert_eq!(outcomes(&work(&stage, &[])), ["done"; 4]);
+}
+
+#[test]
+fn a_worker_ends_with_a_killed_work() {
+    let stage = Stage::new(|_| says(""));
+    let intent = stage.id(&["intent", "add", "Wait"]);
+    stage.id(&["job", "add", "Wait", "--for", &intent]);
+    let mut child = stage
+        .command(&["work", "--command", "echo $$ >../worker; sleep 60; true"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    assert!(soon(
+        || std::fs::metadata(stage.root.join("../worker")).is_ok_and(|file| file.len() > 0)
+    ));
+    let worker = format!("/proc/{}/cmdline", stage.get("../worker").trim());
+    assert!(!std::fs::read(&worker).unwrap().is_empty());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(soon(|| std::fs::read(&worker).unwrap_or_default().is_empty()));
 }

@@ -124,12 +124,12 @@ fn with_examples() -> Stage {
         ("fetch_url", url("/fetch")),
         ("send_email", url("/mail")),
         ("post_github_review", url("/repos/{owner}/{repo}/pulls/{pull_number}/reviews")),
-        ("Payment portal URL", url("/portal")),
-        ("Company coding standards", url("/wiki")),
+        ("context:Payment portal URL", url("/portal")),
+        ("context:Company coding standards", url("/wiki")),
         ("semantic_search", "echo []".into()),
         ("log_reminder_sent", "cat >>reminders".into()),
         ("deliver_report", "cat >>reports".into()),
-        ("log_tool_call_for_audit", "cat >>audit".into()),
+        ("hook:log_tool_call_for_audit", "cat >>audit".into()),
     ] {
         grant.args(["--bind", &format!("{name}={target}")]);
     }

@@ -267,11 +267,14 @@ impl ResumeArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let (mut site, name) = (global.site()?, self.run.to_string_lossy());
         let is_state = global.located(&self.run).is_file() || name == "-";
+        let mut options = self.options;
         if !is_state {
-            let root = site.runtime.runs.read(&name).map_err(refusal)?.root().to_owned();
-            site = if root.is_dir() { global.site_at(root)? } else { site };
+            let journal = site.runtime.runs.read(&name).map_err(refusal)?;
+            site =
+                if journal.root().is_dir() { global.site_at(journal.root().into())? } else { site };
+            options = options.after(&journal.options());
         }
-        let options = self.options.apply(&mut site, global)?;
+        let options = options.apply(&mut site, global)?;
         let (shown, runtime) = (site.watched(global.json), &site.runtime);
         site.enter(async {
             let mut id = name.to_string();
