@@ -37,6 +37,8 @@ pub enum Format {
     Beads,
     /// Every transaction of a ledger, one to a line.
     Warrant,
+    /// The review page, which is a folder. `warrant_web` writes it.
+    Html,
     Markdown,
     Mermaid,
     Prov,
@@ -141,8 +143,11 @@ pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) 
     let mut out = BufWriter::new(out);
     let counted = |count| Export { count, ..Export::default() };
     let (text, export) = match format {
-        Format::Aitp => {
-            return Err(Error::refused("an AITP store is a folder", "name one in place of `-`"));
+        Format::Aitp | Format::Html => {
+            return Err(Error::refused(
+                format!("`{format}` is a folder"),
+                "name one in place of `-`",
+            ));
         }
         Format::Beads => {
             let rows = beads::export(workspace)?;
@@ -172,7 +177,7 @@ pub fn export(workspace: &mut Workspace, order: Order<'_>, out: &mut dyn Write) 
 }
 
 impl Order<'_> {
-    fn expect_sound(self) -> Result<()> {
+    pub fn expect_sound(self) -> Result<()> {
         match self.format {
             Format::Aiip => Ok(()),
             Format::Markdown | Format::Mermaid if self.kind.is_none() => Ok(()),

@@ -31,7 +31,9 @@ pub use ledger::{Answer, Ledger, LedgerTool, Question};
 pub use library::{Bundle, Library, Listed};
 pub use needs::{Need, Needs, Overview};
 pub use operator::{Grant, Grants, HostName, Machine, Options, SecretUse};
-pub use record::{Failure, Journal, Report, Runs, Signal, Spent, Status, Step, Wait, WaitKind};
+pub use record::{
+    Course, Failure, Journal, Report, Runs, Signal, Spent, Status, Step, Wait, WaitKind,
+};
 pub use runtime::{Budget, Runtime};
 pub use shell::Ended;
 pub use warrant_aaif::{Error, Result};

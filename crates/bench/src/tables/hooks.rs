@@ -81,10 +81,19 @@ fn probe(sandbox: &Sandbox, input: &Value, answer: &str) -> Probe {
         part => Expect::text(part).but_not(&["error:"]),
     };
     let arguments = ["-c", COMMAND, &sandbox.program().to_string_lossy()].map(String::from);
+    let before = arguments.clone();
     let mut call = sandbox.with_program("sh").probe(move || arguments.clone(), expect);
+    // Only a conversation that has worked is reminded.
+    let edit = json!({"hook_event_name": "PostToolUse", "session_id": "NUMBER", "tool_name": "Write", "tool_input": {"file_path": "a.rs"}});
+    let edit = input.get("session_id").map(|_| edit.to_string());
+    let mut work = sandbox.with_program("sh").probe(move || before.clone(), Expect::text("ended"));
     let (sandbox, input, mut calls) = (sandbox.clone(), input.to_string(), 0);
     Box::new(move || {
         calls += 1;
+        if let Some(edit) = &edit {
+            sandbox.write("hook.json", edit.replace("NUMBER", &calls.to_string()))?;
+            work()?;
+        }
         sandbox.write("hook.json", input.replace("NUMBER", &calls.to_string()))?;
         call()
     })

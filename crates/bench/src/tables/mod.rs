@@ -4,6 +4,7 @@ mod agents;
 mod cells;
 mod growth;
 mod hooks;
+mod pages;
 mod rebuild;
 mod scale;
 mod switch;
@@ -23,6 +24,7 @@ pub fn print(options: &Options) -> Result<()> {
         switch::names(),
         validate::names(),
         hooks::names(),
+        pages::names(),
         agents::names(),
         scale::names(),
     ];
@@ -37,6 +39,7 @@ pub fn print(options: &Options) -> Result<()> {
         switch::print,
         validate::print,
         hooks::print,
+        pages::print,
         agents::print,
         scale::print,
     ]) {

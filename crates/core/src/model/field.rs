@@ -186,7 +186,7 @@ macro_rules! records {
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
             strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
-            strum::VariantNames,
+            strum::VariantNames, schemars::JsonSchema,
         )]
         pub enum Kind {
             $(#[serde(rename = $name)] #[strum(serialize = $name)] $kind,)+

@@ -9,8 +9,21 @@ use warrant_ledger::{is_name, name_from, random_name};
 use super::Kind;
 
 /// A record's id: a letter for its kind and ten random characters, such as `c-7k2m9x4qhd`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(try_from = "CompactString")]
+#[schemars(with = "String")]
 pub struct Id(pub(crate) CompactString);
 
 impl Id {

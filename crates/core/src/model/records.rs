@@ -744,7 +744,7 @@ records! {
         history: bool = Kept Flag;
     }
 
-    /// A human's signed answer. Only `warrant approve` and `reject` make one.
+    /// A human's signed answer. Only a key or a passkey makes one.
     Decision "decision" 'd' {
         /// The reason.
         text: String = Kept Text;
@@ -774,6 +774,8 @@ records! {
         text: String = Kept Text;
         /// The public key, as OpenSSH writes it.
         public: Option<String> = Kept Data;
+        /// For a passkey, the id by which its authenticator knows it.
+        credential: Option<String> = Kept Data;
         /// Whether its private key has no passphrase.
         unprotected: bool = Kept Flag;
         /// The signature: by an enrolled key, or for the first key by itself.

@@ -1,5 +1,6 @@
 //! The policy in force in a workspace: the defaults, and what policy records have made of them.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
@@ -21,7 +22,7 @@ choices! {
 
 impl Part for AgentIntents {}
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Settings {
     pub approval_from: Risk,
     pub risky_permissions: Vec<Permission>,
@@ -30,6 +31,7 @@ pub struct Settings {
     pub neglect_after: u64,
     /// One for each [`Term`].
     #[serde(serialize_with = "by_term")]
+    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
     pub weights: [f64; 6],
 }
 

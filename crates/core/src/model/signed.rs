@@ -8,7 +8,7 @@ use ssh_key::{Algorithm, EcdsaCurve, HashAlg, PublicKey, SshSig};
 use warrant_ledger::{Version, digest, random_name};
 
 use super::field::{Part, is_default};
-use super::{Fields, Id, Record};
+use super::{Fields, Id, Record, passkey};
 use crate::ops::FORGOTTEN;
 
 /// Keeps a signature made for Warrant from serving anything else, and the reverse.
@@ -54,10 +54,28 @@ impl Part for Seal {}
 
 impl Seal {
     /// Returns a seal that lacks only its signature.
-    pub(crate) fn new(root: &str, text: &str) -> Self {
-        let salt = random_name() + &random_name();
+    pub(crate) fn new(root: &str, text: &str, salt: String) -> Self {
         Self { root: root.into(), note: digest(&(&salt, text)), salt, signature: String::new() }
     }
+}
+
+pub fn fresh_salt() -> String {
+    random_name() + &random_name()
+}
+
+/// Returns the key that signed a statement.
+fn signer(armoured: &str, statement: &str) -> Option<PublicKey> {
+    let Ok(signature) = SshSig::from_pem(armoured) else {
+        return passkey::signer(armoured, statement);
+    };
+    let key = PublicKey::new(signature.public_key().clone(), "");
+    key.verify(NAMESPACE, statement.as_bytes(), &signature).ok()?;
+    // A device signs untouched if a program asks it to, and says so in the flags before its counter.
+    let is_device =
+        matches!(key.algorithm(), Algorithm::SkEd25519 | Algorithm::SkEcdsaSha2NistP256);
+    let is_touched =
+        signature.signature_bytes().iter().nth_back(4).is_some_and(|flags| flags & 1 == 1);
+    (!is_device || is_touched && passkey::site_of(&key).is_none()).then_some(key)
 }
 
 /// What a verified signature says.
@@ -138,11 +156,10 @@ impl Record {
             || format!("{} is forged or altered: its signature does not verify", version.record);
         let (seal, statement) =
             self.clone().seal().cloned().zip(self.statement()).ok_or_else(forged)?;
-        let signature = SshSig::from_pem(&seal.signature).map_err(|_| forged())?;
-        let key = PublicKey::new(signature.public_key().clone(), "");
+        let key = signer(&seal.signature, &statement).ok_or_else(forged)?;
         let signer = key.fingerprint(HashAlg::Sha256).to_string();
-        let is_sound = key.verify(NAMESPACE, statement.as_bytes(), &signature).is_ok()
-            && (self.title() == FORGOTTEN || digest(&(&seal.salt, self.title())) == seal.note)
+        let is_sound = (self.title() == FORGOTTEN
+            || digest(&(&seal.salt, self.title())) == seal.note)
             && version.revises.is_empty()
             && Id::signed(self.kind(), &signer, &statement).as_str() == version.record;
         let mut attested = Attested {

@@ -23,7 +23,35 @@ choices! {
     }
 }
 
+/// Whether a standing is good news.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Wary,
+    Bad,
+    Plain,
+}
+
 impl Standing {
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Validated | Self::Accepted | Self::Achieved | Self::Passed => Tone::Good,
+            Self::Suspect
+            | Self::Stale
+            | Self::Conflicts
+            | Self::Blocked
+            | Self::Paused
+            | Self::Void
+            | Self::NeedsApproval
+            | Self::Pending
+            | Self::Lapsed => Tone::Wary,
+            Self::Refuted | Self::Contested | Self::Contradicts | Self::Failed | Self::Rejected => {
+                Tone::Bad
+            }
+            _ => Tone::Plain,
+        }
+    }
+
     /// Returns whether a claim of this standing takes those that depend on it down too.
     pub fn has_fallen(self) -> bool {
         matches!(self, Self::Refuted | Self::Contested | Self::Suspect)

@@ -1,5 +1,6 @@
 //! The values that records are made of.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::field::{Part, is_default};
@@ -104,7 +105,7 @@ impl Part for Outcome {}
 impl Part for CodeState {}
 
 /// A file or folder with the hash of its content at one time.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Pin {
     /// Relative to the workspace's root, which is `.`.
     pub path: String,

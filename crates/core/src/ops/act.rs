@@ -1,6 +1,8 @@
 //! Taking and finishing work, and the other changes of a record's state.
 
 use jiff::SignedDuration;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::commit::{Receipt, change, commit, receipts};
@@ -20,7 +22,8 @@ choices! {
 }
 
 /// Change the state of a job, an intent or another record.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Act {
     /// The record.
     pub id: String,
@@ -30,6 +33,7 @@ pub struct Act {
     /// How long to hold the job, such as 30m. Default 2h.
     pub ttl: Option<String>,
     /// The kind of record that the caller means, if it has said.
+    #[serde(skip)]
     pub kind: Option<Kind>,
 }
 

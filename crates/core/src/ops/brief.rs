@@ -13,7 +13,7 @@ use crate::model::{Id, Kind, Standing};
 use crate::view::{Summary, View};
 use crate::{Result, Workspace, text};
 
-mod items;
+pub(super) mod items;
 mod purpose;
 mod sections;
 mod step;
@@ -29,7 +29,7 @@ pub struct Brief {
     pub id: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Briefing {
     /// What is wrong with the ledger itself.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -44,7 +44,7 @@ pub struct Briefing {
     pub totals: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Section {
     pub title: &'static str,
     pub items: Vec<Item>,
@@ -57,7 +57,7 @@ pub struct Section {
 }
 
 /// A record in a line. Its texts are cut short, and safe to print.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Item {
     pub id: String,
     /// Left out for an intent above the scope, whose standing rests on more than was looked at.
@@ -111,7 +111,7 @@ impl Operation for Brief {
     }
 }
 
-fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
+pub(super) fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
     let mut alerts = Vec::new();
     let mut damaged = damage(view)?;
     damaged.retain(|finding| finding.level == Level::Damage);

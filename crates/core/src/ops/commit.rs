@@ -1,6 +1,7 @@
 //! The last steps of every write: staging, refusing cycles, and saying what came of it.
 
 use foldhash::HashSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 use warrant_ledger::Change;
 
@@ -14,7 +15,7 @@ use crate::workspace::{Visit, Writing};
 use crate::{Error, Result, text};
 
 /// What became of one record in a write.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Receipt {
     pub id: Id,
     /// The name that its users know it by.
@@ -38,13 +39,13 @@ pub struct Receipt {
 }
 
 /// What a write changed, or would.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Outcomes {
     pub dry_run: bool,
     pub changes: Vec<Changed>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Changed {
     #[serde(flatten)]
     pub receipt: Receipt,

@@ -16,7 +16,7 @@ pub struct Describe {
     pub kind: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct KindDoc {
     pub kind: Kind,
     pub doc: &'static str,
@@ -24,7 +24,7 @@ pub struct KindDoc {
     pub fields: Vec<FieldDoc>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FieldDoc {
     pub name: &'static str,
     /// `required`, `optional`, either with `fixed`, or `set by Warrant`.

@@ -8,7 +8,8 @@ mod text;
 mod topic;
 mod work;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use self::files::Touch;
 pub(super) use self::files::strays_of;
@@ -32,15 +33,17 @@ choices! {
 }
 
 /// List every drift warning.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Drift {
     /// Only those under this intent.
     pub under: Option<String>,
     /// Also those that were acknowledged, or put to a human.
+    #[serde(default)]
     pub all: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Warning {
     pub code: &'static str,
     pub signal: Signal,
@@ -61,7 +64,7 @@ pub struct Warning {
 }
 
 /// The warnings that were asked for. As JSON it is the array of them.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Warnings {
     pub warnings: Vec<Warning>,
@@ -89,9 +92,9 @@ impl Operation for Drift {
 pub(super) enum Reach<'a> {
     All,
     Open,
-    /// The first few of each signal, at a cost that does not grow with the ledger. Of off-topic
+    /// The first so many of each signal, at a cost that does not grow with the ledger. Of off-topic
     /// work, that is only these jobs.
-    Few(&'a [Id]),
+    Few(usize, &'a [Id]),
 }
 
 pub(super) fn warnings(view: &View<'_, '_>, scope: &Scope, reach: Reach<'_>) -> Result<Warnings> {
@@ -134,7 +137,7 @@ struct Patrol<'a, 'w> {
 impl Patrol<'_, '_> {
     /// Returns the records in scope that bear a mark, newest first.
     fn marked(&self, mark: Mark) -> Result<Vec<Found>> {
-        let most = if matches!(self.reach, Reach::Few(_)) { GLANCE } else { usize::MAX };
+        let most = if matches!(self.reach, Reach::Few(..)) { GLANCE } else { usize::MAX };
         let ids = self.scope.first(self.view, |slot| slot == Slot::mark(mark), most)?;
         ids.iter().map(|id| self.view.get(id)).collect()
     }
@@ -188,9 +191,9 @@ impl Patrol<'_, '_> {
         answer: Option<&Id>,
     ) -> Result<()> {
         let view = self.view;
-        if let Reach::Few(_) = self.reach {
+        if let Reach::Few(most, _) = self.reach {
             evidence.clear();
-            if self.found.warnings.iter().filter(|other| other.signal == signal).count() == 2 {
+            if self.found.warnings.iter().filter(|other| other.signal == signal).count() == most {
                 self.found.omitted += 1;
                 return Ok(());
             }

@@ -15,7 +15,7 @@ use crate::view::{Summary, View};
 use crate::{Error, Result, Workspace, text};
 
 /// The first records of a longer list. As JSON it is the array of them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Page {
     pub records: Vec<Summary>,

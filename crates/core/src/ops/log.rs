@@ -1,7 +1,8 @@
 //! What was written, by whom and why, newest first.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warrant_ledger::Version;
 
@@ -17,16 +18,18 @@ use crate::{Result, Workspace};
 const FEW: usize = 20;
 
 /// Show the history of the ledger, or of one record and those filed under it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Log {
     pub id: Option<String>,
     /// How many transactions to give. `None` gives all.
     pub limit: Option<usize>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LoggedTransaction {
     pub id: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     pub actor: String,
     pub changes: Vec<LoggedChange>,
@@ -34,7 +37,7 @@ pub struct LoggedTransaction {
     pub omitted: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LoggedChange {
     pub id: String,
     /// The name that its users know it by.
@@ -49,7 +52,7 @@ pub struct LoggedChange {
     pub differences: Vec<Difference>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Difference {
     pub field: String,
     pub from: Value,

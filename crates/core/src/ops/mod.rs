@@ -13,6 +13,7 @@ mod describe;
 mod drift;
 mod exec;
 mod forget;
+mod glance;
 mod goal;
 mod input;
 mod judges;
@@ -34,8 +35,8 @@ mod write;
 
 pub use act::{Act, Action};
 pub use authority::{
-    Ask, Asked, Decide, Enrol, KeyState, Keyring, Keys, Packet, Pending, Review, Revoke, Signer,
-    gate_line,
+    Ask, Asked, Decide, Enrol, KeyState, Keyring, Keys, Packet, Passkey, Pending, Review, Revoke,
+    Signer, gate_line,
 };
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use capture::Capture;
@@ -46,6 +47,10 @@ pub use describe::{Describe, FieldDoc, KindDoc};
 pub use drift::{Drift, Handle, Remedy, Signal, Touch, Warning, Warnings};
 pub use exec::{Exec, Executed};
 pub use forget::{FORGOTTEN, Forget, Forgotten};
+pub use glance::{
+    Basis, Board, Boarded, Census, Counts, Crumb, Diagram, Goal, Inbox, Limb, Lineage, Needs,
+    Noted, Outline, Outlined, Overview, Shelf, Situation, Spot, Tie,
+};
 pub use goal::{
     Alignment, Branch, Heard, InForce, IntentReport, Judged, ListFeedback, Rank, ReportIntent,
     Revision, Share, ShowPolicy, Tree,
@@ -56,7 +61,7 @@ pub use list::{List, Next, Page};
 pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
 pub use loose_ends::{LooseEnd, LooseEnds};
 pub use plan::{Plan, Planned};
-pub use reasons::Reason;
+pub use reasons::{Part, Reason};
 pub use research::{Entry, Inspect, Lens, Report};
 pub use search::{Hit, Hits, Search};
 pub use show::{Alternative, FileState, Show, Shown};

@@ -37,7 +37,7 @@ pub struct Plan {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Planned {
     /// The intent, or else the first job that was written.
     pub id: Option<Id>,

@@ -63,6 +63,10 @@ impl Scope {
         self.lists.iter().any(|(key, _)| key == id || *key == Id::ALL)
     }
 
+    pub fn counts(&self) -> impl Iterator<Item = (Slot, usize)> {
+        self.lists.iter().flat_map(|(_, tally)| tally.0.iter().copied())
+    }
+
     pub fn count(&self, test: impl Fn(Slot) -> bool) -> usize {
         self.lists.iter().map(|(_, tally)| tally.count(&test)).sum()
     }

@@ -24,7 +24,7 @@ pub struct Search {
 }
 
 /// As JSON it is the array of hits.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Hits {
     pub hits: Vec<Hit>,
@@ -36,7 +36,7 @@ pub struct Hits {
     pub more: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Hit {
     #[serde(flatten)]
     pub record: Summary,

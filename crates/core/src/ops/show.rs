@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::goal::{Alignment, alignment};
 use super::merge::fields_of;
@@ -20,17 +21,19 @@ use crate::{Result, Workspace};
 const FEW: usize = 10;
 
 /// Show a record.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Show {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Shown {
     #[serde(flatten)]
     pub record: Summary,
     /// Who wrote its latest version, and when.
     pub actor: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     /// Why that version was written, if it is a revision.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,7 +73,7 @@ pub struct Shown {
     pub output: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FileState {
     pub path: String,
     /// `unchanged`, `changed`, `missing`, `unreadable` or `not on this machine`.
@@ -78,9 +81,10 @@ pub struct FileState {
 }
 
 /// One side of a conflict.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Alternative {
     pub actor: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,

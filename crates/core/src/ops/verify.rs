@@ -34,7 +34,7 @@ pub struct Verify {
     pub all: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Verified {
     /// The last result, if there is one.
     pub id: Option<Id>,
@@ -49,7 +49,7 @@ pub struct Verified {
     pub due: Vec<Summary>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Checked {
     /// The result.
     pub id: Id,

@@ -1,7 +1,8 @@
 //! The tree of reasons below a record.
 
 use foldhash::HashSet;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Operation;
 use super::goal::rank_of;
@@ -19,12 +20,13 @@ const SOUND_DEPTH: usize = 2;
 const CHAIN_DEPTH: usize = 10;
 
 /// Explain how a record stands.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Why {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     #[serde(flatten)]
     pub record: Summary,

@@ -38,7 +38,7 @@ pub struct Write {
 }
 
 /// The first record's receipt, and all of them if there are several.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Written {
     #[serde(flatten)]
     pub first: Receipt,

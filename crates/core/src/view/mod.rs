@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 
 use rusqlite::Connection;
+use schemars::JsonSchema;
 use serde::Serialize;
 use warrant_ledger::{Error as LedgerError, Version};
 
@@ -16,7 +17,7 @@ use crate::{Caller, Error, Result, text};
 mod refresh;
 
 /// A record in a line.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Summary {
     pub id: Id,
     /// Its id in the tool that it was imported from.
@@ -55,6 +56,26 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Returns what a reader should know of it besides its standing.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        notes.extend(
+            self.priority
+                .filter(|&p| p != Priority::Medium && self.standing.is_pending())
+                .map(|p| format!("{p} priority")),
+        );
+        notes
+            .extend(self.holder.iter().map(|holder| format!("held by {}", text::line(holder, 60))));
+        notes
+            .extend(self.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))));
+        notes.extend(self.unconfirmed.then(|| "an agent's, unconfirmed".to_owned()));
+        notes.extend(self.old_text.then(|| "made for an earlier text".to_owned()));
+        notes.extend(self.rejected.then(|| "rejected by a human".to_owned()));
+        notes.extend(self.unprotected.then(|| "unprotected key".to_owned()));
+        notes.extend(self.conflict.then(|| "revisions conflict".to_owned()));
+        notes
+    }
+
     /// Returns the name that its users know it by.
     pub fn name(&self) -> &str {
         let is_handy = |alias: &&str| {

@@ -10,6 +10,6 @@ pub(crate) use entry::{Ending, FORMAT, Fact, Opening};
 pub use entry::{Failure, Spent, Status, Wait, WaitKind};
 pub use journal::Journal;
 pub(crate) use journal::Trace;
-pub use report::{Report, Step};
+pub use report::{Course, Report, Step};
 pub(crate) use runs::private_folder;
 pub use runs::{Runs, Signal};

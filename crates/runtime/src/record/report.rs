@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Ending, Fact, Failure, Journal, Spent, Status, Wait};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Run")]
 pub struct Report {
     pub id: String,
     pub agent: String,
@@ -16,6 +18,7 @@ pub struct Report {
     /// The job or intent that it works on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work: Option<String>,
+    #[schemars(with = "String")]
     pub started: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
@@ -27,12 +30,13 @@ pub struct Report {
 }
 
 /// A call of a model, tool or hook.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Step {
     pub key: String,
     pub agent: String,
     /// `model`, `judge`, `embedding`, `hook NAME` or `tool NAME`.
     pub what: String,
+    #[schemars(with = "String")]
     pub began: Timestamp,
     /// It is absent while the step has no known end.
     pub millis: Option<i64>,
@@ -48,6 +52,15 @@ pub struct Step {
     pub undone: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spent: Option<Spent>,
+}
+
+/// A run from its input to where it is now.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Course {
+    #[serde(flatten)]
+    pub report: Report,
+    pub input: Value,
+    pub steps: Vec<Step>,
 }
 
 impl Report {
@@ -84,6 +97,10 @@ impl Journal {
             Some(Fact::Stopped(ending)) => report.ended((**ending).clone()),
             _ => report,
         }
+    }
+
+    pub fn course(&self) -> Course {
+        Course { report: self.report(), input: self.input().clone(), steps: self.steps() }
     }
 
     pub fn input(&self) -> &Value {

@@ -113,14 +113,18 @@ impl Runs {
 
     /// Returns the runs here or everywhere, the last to do anything first. One that cannot be read
     /// is an error in its place.
-    pub fn list(&self, everywhere: bool) -> impl ExactSizeIterator<Item = Result<Report>> + use<> {
+    pub fn list(
+        &self,
+        everywhere: bool,
+        skip: usize,
+    ) -> impl ExactSizeIterator<Item = Result<Report>> + use<> {
         let mut files: Vec<_> =
             if everywhere { journals(&self.all, 2) } else { journals(&self.folder, 1) }.collect();
         let changed = |file: &PathBuf| {
             file.metadata().and_then(|data| data.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
         };
         files.sort_by_cached_key(|file| std::cmp::Reverse(changed(file)));
-        files.into_iter().map(|file| Ok(Journal::open(file, false)?.report()))
+        files.into_iter().skip(skip).map(|file| Ok(Journal::open(file, false)?.report()))
     }
 }
 

@@ -33,7 +33,7 @@ pub enum KeyCommand {
         after_help = "Example:\n  warrant key add ~/.ssh/id_ed25519_sk.pub --name \"Lab token\""
     )]
     Add {
-        /// The file of the public key
+        /// The file of the public key, or its line in quotes
         public_key: PathBuf,
         /// Whose it is
         #[arg(long, value_name = "TEXT")]
@@ -76,7 +76,8 @@ impl KeyCommand {
                 desk.enrol(&new, name, key.as_deref(), unprotected)?
             }
             Self::Add { public_key, name, key, unprotected } => {
-                let new = KeyFile::open(&global.located(&public_key))?;
+                let new = KeyFile::of_line(&public_key.to_string_lossy())
+                    .map_or_else(|| KeyFile::open(&global.located(&public_key)), Ok)?;
                 desk.enrol(&new, name, key.as_deref(), unprotected)?
             }
             Self::Revoke { id, why, keep, keep_all, key } => {
@@ -126,11 +127,12 @@ impl<'a> Desk<'a> {
 
     /// Remembers the root outside the workspace, with the key to use next time.
     pub fn remember(&mut self, signer: &KeyFile) -> Result<()> {
-        let Some(root) = self.workspace.run(Keys)?.root else { return Ok(()) };
         // One use of an unprotected key does not make it the default.
-        let earlier = Memory::of(&self.workspace)?.filter(|_| !signer.is_protected());
-        let key = earlier.map_or(signer.path.clone(), |earlier| earlier.key);
-        Memory { root, key }.save(&self.workspace)
+        let is_first = Memory::of(&self.workspace)?.is_none_or(|earlier| earlier.key.is_none());
+        Memory::keep(
+            &mut self.workspace,
+            (is_first || signer.is_protected()).then(|| signer.path.clone()),
+        )
     }
 
     fn has_root(&mut self) -> Result<bool> {
@@ -138,9 +140,9 @@ impl<'a> Desk<'a> {
     }
 
     fn signer(&self, named: Option<&Path>) -> Result<KeyFile> {
-        let path = match (named, Memory::of(&self.workspace)?) {
+        let path = match (named, Memory::of(&self.workspace)?.and_then(|memory| memory.key)) {
             (Some(named), _) => return KeyFile::open(&self.global.located(named)),
-            (None, Some(memory)) if memory.key.exists() => memory.key,
+            (None, Some(last)) if last.exists() => last,
             (None, _) => environment::config()?.join("key"),
         };
         if !path.exists() {
@@ -186,8 +188,7 @@ impl<'a> Desk<'a> {
         let other = (has_root || named.is_some()).then(|| self.signer(named)).transpose();
         let other = other.or_else(|error| named.map_or(Ok(None), |_| Err(error)))?;
         let signer = other.as_ref().filter(|other| other.public() != new.public()).unwrap_or(new);
-        let enrolled =
-            self.workspace.run(Enrol { public: new.public(), name, unprotected, signer });
+        let enrolled = self.workspace.run(Enrol { public: new.line(), name, unprotected, signer });
         let receipt = match enrolled {
             Err(error) if !has_root && self.workspace.caller.root.is_some() => {
                 let file = Memory::file(&self.workspace)?;

@@ -15,6 +15,7 @@ mod operator;
 mod reads;
 mod research;
 mod runs;
+mod serve;
 mod transfer;
 mod upgrade;
 mod validate;
@@ -176,6 +177,11 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "warrant")]
         tools: mcp::ToolSet,
     },
+    /// Serve the review page, the HTTP API and MCP over HTTP
+    Serve(serve::ServeArgs),
+    /// Make, list and revoke tokens for the server
+    #[command(subcommand)]
+    Token(serve::TokenCommand),
     /// Wire Warrant into Claude Code, Codex or Kimi Code
     Install(hosts::InstallArgs),
     /// Remove what `install` added; the ledger stays
@@ -243,6 +249,8 @@ impl Command {
             Self::Work(args) => return args.run(global),
             Self::Agent(command) => return command.run(global),
             Self::Mcp { tools } => mcp::serve(global.start()?, global.name.clone(), tools),
+            Self::Serve(args) => args.run(global),
+            Self::Token(command) => command.run(global),
             Self::Install(args) => return args.run(global),
             Self::Uninstall(args) => return args.uninstall(global),
             Self::Update(args) => return args.update(global),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use warrant_core::Result;
+use warrant_core::{Result, text};
 use warrant_formats::{Format, ImportOptions, Order, aiip};
 
 use super::{Global, choice, prose};
@@ -89,6 +89,7 @@ Formats:
   aitp      the research graph, as an AITP v5 store in a folder
   beads     intents and jobs, as beads' issues.jsonl
   warrant   every transaction, which `import` restores exactly
+  html      the review page, as a static site in a folder
   markdown  the intent tree, as a page
   mermaid   the intent tree with its open work, as a flowchart
   prov      every record and version, as W3C PROV-JSON
@@ -123,6 +124,28 @@ impl ExportArgs {
         let (workspace, path) = (&mut global.workspace()?, global.located(&self.path));
         if self.path == Path::new("-") {
             return warrant_formats::export(workspace, order, &mut terminal::Pipe).map(drop);
+        }
+        if self.format == Format::Html {
+            order.expect_sound()?;
+            let count = warrant_web::export(
+                workspace,
+                &super::serve::project(workspace)?,
+                &path,
+                self.force,
+            )?;
+            let index = self.path.join("index.html");
+            terminal::say(|out| {
+                out.line(format_args!(
+                    "Wrote {}. Open {}.",
+                    text::count(count, "page"),
+                    index.display()
+                ))
+            });
+            return terminal::data(&if global.json {
+                format!("{}\n", serde_json::json!({"count": count}))
+            } else {
+                String::new()
+            });
         }
         terminal::print(
             &warrant_formats::export_to(workspace, order, &path, self.force)?,

@@ -53,6 +53,22 @@ impl KeyFile {
         Ok(pair.unwrap_or(Self { path, public, private: None, unlocked: OnceCell::new() }))
     }
 
+    /// Returns the public key that a text is, if it is one.
+    pub fn of_line(text: &str) -> Option<Self> {
+        let public = PublicKey::from_openssh(text.trim()).ok()?;
+        Some(Self {
+            path: "that public key".into(),
+            public,
+            private: None,
+            unlocked: OnceCell::new(),
+        })
+    }
+
+    /// Returns the public key with its comment, which for a passkey names its credential.
+    pub fn line(&self) -> String {
+        self.public.to_string()
+    }
+
     /// Makes an Ed25519 key, and its `.pub` file. It never replaces a key.
     pub fn create(path: &Path, protected: bool) -> Result<Self> {
         let failed = |cause: &dyn Display| {

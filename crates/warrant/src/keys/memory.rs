@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use warrant_core::ops::Keys;
 use warrant_core::{Error, Result, Workspace};
 
 use crate::environment;
@@ -13,8 +14,8 @@ use crate::environment;
 pub struct Memory {
     /// The root key's fingerprint.
     pub root: String,
-    /// The key that last signed here.
-    pub key: PathBuf,
+    /// The key that last signed here, unless only passkeys have.
+    pub key: Option<PathBuf>,
 }
 
 impl Memory {
@@ -42,7 +43,14 @@ impl Memory {
         Ok(())
     }
 
-    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+    /// Remembers the root that counts now, with the key to use next time if that is to change.
+    pub fn keep(workspace: &mut Workspace, key: Option<PathBuf>) -> Result<()> {
+        let Some(root) = workspace.run(Keys)?.root else { return Ok(()) };
+        let earlier = Self::of(workspace)?.and_then(|earlier| earlier.key);
+        Self { root, key: key.or(earlier) }.save(workspace)
+    }
+
+    fn save(&self, workspace: &Workspace) -> Result<()> {
         let file = Self::file(workspace)?;
         let folder = file.parent().unwrap_or(&file);
         let saved = fs::create_dir_all(folder).and_then(|()| {

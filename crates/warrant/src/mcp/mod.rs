@@ -1,6 +1,7 @@
 //! The MCP server on stdio. This is the only module that knows rmcp.
 
 mod aitp;
+mod http;
 mod tools;
 
 use std::path::PathBuf;
@@ -16,8 +17,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use warrant_core::{Caller, Error, Result, Workspace, text};
 use warrant_formats::V5Tool;
 
+pub use self::http::routes;
 use crate::keys::Memory;
-use crate::render::{Render, Text};
 
 const INSTRUCTIONS: &str = "Warrant is this project's ledger of goals, work and checked claims. \
 Call brief first. Record at durable moments: a result, a failure, a decision, a handoff. \
@@ -124,9 +125,7 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("warrant", env!("CARGO_PKG_VERSION")))
-            .with_instructions(if self.aitp.is_some() { aitp::INSTRUCTIONS } else { INSTRUCTIONS })
+        info(if self.aitp.is_some() { aitp::INSTRUCTIONS } else { INSTRUCTIONS })
     }
 
     async fn list_tools(
@@ -143,25 +142,35 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let client = context.client_info().map(|client| client.name);
-        let Some(answer) = self.call(&request.name, request.arguments.unwrap_or_default(), client)
-        else {
-            let names: Vec<_> = self.tools().into_iter().map(|tool| tool.name).collect();
-            return Err(ErrorData::invalid_params(
-                format!("there is no such tool; use one of: {}", names.join(", ")),
-                None,
-            ));
-        };
-        let error = match answer {
-            Ok(reply) => return Ok(CallToolResult::success(vec![ContentBlock::text(reply)]).into()),
-            Err(error) => error,
-        };
-        let mut said = Text::new(false);
-        error.render(&mut said);
-        match self.aitp {
+        match self.call(&request.name, request.arguments.unwrap_or_default(), client) {
+            None => Err(no_such_tool(self.tools())),
             // That is how v5 refuses.
-            Some(_) => Err(ErrorData::internal_error(said.finish(), None)),
-            None => Ok(CallToolResult::error(vec![ContentBlock::text(said.finish())]).into()),
+            Some(Err(error)) if self.aitp.is_some() => {
+                Err(ErrorData::internal_error(tools::plain(&error), None))
+            }
+            Some(answer) => Ok(result(answer)),
         }
+    }
+}
+
+fn info(instructions: &str) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("warrant", env!("CARGO_PKG_VERSION")))
+        .with_instructions(instructions)
+}
+
+fn no_such_tool(tools: impl IntoIterator<Item = Tool>) -> ErrorData {
+    let names: Vec<_> = tools.into_iter().map(|tool| tool.name).collect();
+    ErrorData::invalid_params(
+        format!("there is no such tool; use one of: {}", names.join(", ")),
+        None,
+    )
+}
+
+fn result(answer: Result<String>) -> CallToolResponse {
+    match answer {
+        Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]).into(),
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(tools::plain(&error))]).into(),
     }
 }
 

@@ -210,7 +210,7 @@ fn parse<T: DeserializeOwned>(arguments: Arguments) -> Result<T> {
     })
 }
 
-fn plain(reply: &impl Render) -> String {
+pub fn plain(reply: &impl Render) -> String {
     let mut text = Text::new(false);
     reply.render(&mut text);
     text.finish()

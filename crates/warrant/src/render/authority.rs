@@ -11,7 +11,16 @@ impl Render for Keyring {
     fn render(&self, out: &mut Text) {
         for key in &self.keys {
             out.line(out.summary(&key.record));
-            out.line(format!("  {}{}", key.fingerprint, if key.root { ", the root" } else { "" }));
+            let passkey = key
+                .passkey
+                .as_ref()
+                .map(|passkey| format!(", a passkey for {}", text::line(&passkey.site, 80)));
+            out.line(format!(
+                "  {}{}{}",
+                key.fingerprint,
+                if key.root { ", the root" } else { "" },
+                passkey.unwrap_or_default()
+            ));
         }
         match (&self.root, self.keys.iter().any(|key| key.root)) {
             (_, true) => {}

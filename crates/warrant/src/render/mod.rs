@@ -19,11 +19,10 @@ mod transfer;
 use std::fmt::{Display, Write};
 
 use anstyle::Style;
-use warrant_core::model::{Priority, Standing};
+use warrant_core::model::{Standing, Tone};
 use warrant_core::{Error, Summary, text};
 
 pub const NOTHING_READY: &str = "No job is ready. `warrant brief` says what else needs doing.";
-const UNPROTECTED: &str = "unprotected key";
 /// How much of a title a list shows.
 const TITLE_BYTES: usize = 140;
 
@@ -107,39 +106,18 @@ impl Text {
     }
 
     fn standing(&self, standing: Standing) -> String {
-        use Standing::{
-            Accepted, Achieved, Blocked, Conflicts, Contested, Contradicts, Failed, Passed, Paused,
-            Refuted, Stale, Suspect, Validated, Void,
-        };
-        let style = match standing {
-            Validated | Accepted | Achieved | Passed => style::GOOD,
-            Suspect | Stale | Conflicts | Blocked | Paused | Void => style::WARY,
-            Refuted | Contested | Contradicts | Failed => style::BAD,
-            _ => style::PLAIN,
+        let style = match standing.tone() {
+            Tone::Good => style::GOOD,
+            Tone::Wary => style::WARY,
+            Tone::Bad => style::BAD,
+            Tone::Plain => style::PLAIN,
         };
         self.paint(style, format_args!("[{standing}]"))
     }
 
     /// Returns a record in a line.
     fn summary(&self, record: &Summary) -> String {
-        let mut notes = Vec::new();
-        notes.extend(
-            record
-                .priority
-                .filter(|&p| p != Priority::Medium && record.standing.is_pending())
-                .map(|p| format!("{p} priority")),
-        );
-        notes.extend(
-            record.holder.iter().map(|holder| format!("held by {}", text::line(holder, 60))),
-        );
-        notes.extend(
-            record.corrected.iter().map(|why| format!("corrected: {}", text::line(why, 80))),
-        );
-        notes.extend(record.unconfirmed.then(|| "an agent's, unconfirmed".to_owned()));
-        notes.extend(record.old_text.then(|| "made for an earlier text".to_owned()));
-        notes.extend(record.rejected.then(|| "rejected by a human".to_owned()));
-        notes.extend(record.unprotected.then(|| UNPROTECTED.to_owned()));
-        notes.extend(record.conflict.then(|| "revisions conflict".to_owned()));
+        let notes = record.notes();
         let notes = if notes.is_empty() {
             String::new()
         } else {

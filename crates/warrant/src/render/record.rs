@@ -5,7 +5,7 @@ use warrant_core::model::{Form, Kind, Role};
 use warrant_core::ops::{Explanation, Reason, Shown};
 use warrant_core::{Summary, text};
 
-use super::{Render, Text, UNPROTECTED, style};
+use super::{Render, Text, style};
 
 impl Render for Explanation {
     fn render(&self, out: &mut Text) {
@@ -52,7 +52,7 @@ impl Render for Shown {
         if record.unprotected {
             out.line(out.paint(
                 style::WARY,
-                format_args!("{UNPROTECTED}: any agent with its holder's shell could sign with it"),
+                "unprotected key: any agent with its holder's shell could sign with it",
             ));
         }
         if let Some(alias) = record.alias.as_deref().filter(|alias| *alias != record.name()) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use warrant_core::ops::gate_line;
 use warrant_core::text::{self, count, line};
-use warrant_runtime::{Grants, Listed, Needs, Overview, Report, Spent, Status, Step, WaitKind};
+use warrant_runtime::{Course, Grants, Listed, Needs, Overview, Report, Spent, Status, WaitKind};
 use warrant_work::{Handled, Outcome, Progress, Worked};
 
 use super::{Render, Text, style};
@@ -125,14 +125,6 @@ impl Render for Listing {
             (_, more) => out.line(format_args!("+{more} more; raise --limit")),
         }
     }
-}
-
-#[derive(Serialize)]
-pub struct Course {
-    #[serde(flatten)]
-    pub report: Report,
-    pub input: Value,
-    pub steps: Vec<Step>,
 }
 
 impl Render for Course {

@@ -8,14 +8,20 @@ mod sandbox;
 #[expect(dead_code, reason = "the other test set uses the rest")]
 mod scripted;
 
+#[path = "../cli/served.rs"]
+#[expect(dead_code, reason = "the other test set uses the rest")]
+mod served;
+
 #[path = "../../../aaif/tests/suite/values.rs"]
 mod values;
 
 mod aaif;
 mod aiip;
 mod aitp;
+mod browser;
 mod clients;
 mod hosts;
+mod http;
 mod mounts;
 mod projects;
 mod replay;

@@ -10,7 +10,7 @@ fn make_key(sandbox: &Sandbox, kind: &str, passphrase: &str) -> String {
     file
 }
 
-fn assert_openssh_verifies(sandbox: &Sandbox, public: &str) {
+pub fn assert_openssh_verifies(sandbox: &Sandbox, public: &str) {
     let decision = sandbox.json(&["show", &sandbox.column(&["list", "decision"], "id")[0]]);
     let statement = decision["statement"].as_str().unwrap();
     sandbox.put("../signature", decision["fields"]["seal"]["signature"].as_str().unwrap());

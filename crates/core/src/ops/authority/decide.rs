@@ -1,6 +1,7 @@
 //! The one gate: showing a human exactly what is to be signed, and recording the answer.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Signer, expect_authority, gate_line, sign_and_write};
 use crate::error::choose_from;
@@ -33,12 +34,13 @@ impl Operation for Pending {
 }
 
 /// Gather what a human needs in order to decide on a record.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Review {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Packet {
     pub subject: Summary,
     /// Exactly what is signed of the subject, and then of each record that it rests on.
@@ -294,6 +296,16 @@ pub struct Decide<'a> {
 }
 
 impl Packet {
+    /// Returns a hash of all that a signature on it depends on, by which to tell that it has changed.
+    pub fn digest(&self) -> String {
+        warrant_ledger::digest(&(
+            &self.content,
+            &self.files,
+            self.subject.standing,
+            &self.supersedes,
+        ))
+    }
+
     /// Returns the option that an answer means. Plain yes and no need none.
     pub fn choose(&self, verdict: Verdict, option: Option<&str>) -> Result<Option<String>> {
         if verdict == Verdict::Approve

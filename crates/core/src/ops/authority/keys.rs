@@ -1,9 +1,11 @@
 //! Enrolling, listing and revoking keys.
 
+use schemars::JsonSchema;
 use serde::Serialize;
+use ssh_key::PublicKey;
 
 use super::{Signer, expect_authority, fingerprint_of, sign_and_write};
-use crate::model::{Id, Key, Kind, Revocation, Standing, fingerprint};
+use crate::model::{Id, Key, Kind, Record, Revocation, Standing, fingerprint, site_of};
 use crate::ops::commit::{Receipt, receipts};
 use crate::ops::{Operation, input};
 use crate::view::{Summary, View};
@@ -14,7 +16,7 @@ use crate::{Error, Result, Workspace, text};
 pub struct Keys;
 
 /// As JSON it is the array of keys.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Keyring {
     pub keys: Vec<KeyState>,
@@ -23,12 +25,34 @@ pub struct Keyring {
     pub root: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct KeyState {
     #[serde(flatten)]
     pub record: Summary,
     pub fingerprint: String,
     pub root: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passkey: Option<Passkey>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Passkey {
+    /// The name of the host at which it signs.
+    pub site: String,
+    pub credential: String,
+    pub public: String,
+}
+
+impl Passkey {
+    /// Reads the line of a public key, whose comment is the id of its credential.
+    pub fn of(line: &str) -> Option<Self> {
+        let key = PublicKey::from_openssh(line.trim()).ok()?;
+        let is_id = |id: &&str| {
+            id.len() <= 1400 && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+        };
+        let credential = line.split_whitespace().nth(2).filter(is_id)?.into();
+        Some(Self { site: site_of(&key)?.into(), credential, public: line.trim().into() })
+    }
 }
 
 impl Operation for Keys {
@@ -38,13 +62,20 @@ impl Operation for Keys {
         workspace.read(|view| {
             let (root, mut keys) = (view.graph.authority()?.root, Vec::new());
             for id in view.graph.filed(&Id::ALL, |slot| slot.holds(Kind::Key))? {
-                let facts = view.node(&id)?.facts;
+                let found = view.get(&id)?;
+                let facts = &found.node.facts;
+                let passkey = match &found.record {
+                    Record::Key(Key { public: Some(key), credential: Some(id), .. }) => {
+                        Passkey::of(&format!("{key} {id}"))
+                    }
+                    _ => None,
+                };
                 let fingerprint =
                     facts.attested.as_ref().and_then(|a| a.enrols.clone()).unwrap_or_default();
                 let root = root.as_ref() == Some(&fingerprint);
                 keys.push((
                     facts.created,
-                    KeyState { record: view.summary(&id)?, fingerprint, root },
+                    KeyState { record: view.sum_up(&found), fingerprint, root, passkey },
                 ));
             }
             keys.sort_by_key(|key| key.0);
@@ -55,7 +86,7 @@ impl Operation for Keys {
 
 /// Enrol a key. The first signs itself and is the root; any other needs an enrolled signer.
 pub struct Enrol<'a> {
-    /// As OpenSSH writes it. Its comment is not kept.
+    /// As OpenSSH writes it. Its comment is not kept, unless it is a [`Passkey`]'s.
     pub public: String,
     pub name: Option<String>,
     pub unprotected: bool,
@@ -115,8 +146,14 @@ impl Operation for Enrol<'_> {
             input::prose,
         )?;
         let public = self.public.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
-        let key =
-            Key { text, public: Some(public), unprotected: self.unprotected, ..Key::default() };
+        let credential = Passkey::of(&self.public).map(|passkey| passkey.credential);
+        let key = Key {
+            text,
+            public: Some(public),
+            credential,
+            unprotected: self.unprotected,
+            ..Key::default()
+        };
         sign_and_write(workspace, self.signer, &root, key.into(), |view| {
             match view.graph.authority()?.root {
                 Some(other) if other != root => Err(Error::refused(

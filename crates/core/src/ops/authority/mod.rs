@@ -7,11 +7,11 @@ mod keys;
 pub use ask::{Ask, Asked};
 pub use decide::{Decide, Packet, Pending, Review};
 pub(super) use decide::{as_signed, lapsed_approval, signed_with};
-pub use keys::{Enrol, KeyState, Keyring, Keys, Revoke};
+pub use keys::{Enrol, KeyState, Keyring, Keys, Passkey, Revoke};
 
 use super::commit::{Receipt, change, commit};
 use crate::graph::Authority;
-use crate::model::{Id, Record, Seal, fingerprint};
+use crate::model::{Id, Record, Seal, fingerprint, fresh_salt};
 use crate::view::View;
 use crate::{Error, Result, Workspace};
 
@@ -23,6 +23,10 @@ pub trait Signer {
     fn is_protected(&self) -> bool;
     /// Returns an armoured SSHSIG over a text, in [`NAMESPACE`](crate::model::NAMESPACE).
     fn sign(&self, text: &str) -> Result<String>;
+    /// One that is shown a text in one call, and signs it in another, gives the same both times.
+    fn salt(&self) -> String {
+        fresh_salt()
+    }
 }
 
 /// Returns the line that the human is to run.
@@ -63,7 +67,7 @@ fn sign_and_write(
     mut record: Record,
     is_current: impl Fn(&View<'_, '_>) -> Result<()>,
 ) -> Result<Receipt> {
-    let seal = Seal::new(root, record.title());
+    let seal = Seal::new(root, record.title(), signer.salt());
     record.seal().into_iter().for_each(|own| own.clone_from(&seal));
     let statement = record.statement().unwrap_or_default();
     let signature = signer.sign(&statement)?;

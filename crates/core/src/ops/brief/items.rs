@@ -13,7 +13,7 @@ const NOTE_BYTES: usize = 150;
 /// For the few texts that a reader needs most of: a handoff, and the record in focus.
 pub(super) const LONG_BYTES: usize = 900;
 
-pub(super) type Annotate = fn(&View<'_, '_>, &Found) -> Result<Option<String>>;
+pub(in crate::ops) type Annotate = fn(&View<'_, '_>, &Found) -> Result<Option<String>>;
 
 pub(super) fn item(view: &View<'_, '_>, found: &Found, bytes: usize, note: Option<String>) -> Item {
     let summary = view.sum_up(found);
@@ -34,12 +34,12 @@ pub(super) fn item(view: &View<'_, '_>, found: &Found, bytes: usize, note: Optio
     }
 }
 
-pub(super) fn reason(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+pub(in crate::ops) fn reason(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
     headline(view, found).map(Some)
 }
 
 /// Says why a claim fell: for a reason of its own, or with which other claim.
-pub(super) fn lineage(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+pub(in crate::ops) fn lineage(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
     let (id, steps) = first_fall(view, &found.id, 100)?;
     match view.node(&id)? {
         node if steps == 0 || node.has(Flag::Inherited) => reason(view, found),
@@ -48,7 +48,7 @@ pub(super) fn lineage(view: &View<'_, '_>, found: &Found) -> Result<Option<Strin
 }
 
 /// Names what a finding or note is about, or says what came of a job.
-pub(super) fn about(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+pub(in crate::ops) fn about(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
     Ok(match (&found.record, found.node.facts.parent()) {
         (Record::Job(job), _) => {
             job.outcome.as_deref().filter(|_| job.origin.is_none()).map(str::to_owned)
@@ -61,7 +61,7 @@ pub(super) fn about(view: &View<'_, '_>, found: &Found) -> Result<Option<String>
 }
 
 /// Says how far a claim goes: its scope, its limits, and what it takes for granted.
-pub(super) fn limits(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+pub(in crate::ops) fn limits(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
     let Record::Claim(claim) = &found.record else { return Ok(None) };
     let mut parts = Vec::new();
     for premise in found.node.facts.targets(Role::Premise).take(16) {

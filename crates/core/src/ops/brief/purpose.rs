@@ -63,7 +63,7 @@ impl Gathering<'_, '_> {
             let taken = list::taken(self.view, self.scope)?.into_iter().take(3);
             taken.chain(list::ready(self.view, self.scope, 1)?.0).collect()
         };
-        let found = warnings(self.view, self.scope, Reach::Few(&jobs))?;
+        let found = warnings(self.view, self.scope, Reach::Few(2, &jobs))?;
         let total = found.warnings.len() + found.omitted;
         let item = |Warning { record, signal, message, .. }| Item {
             id: record.name().to_owned(),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{Reach, Signal, Warning, warnings};
@@ -31,7 +33,8 @@ choices! {
 }
 
 /// Answer the warnings on one record.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Handle {
     pub id: String,
     pub remedy: Remedy,
@@ -40,6 +43,7 @@ pub struct Handle {
     /// Needed to acknowledge or revise.
     pub why: Option<String>,
     /// For `revise_intent`: the fields to change. With none, files outside the scope are added to it.
+    #[serde(default)]
     pub fields: Fields,
 }
 

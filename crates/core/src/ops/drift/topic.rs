@@ -55,7 +55,7 @@ struct Misfit {
 impl Patrol<'_, '_> {
     pub(super) fn off_topic(&mut self) -> Result<()> {
         let view = self.view;
-        let (mut intents, only) = if let Reach::Few(jobs) = self.reach {
+        let (mut intents, only) = if let Reach::Few(_, jobs) = self.reach {
             (jobs.iter().filter_map(|job| view.node(job).ok()?.verdict.home).collect(), Some(jobs))
         } else {
             let is_live = |slot: Slot| slot.holds(Kind::Intent) && !slot.has(Flag::Retired);

@@ -1,5 +1,6 @@
 //! The outcome of an intent's alignment check, in words.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Result;
@@ -12,7 +13,7 @@ choices! {
     Judged { Pass, NeedsHuman, NotJudged, }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Alignment {
     pub part: &'static str,
     pub outcome: Judged,

@@ -1,6 +1,7 @@
 //! What has been learned that bears on intents: what was filed, and what fell by itself.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::graph::{Flag, Slot};
 use crate::model::{Channel, Id, Kind, Record, Role, Standing};
@@ -11,13 +12,14 @@ use crate::view::{Summary, View};
 use crate::{Result, Workspace};
 
 /// List the feedback that no revision has answered, the grounded first.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct ListFeedback {
     /// Only that on this intent and those below it.
     pub under: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Heard {
     /// The feedback; or the fallen claim or failed result that is feedback by itself.
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
@@ -16,7 +17,7 @@ use crate::{Result, Workspace};
 #[derive(Clone, Copy, Debug)]
 pub struct ShowPolicy;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InForce {
     #[serde(flatten)]
     pub settings: Settings,
@@ -37,7 +38,7 @@ impl Operation for ShowPolicy {
 }
 
 /// Where unfinished work comes in `next`, and why.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Rank {
     /// Of a ready job, its place among all that are ready, those that someone holds included.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,7 +48,7 @@ pub struct Rank {
     pub terms: Vec<Share>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Share {
     pub term: Term,
     pub value: f64,

@@ -1,7 +1,8 @@
 //! What has changed in an intent and why, and what that leaves open.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Alignment, Heard, alignment, open_feedback};
 use crate::graph::{Flag, Slot};
@@ -16,12 +17,13 @@ use crate::view::{Summary, View};
 use crate::{Result, Workspace};
 
 /// Report on an intent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct ReportIntent {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IntentReport {
     #[serde(flatten)]
     pub record: Summary,
@@ -38,13 +40,14 @@ pub struct IntentReport {
     pub drift: Vec<Warning>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Revision {
     pub id: Id,
     pub kind: Kind,
     /// What the record said then.
     pub title: String,
     pub transaction: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     pub actor: String,
     /// Whether it replaces an earlier version.

@@ -1,6 +1,7 @@
 //! The tree of intents, with their criteria, jobs and links.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::{ActionStatus, Id, Kind, Record, Standing};
@@ -11,16 +12,18 @@ use crate::view::{Summary, View};
 use crate::{Result, Workspace};
 
 /// Show the tree of intents.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Tree {
     /// The intent at its top. By default, every topmost one.
     pub top: Option<String>,
     /// Also the work that has ended, and the links that no longer act.
+    #[serde(default)]
     pub all: bool,
 }
 
 /// One record of a tree. They come in reading order, each after the intent that it is under.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Branch {
     /// The topmost are at 0.
     pub depth: usize,

@@ -7,9 +7,11 @@ mod goal;
 mod signed;
 mod work;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(super) use self::files::broken_pins;
+pub use self::work::Part;
 pub(super) use self::work::{progress_of, unsigned_criteria};
 use super::scope::Scope;
 use crate::graph::{Mark, Node, Slot};
@@ -20,7 +22,7 @@ use crate::{Result, text};
 /// How many records one reason names before it counts the rest.
 const FEW: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Reason {
     /// How far below the record in question it lies. Its own reasons are at 1.
     pub depth: usize,

@@ -1,5 +1,8 @@
 //! How far a job or an intent has come, and what holds it back.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::Telling;
 use crate::graph::{Node, Signing, Slot};
 use crate::model::{Kind, Record, Role, Standing, Status};
@@ -111,29 +114,43 @@ pub(in crate::ops) fn unsigned_criteria(
         .then(|| format!("{} added after it was signed", text::count(added, "criterion"))))
 }
 
+/// How many of something are met or finished.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Part {
+    pub done: usize,
+    pub total: usize,
+}
+
+impl Part {
+    pub(in crate::ops) fn of_criteria(below: &Scope) -> Self {
+        let done = below.count(|slot| slot.is_criterion() && slot.standing().is_proven());
+        Self { done, total: below.count(Slot::is_criterion) }
+    }
+
+    pub(in crate::ops) fn of_work(below: &Scope, kinds: &[Kind]) -> Self {
+        let counts = |slot: Slot| kinds.iter().any(|&kind| slot.holds(kind)) && !slot.is_given_up();
+        Self {
+            done: below.count(|slot| counts(slot) && !slot.is_unfinished()),
+            total: below.count(counts),
+        }
+    }
+}
+
 /// Sums up an intent's criteria and work: "1 of 2 criteria met; 3 of 4 jobs finished".
 pub(in crate::ops) fn progress_of(intent: &Node, below: &Scope) -> String {
-    let part = |noun, verb, all: &dyn Fn(Slot) -> bool, good: &dyn Fn(Slot) -> bool| {
-        let (total, good) = (below.count(all), below.count(|slot| all(slot) && good(slot)));
-        (total > 0).then(|| format!("{good} of {} {verb}", text::count(total, noun)))
+    let part = |noun, verb, Part { done, total }| {
+        (total > 0).then(|| format!("{done} of {} {verb}", text::count(total, noun)))
     };
     let criteria = match (intent.facts.status, intent.standing()) {
         (Status::Done, Standing::Achieved) => {
             Some("achieved when it was closed; only a refutation undoes that".into())
         }
-        _ => part("criterion", "met", &Slot::is_criterion, &|slot| slot.standing().is_proven()),
+        _ => part("criterion", "met", Part::of_criteria(below)),
     };
     let parts = [
         criteria.or(Some("no criteria".into())),
-        part("job", "finished", &|slot| slot.holds(Kind::Job) && !slot.is_given_up(), &|slot| {
-            !slot.is_unfinished()
-        }),
-        part(
-            "sub-intent",
-            "finished",
-            &|slot| slot.holds(Kind::Intent) && !slot.is_given_up(),
-            &|slot| !slot.is_unfinished(),
-        ),
+        part("job", "finished", Part::of_work(below, &[Kind::Job])),
+        part("sub-intent", "finished", Part::of_work(below, &[Kind::Intent])),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

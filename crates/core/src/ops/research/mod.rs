@@ -7,7 +7,8 @@ mod maps;
 mod risk;
 mod trust;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use self::dossier::Dossier;
@@ -44,7 +45,8 @@ choices! {
 }
 
 /// Look at a claim, or at a session's claim, through a lens.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Inspect {
     pub lens: Lens,
     pub id: Option<String>,
@@ -52,7 +54,7 @@ pub struct Inspect {
     pub state: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
     pub view: Lens,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,11 +62,12 @@ pub struct Report {
     /// The outcome in a word.
     pub verdict: String,
     #[serde(serialize_with = "as_map")]
+    #[schemars(with = "std::collections::BTreeMap<String, Vec<Entry>>")]
     pub parts: Vec<(&'static str, Vec<Entry>)>,
 }
 
 /// A record, a text, or a text about a record.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Entry {
     #[serde(flatten)]
     pub record: Option<Summary>,

@@ -8,7 +8,7 @@ use warrant_runtime::{Signal, Status};
 use warrant_work::refusal;
 
 use crate::cli::Global;
-use crate::render::runs::{Course, Listing};
+use crate::render::runs::Listing;
 use crate::terminal;
 
 #[derive(Args)]
@@ -29,7 +29,7 @@ pub struct Named {
 
 impl RunsArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let all = global.site()?.runtime.runs.list(self.everywhere);
+        let all = global.site()?.runtime.runs.list(self.everywhere, 0);
         let omitted = all.len().saturating_sub(self.limit);
         let readable = all.take(self.limit).filter_map(|run| {
             run.map_err(|error| terminal::report(&refusal(error), global.json)).ok()
@@ -41,14 +41,7 @@ impl RunsArgs {
 impl Named {
     pub fn steps(&self, global: &Global) -> Result<()> {
         let journal = global.site()?.runtime.runs.read(&self.run).map_err(refusal)?;
-        terminal::print(
-            &Course {
-                report: journal.report(),
-                input: journal.input().clone(),
-                steps: journal.steps(),
-            },
-            global.json,
-        )
+        terminal::print(&journal.course(), global.json)
     }
 
     pub fn export(&self, global: &Global) -> Result<()> {

@@ -1,0 +1,100 @@
+//! The pages as a static site: every page that can be reached from the overview.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::{fs, io};
+
+use serde_json::json;
+use warrant_core::ops::{Census, List};
+use warrant_core::{Error, Result, Workspace, text};
+
+use crate::Project;
+use crate::pages::{self, Audience, Ui};
+use crate::place::{Place, View};
+
+/// It lists the files that an export wrote, which are all that the next may replace or remove.
+const MANIFEST: &str = ".warrant-site";
+
+/// Writes the site into a folder, and returns how many pages it has. Unless `force` is set, the
+/// folder must be empty or hold an earlier export.
+pub fn export(
+    workspace: &mut Workspace,
+    project: &Project,
+    folder: &Path,
+    force: bool,
+) -> Result<usize> {
+    let failed = |error: io::Error| {
+        Error::refused(
+            format!("cannot write in {}: {error}", folder.display()),
+            "name a folder that can be written",
+        )
+    };
+    fs::create_dir_all(folder).map_err(failed)?;
+    let earlier = fs::read_to_string(folder.join(MANIFEST)).ok();
+    if !force && earlier.is_none() && fs::read_dir(folder).map_err(failed)?.next().is_some() {
+        let message =
+            format!("{} holds files that `warrant export` did not write", folder.display());
+        return Err(Error::refused(
+            message,
+            "choose an empty folder, or write beside and over them with --force",
+        ));
+    }
+    let manifest = fs::File::options()
+        .append(true)
+        .create(true)
+        .open(folder.join(MANIFEST))
+        .map_err(failed)?;
+    let mut written = BTreeSet::new();
+    let mut put = |name: String, content: &str| {
+        io::Write::write_all(&mut &manifest, format!("{name}\n").as_bytes()).map_err(failed)?;
+        fs::write(folder.join(&name), content).map(|()| _ = written.insert(name)).map_err(failed)
+    };
+    let (ui, first) = (Ui::new(project, Audience::Colleague, ""), Place::from(View::Overview));
+    let (mut pending, mut seen) = (vec![first.clone()], HashSet::from([first]));
+    while let Some(place) = pending.pop() {
+        put(place.file(), &ui.draw(workspace, Some(&place)).1)?;
+        pending.extend(ui.linked.take().into_iter().filter(|place| seen.insert(place.clone())));
+        workspace.caller.observer.progress("exporting", seen.len() - pending.len(), seen.len());
+    }
+    pages::ASSETS
+        .iter()
+        .filter(|asset| asset.0 != "live.js")
+        .try_for_each(|(name, _, text)| put((*name).into(), text))?;
+    put(
+        "find.js".into(),
+        &format!("const RECORDS = {};\n{}", titles(workspace)?, include_str!("../assets/find.js")),
+    )?;
+    // An old page may hold what has been forgotten since.
+    for stale in earlier
+        .iter()
+        .flat_map(|all| all.lines())
+        .filter(|name| !written.contains(*name) && !name.contains('/'))
+    {
+        _ = fs::remove_file(folder.join(stale));
+    }
+    fs::write(
+        folder.join(MANIFEST),
+        written.into_iter().map(|name| name + "\n").collect::<String>(),
+    )
+    .map_err(failed)?;
+    Ok(seen.len())
+}
+
+/// Returns each record's file, name, standing and title, for a search with no server.
+fn titles(workspace: &mut Workspace) -> Result<serde_json::Value> {
+    let mut all = Vec::new();
+    for kind in workspace.run(Census::default())?.into_keys() {
+        for record in workspace.run(List { kind: kind.to_string(), ..List::default() })?.records {
+            let (file, name) =
+                (View::Records.at(&record.id).file(), format!("{kind} {}", record.name()));
+            all.push(json!([
+                file,
+                name,
+                record.standing,
+                pages::tone(record.standing),
+                text::line(&record.title, 400)
+            ]));
+        }
+    }
+    Ok(all.into())
+}

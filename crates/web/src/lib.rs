@@ -1,0 +1,23 @@
+//! The review page and the HTTP API, as thin callers of `warrant_core`'s operations.
+//!
+//! A [`Server`] passes each request through one guard, and answers it from a [`Desk`]. Pages are
+//! made here, whole, and [`export`] writes the same ones to a folder. Nothing here runs a command
+//! from the ledger, and no token can approve: that takes a passkey's signature.
+
+mod api;
+mod desk;
+mod export;
+mod guard;
+mod openapi;
+mod pages;
+mod place;
+mod prose;
+mod reply;
+mod server;
+mod sign;
+mod tokens;
+
+pub use desk::{Desk, Project};
+pub use export::export;
+pub use server::{Server, Settings};
+pub use tokens::{Bearer, Token, Tokens};
