@@ -29,9 +29,9 @@ pub fn export(
             "name a folder that can be written",
         )
     };
-    fs::create_dir_all(folder).map_err(failed)?;
     let earlier = fs::read_to_string(folder.join(MANIFEST)).ok();
-    if !force && earlier.is_none() && fs::read_dir(folder).map_err(failed)?.next().is_some() {
+    let is_new = fs::read_dir(folder).into_iter().flatten().next().is_none();
+    if !force && earlier.is_none() && !is_new {
         let message =
             format!("{} holds files that `warrant export` did not write", folder.display());
         return Err(Error::refused(
@@ -39,16 +39,37 @@ pub fn export(
             "choose an empty folder, or write beside and over them with --force",
         ));
     }
-    let manifest = fs::File::options()
-        .append(true)
-        .create(true)
-        .open(folder.join(MANIFEST))
-        .map_err(failed)?;
-    let mut written = BTreeSet::new();
-    let mut put = |name: String, content: &str| {
-        io::Write::write_all(&mut &manifest, format!("{name}\n").as_bytes()).map_err(failed)?;
-        fs::write(folder.join(&name), content).map(|()| _ = written.insert(name)).map_err(failed)
+    fs::create_dir_all(folder).map_err(failed)?;
+    // Written inside the workspace, the first pages would make suspect what the later ones show.
+    let (draft, mut names) = (tempfile::tempdir().map_err(failed)?, BTreeSet::new());
+    let count = draw(workspace, project, &mut |name, content| {
+        fs::write(draft.path().join(&name), content)
+            .map(|()| _ = names.insert(name))
+            .map_err(failed)
+    })?;
+    let place = || {
+        // An old page may hold what has been forgotten since.
+        for stale in earlier.iter().flat_map(|all| all.lines()).filter(|name| !name.contains('/')) {
+            _ = fs::remove_file(folder.join(stale));
+        }
+        is_new.then(|| fs::write(folder.join(".gitignore"), "*\n")).transpose()?;
+        fs::write(
+            folder.join(MANIFEST),
+            Vec::from_iter(names.iter().map(String::as_str)).join("\n"),
+        )?;
+        names
+            .iter()
+            .try_for_each(|name| fs::copy(draft.path().join(name), folder.join(name)).map(drop))
     };
+    place().map(|()| count).map_err(failed)
+}
+
+/// Gives `put` each file's name and content, and returns how many are pages.
+fn draw(
+    workspace: &mut Workspace,
+    project: &Project,
+    put: &mut dyn FnMut(String, &str) -> Result<()>,
+) -> Result<usize> {
     let (ui, first) = (Ui::new(project, Audience::Colleague, ""), Place::from(View::Overview));
     let (mut pending, mut seen) = (vec![first.clone()], HashSet::from([first]));
     while let Some(place) = pending.pop() {
@@ -60,24 +81,9 @@ pub fn export(
         .iter()
         .filter(|asset| asset.0 != "live.js")
         .try_for_each(|(name, _, text)| put((*name).into(), text))?;
-    put(
-        "find.js".into(),
-        &format!("const RECORDS = {};\n{}", titles(workspace)?, include_str!("../assets/find.js")),
-    )?;
-    // An old page may hold what has been forgotten since.
-    for stale in earlier
-        .iter()
-        .flat_map(|all| all.lines())
-        .filter(|name| !written.contains(*name) && !name.contains('/'))
-    {
-        _ = fs::remove_file(folder.join(stale));
-    }
-    fs::write(
-        folder.join(MANIFEST),
-        written.into_iter().map(|name| name + "\n").collect::<String>(),
-    )
-    .map_err(failed)?;
-    Ok(seen.len())
+    let search =
+        format!("const RECORDS = {};\n{}", titles(workspace)?, include_str!("../assets/find.js"));
+    put("find.js".into(), &search).map(|()| seen.len())
 }
 
 /// Returns each record's file, name, standing and title, for a search with no server.

@@ -61,7 +61,11 @@ impl Summary {
         let mut notes = Vec::new();
         notes.extend(
             self.priority
-                .filter(|&p| p != Priority::Medium && self.standing.is_pending())
+                .filter(|&p| {
+                    p != Priority::Medium
+                        && (self.standing.is_pending()
+                            || matches!(self.standing, Standing::Suspect | Standing::Failed))
+                })
                 .map(|p| format!("{p} priority")),
         );
         notes

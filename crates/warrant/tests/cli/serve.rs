@@ -222,3 +222,13 @@ fn an_export_links_only_to_itself_and_holds_nothing_local_or_forgotten() {
     assert!(!all.contains("hunter22") && !all.contains("100 in") && all.contains("mine"));
     assert_has(stage.failure(&["export", "html", "."]), "did not write");
 }
+
+#[test]
+fn an_export_into_the_workspace_makes_nothing_suspect() {
+    let sandbox = Sandbox::new();
+    let claim = sandbox.id(&["claim", "add", "It builds", "--check", "true"]);
+    sandbox.text(&["verify"]);
+    sandbox.text(&["export", "html", "site"]);
+    assert!(!sandbox.get(format!("site/records_{claim}.html")).contains("suspect"));
+    assert_eq!(sandbox.standing(&claim), "validated");
+}

@@ -89,7 +89,7 @@ fn every_page_of_an_empty_and_a_busy_project_is_sound_served_and_exported() {
 #[test]
 fn real_projects_can_be_browsed() {
     for (name, source, text) in [
-        ("beads-ui", "beads/beads-ui.jsonl", "waits for UI-dd04"),
+        ("beads-ui", "beads/beads-ui.jsonl", "waits for: Add mermaid.js"),
         ("omnirepo", "beads/omnirepo.jsonl", "Converge Omnirepo on its Constitution"),
         ("aitp", "aitp/store", "What it rests on"),
     ] {

@@ -1,5 +1,7 @@
 //! A claim's graph: one row for each level, with what a record rests on below it.
 
+use std::collections::HashMap;
+
 use maud::{Markup, html};
 use warrant_core::ops::{Diagram, Spot, Tie};
 
@@ -10,22 +12,34 @@ use crate::prose;
 
 /// The size of a box, and the room around it.
 const WIDE: i32 = 208;
-const HIGH: i32 = 78;
+const HIGH: i32 = 74;
 const APART: i32 = 14;
 const BETWEEN: i32 = 34;
+const COLUMNS: usize = 5;
 
 fn small(number: usize) -> i32 {
     i32::try_from(number).unwrap_or_default()
 }
 
-/// Returns each spot's top left corner. The path runs down the first column.
-fn corners(spots: &[Spot]) -> Vec<(i32, i32)> {
+/// Returns each spot's top left corner, as near below the one that it hangs from as there is room.
+/// The path runs down the first column.
+fn corners(spots: &[Spot], ties: &[Tie]) -> Vec<(i32, i32)> {
     let top = spots.iter().map(|spot| spot.level).min().unwrap_or(0);
-    let corner = |(at, spot): (usize, &Spot)| {
-        let column = spots[..at].iter().filter(|other| other.level == spot.level).count();
+    let (mut columns, mut free) = (Vec::new(), HashMap::new());
+    for (at, spot) in spots.iter().enumerate() {
+        let above = ties
+            .iter()
+            .find(|tie| tie.to == at && tie.from < at)
+            .map_or(0, |tie| columns[tie.from]);
+        let later = spots[at..].iter().filter(|other| other.level == spot.level).count();
+        let first: &mut usize = free.entry(spot.level).or_default();
+        columns.push(above.min(COLUMNS.saturating_sub(later)).max(*first));
+        *first = columns[at] + 1;
+    }
+    let corner = |(spot, column): (&Spot, usize)| {
         (APART + small(column) * (WIDE + APART), 4 + small(spot.level - top) * (HIGH + BETWEEN))
     };
-    spots.iter().enumerate().map(corner).collect()
+    spots.iter().zip(columns).map(corner).collect()
 }
 
 /// Returns the line from one box to another that it rests on.
@@ -49,14 +63,14 @@ fn line((x1, y1): (i32, i32), (x2, y2): (i32, i32)) -> String {
 
 impl Ui<'_> {
     pub(super) fn graph(&self, Diagram { spots, ties }: &Diagram) -> Markup {
-        let corners = corners(spots);
+        let corners = corners(spots, ties);
         let width = corners.iter().map(|corner| corner.0).max().unwrap_or(0) + WIDE + APART;
         let height =
             corners.iter().map(|corner| corner.1).max().unwrap_or(0) + HIGH + BETWEEN * 2 / 3;
         html! { section.card #graph {
             h2 { "What it rests on" }
             p.aside { "Each rests on those that it points to." @if spots[0].on_path { " The heavy line is the path by which it fell." } }
-            div.scroll #diagram tabindex="0" role="group" aria-label="The graph, which the reasons below put in words" {
+            div.scroll #diagram tabindex="0" role="group" aria-label="The graph, which the reasons after it put in words" {
                 svg.graph width=(width) height=(height) {
                     @for (name, size) in [("arrow", 8), ("fall", 11)] {
                         marker id=(name) viewBox="0 0 10 10" refX="9" refY="5" markerUnits="userSpaceOnUse" markerWidth=(size) markerHeight=(size) orient="auto" { path d="M0 0L10 5L0 10z" {} }

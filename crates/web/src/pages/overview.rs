@@ -12,17 +12,8 @@ use crate::prose;
 
 impl Ui<'_> {
     pub(super) fn overview(&self, workspace: &mut Workspace) -> Result<Page> {
-        let Situation {
-            alerts,
-            goals,
-            goal_total,
-            stands,
-            proven,
-            fallen,
-            needs,
-            in_progress,
-            handoff,
-        } = workspace.run(Overview {})?;
+        let Situation { alerts, goals, goal_total, stands, proven, fallen, needs, work, handoff } =
+            workspace.run(Overview {})?;
         let claims = || View::List.at(Kind::Claim);
         let goals = html! {
             @if goals.is_empty() { (empty("There is no goal yet. Set one with `warrant intent add TITLE`.")) }
@@ -45,7 +36,7 @@ impl Ui<'_> {
                 (card("What needs me?", count, &self.needs(&needs, count)))
                 (card("What stands?", stands.total, &standing))
                 (card("What fell?", fallen.total, &self.shelf(&fallen, claims().standing("fallen"), "Nothing has fallen.")))
-                @if in_progress.total > 0 { (card("In progress", in_progress.total, &self.shelf(&in_progress, View::Jobs, ""))) }
+                @if work.total > 0 { (card("Under way, and next", work.total, &self.shelf(&work, View::Jobs, ""))) }
                 @for last in &handoff.records {
                     (card("Last handoff", 0, &html! { (prose::block(&text::clip(&last.record.title, 700))) a.more href=(self.href(View::Records.at(&last.record.id))) { "Open it" } }))
                 }

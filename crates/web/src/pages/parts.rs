@@ -137,7 +137,7 @@ impl Ui<'_> {
             (standing(record.standing))
             div {
                 (self.link(&record.id, &record.title))
-                div.meta { span.id { (record.name()) } @for note in record.notes() { span.note { (note) } } (more) }
+                div.meta { span.id { (record.name()) } (more) @for note in record.notes() { span.note { (note) } } }
             }
         }
     }

@@ -30,6 +30,13 @@ impl Ui<'_> {
         let is_whole =
             title.len() <= HEADING_BYTES && !title.contains('\n') && !title.contains("](");
         let stored = Value::from(shown.fields.clone());
+        let graph = graph.filter(|graph| graph.spots.len() > 1);
+        let reasons = html! { @if !why.reasons.is_empty() {
+            (card("How it stands", 0, &html! {
+                (self.reasons(&why.reasons))
+                @if let Some(rank) = &why.record.rank { p.aside { (capital(&rank.to_string())) } }
+            }))
+        } };
         let body = html! {
             (self.crumbs(&crumbs[..crumbs.len() - 1], View::Records))
             h1 dir="auto" { @if is_whole { (prose::line(title, HEADING_BYTES)) } @else { (capital(&record.kind.to_string())) " " (record.name()) } }
@@ -40,16 +47,11 @@ impl Ui<'_> {
             }
             @if !is_whole { section.card.statement { (prose::block(title)) } }
             (self.actions(&shown))
-            @if let Some(graph) = graph.filter(|graph| graph.spots.len() > 1) { (self.graph(&graph)) }
+            @if let Some(graph) = &graph { div.beside { (self.graph(graph)) (reasons) } }
             div.columns {
                 div {
-                    @if !why.reasons.is_empty() {
-                        (card(&format!("Why it is {}", words(record.standing)), 0, &html! {
-                            (self.reasons(&why.reasons))
-                            @if let Some(rank) = &why.record.rank { p.aside { (capital(&rank.to_string())) } }
-                        }))
-                    }
                     @if !fields.0.is_empty() { (card("What it says", 0, &html! { dl { (fields) } })) }
+                    @if graph.is_none() { (reasons) }
                     @for (side, number) in shown.alternatives.iter().zip(1..) {
                         (card(&format!("Conflicting revision {number}"), 0, &html! {
                             p.aside { "by " (text::line(&side.actor, 60)) ", " (time(side.time)) ". " code { "warrant resolve " (id) } " settles it." }

@@ -106,7 +106,7 @@ impl Ui<'_> {
                 @else { ol.timeline { @for (step, start) in steps.iter().zip(starts).skip(place.offset(STEPS)).take(STEPS) { (self.step(step, &report, start, end)) } } }
                 (self.pager(place, STEPS, steps.len()))
             }))
-            @if !self.is_export() { div.grid { (said("Input", &input)) @if let Some(output) = &report.output { (said("Answer", output)) } } }
+            @if !self.is_export() { div.grid.uneven { (said("Input", &input)) @if let Some(output) = &report.output { (said("Answer", output)) } } }
         };
         Ok(Page { title: format!("Run of {}", report.agent), body })
     }

@@ -25,7 +25,7 @@ impl Ui<'_> {
             (self.crumbs(&crumbs, View::Intents))
             h1 { "Intents" }
             section.card.tree {
-                @if let Some(top) = &tree.top { div.row.top { (self.goal(top)) } }
+                @if let Some(top) = &tree.top { div.row.top { (self.goal(top, None)) } }
                 @match (tree.total, &tree.top) {
                     (0, None) => (empty("There is no goal yet. Set one with `warrant intent add TITLE`.")),
                     (0, _) => (empty("It has no criterion, sub-intent or open job.")),
@@ -38,12 +38,13 @@ impl Ui<'_> {
         Ok(Page { title: tree.top.map_or("Intents".into(), |top| top.record.title), body })
     }
 
-    fn goal(&self, goal: &Goal) -> Markup {
+    fn goal(&self, goal: &Goal, rest: Option<Markup>) -> Markup {
         let more = html! {
             @match goal.record.kind { Kind::Claim => span { "criterion" }, Kind::Job => span { "job" }, _ => (progress(goal)) }
             @for signal in &goal.drift {
                 a href={ (self.href(goal.record.parent.as_ref().map_or(View::Inbox.into(), |above| View::Inbox.at(above)))) "#drift" } { (badge("wary", format!("drift: {}", words(signal)))) }
             }
+            @if let Some(rest) = rest { (rest) }
         };
         self.entry(&goal.record, &more)
     }
@@ -52,7 +53,7 @@ impl Ui<'_> {
         let id = &goal.record.id;
         let rest = || html! { a.more href=(self.href(View::Intents.at(id))) { (number(folded)) @if below.is_empty() { " below it" } @else { " more" } } };
         html! { li {
-            div.row { (self.goal(goal)) @if below.is_empty() && *folded > 0 { (rest()) } }
+            div.row.leaf[goal.record.kind != Kind::Intent] { (self.goal(goal, (below.is_empty() && *folded > 0).then(rest))) }
             @if !below.is_empty() {
                 details open id={ "below-" (id) } {
                     summary { span.unseen { "What is below " (goal.record.name()) } }

@@ -39,7 +39,7 @@ pub(in crate::ops) fn reason(view: &View<'_, '_>, found: &Found) -> Result<Optio
 }
 
 /// Says why a claim fell: for a reason of its own, or with which other claim.
-pub(in crate::ops) fn lineage(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+pub(super) fn lineage(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
     let (id, steps) = first_fall(view, &found.id, 100)?;
     match view.node(&id)? {
         node if steps == 0 || node.has(Flag::Inherited) => reason(view, found),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::graph::Slot;
 use crate::model::{Id, Kind, Role, Standing};
 use crate::ops::Operation;
-use crate::ops::reasons::reasons;
+use crate::ops::reasons::deciding;
 use crate::ops::scope::Scope;
 use crate::ops::why::first_fall;
 use crate::view::{Summary, View};
@@ -127,7 +127,7 @@ impl Diagram {
             }
             at = next;
         }
-        if let Some(cause) = reasons(view, &view.get(&at)?)?.into_iter().next() {
+        if let Some(cause) = deciding(view, &view.get(&at)?)? {
             add(Spot { record: cause.record, ..Spot::words(0, cause.text, None) });
         }
         Ok(())

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, intent};
+use super::{Shelf, cause, intent};
 use crate::graph::Slot;
 use crate::model::{Kind, Standing};
-use crate::ops::brief::items::{about, reason};
+use crate::ops::brief::items::about;
 use crate::ops::scope::Scope;
 use crate::ops::{Operation, list};
 use crate::{Result, Workspace};
@@ -45,7 +45,7 @@ impl Operation for Board {
                     )
             };
             Ok(Boarded {
-                held: Shelf::gather(view, scope, &[is_held], MOST, reason)?,
+                held: Shelf::gather(view, scope, &[is_held], MOST, cause)?,
                 ready: Shelf::of(view, &ready, total, |_, _| Ok(None))?,
                 taken: Shelf::of(view, &taken[..taken.len().min(MOST)], taken.len(), |_, _| {
                     Ok(None)

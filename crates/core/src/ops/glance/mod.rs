@@ -18,10 +18,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::brief::items::Annotate;
+use super::reasons::deciding;
 use super::scope::Scope;
+use super::why::first_fall;
 use crate::graph::Slot;
 use crate::model::{Id, Kind};
-use crate::view::{Summary, View};
+use crate::view::{Found, Summary, View};
 use crate::{Result, text};
 
 /// The first records of a list.
@@ -49,7 +51,7 @@ impl Shelf {
             let under = parent.map(|parent| text::line(parent.record.title(), 120));
             Ok(Noted {
                 record: view.sum_up(&found),
-                note: note(view, &found)?.filter(|note| !note.is_empty()),
+                note: note(view, &found)?.map(|note| text::clip(&note, 1000).into()),
                 under,
             })
         };
@@ -80,6 +82,19 @@ fn first(
         ids.extend(scope.first(view, test, most - ids.len())?);
     }
     Ok((ids, tests.iter().map(|test| scope.count(test)).sum()))
+}
+
+/// Says why a record is held back or fell, naming others by their titles.
+fn cause(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
+    let (first, steps) = first_fall(view, &found.id, 100)?;
+    if steps > 0 {
+        return Ok(Some(format!("fell with: {}", view.summary(&first)?.title)));
+    }
+    Ok(deciding(view, found)?.map(|reason| match reason.record {
+        Some(other) if reason.text.is_empty() => other.title,
+        Some(other) => format!("{}: {}", reason.text.trim_end_matches(':'), other.title),
+        None => reason.text,
+    }))
 }
 
 fn intent(view: &View<'_, '_>, name: Option<&str>) -> Result<Option<Id>> {

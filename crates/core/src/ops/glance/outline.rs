@@ -23,8 +23,6 @@ const BELOW: [fn(Slot) -> bool; 4] = [
     |slot| slot.holds(Kind::Job) && slot.standing().is_pending(),
     |slot| slot.holds(Kind::Intent) && !is_live(slot),
 ];
-const TOPMOST: [fn(Slot) -> bool; 2] =
-    [|s| BELOW[1](s) && s.has(Flag::Leading), |s| BELOW[3](s) && s.has(Flag::Leading)];
 
 /// The tree of intents with their criteria and open jobs. What is finished or far down is only counted.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -69,8 +67,22 @@ pub struct Goal {
 }
 
 /// Returns whether these intents still call for attention.
-pub(super) fn is_live(slot: Slot) -> bool {
+fn is_live(slot: Slot) -> bool {
     slot.is_unfinished() || matches!(slot.standing(), Standing::Suspect | Standing::Failed)
+}
+
+/// Returns the first of the topmost intents, and how many there are. The live ones come first, and
+/// the first page of those by priority.
+pub(super) fn topmost(view: &View<'_, '_>, scope: &Scope, most: usize) -> Result<(Vec<Id>, usize)> {
+    let tests: [fn(Slot) -> bool; 2] =
+        [|s| BELOW[1](s) && s.has(Flag::Leading), |s| BELOW[3](s) && s.has(Flag::Leading)];
+    let (mut ids, total) = first(view, scope, &tests, most.max(Outline::PAGE))?;
+    let live = scope.count(tests[0]).min(Outline::PAGE).min(ids.len());
+    ids[..live].sort_by_cached_key(|id| {
+        view.node(id).map(|node| node.verdict.priority).unwrap_or_default()
+    });
+    ids.truncate(most);
+    Ok((ids, total))
 }
 
 impl Goal {
@@ -101,7 +113,7 @@ impl Operation for Outline {
             let end = self.offset.saturating_add(Self::PAGE);
             let (ids, total) = match &top {
                 Some(top) => first(view, &Scope::under(view, top)?, &BELOW, end)?,
-                None => first(view, &scope, &TOPMOST, end)?,
+                None => topmost(view, &scope, end)?,
             };
             Ok(Outlined {
                 top: top.map(|top| Goal::of(view, &top, &drift.warnings)).transpose()?,

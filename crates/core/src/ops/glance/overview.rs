@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use warrant_ledger::Depth;
 
 use super::inbox::{Needs, needs};
-use super::outline::{Goal, is_live};
-use super::{Shelf, first};
+use super::outline::{Goal, topmost};
+use super::{Shelf, cause};
 use crate::graph::{Flag, Slot};
 use crate::model::{Kind, Standing};
 use crate::ops::brief::alerts;
-use crate::ops::brief::items::{limits, lineage};
+use crate::ops::brief::items::limits;
 use crate::ops::scope::Scope;
 use crate::ops::{Operation, list};
 use crate::{Result, Workspace};
@@ -36,7 +36,8 @@ pub struct Situation {
     /// The claims that fell, those that took others with them first, and then memories.
     pub fallen: Shelf,
     pub needs: Needs,
-    pub in_progress: Shelf,
+    /// The jobs that are taken, and then those that are ready.
+    pub work: Shelf,
     pub handoff: Shelf,
 }
 
@@ -48,22 +49,13 @@ fn is_proven(slot: Slot) -> bool {
     slot.holds(Kind::Claim) && slot.standing().is_proven()
 }
 
-fn is_goal(slot: Slot) -> bool {
-    slot.holds(Kind::Intent) && slot.has(Flag::Leading)
-}
-
 impl Operation for Overview {
     type Reply = Situation;
 
     fn run(self, workspace: &mut Workspace) -> Result<Situation> {
         workspace.visit().read(Depth::Recent, |view| {
             let scope = &Scope::refreshed(view, None)?;
-            let (goals, goal_total) = first(
-                view,
-                scope,
-                &[|s| is_goal(s) && is_live(s), |s| is_goal(s) && !is_live(s)],
-                FEW,
-            )?;
+            let (goals, goal_total) = topmost(view, scope, FEW)?;
             let is_said = |s: Slot| {
                 s.holds(Kind::Claim)
                     && matches!(s.standing(), Standing::Reported | Standing::Supported)
@@ -73,21 +65,20 @@ impl Operation for Overview {
                 |s| is_claim(s) && s.standing().has_fallen() && s.has(Flag::Inherited),
                 |s| s.is(Kind::Memory, Standing::Suspect),
             ];
-            let taken = list::taken(view, scope)?;
+            let (mut jobs, (ready, waiting)) =
+                (list::taken(view, scope)?, list::ready(view, scope, FEW)?);
+            let job_total = jobs.len() + waiting;
+            jobs.extend(ready);
+            jobs.truncate(FEW);
             Ok(Situation {
                 alerts: alerts(view)?,
                 goals: goals.iter().map(|id| Goal::of(view, id, &[])).collect::<Result<_>>()?,
                 goal_total,
                 stands: Shelf::gather(view, scope, &[is_proven, is_said], FEW, limits)?,
                 proven: scope.count(is_proven),
-                fallen: Shelf::gather(view, scope, &fallen, FEW, lineage)?,
+                fallen: Shelf::gather(view, scope, &fallen, FEW, cause)?,
                 needs: needs(view, scope, FEW)?,
-                in_progress: Shelf::of(
-                    view,
-                    &taken[..taken.len().min(FEW)],
-                    taken.len(),
-                    |_, _| Ok(None),
-                )?,
+                work: Shelf::of(view, &jobs, job_total, |_, _| Ok(None))?,
                 handoff: Shelf::gather(
                     view,
                     scope,

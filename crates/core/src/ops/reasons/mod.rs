@@ -37,9 +37,13 @@ pub(super) fn reasons(view: &View<'_, '_>, found: &Found) -> Result<Vec<Reason>>
     tell(view, found, usize::MAX)
 }
 
+pub(super) fn deciding(view: &View<'_, '_>, found: &Found) -> Result<Option<Reason>> {
+    Ok(tell(view, found, 1)?.pop())
+}
+
 /// Returns the deciding reason, as one line.
 pub(super) fn headline(view: &View<'_, '_>, found: &Found) -> Result<String> {
-    let Some(Reason { text, record, .. }) = tell(view, found, 1)?.pop() else {
+    let Some(Reason { text, record, .. }) = deciding(view, found)? else {
         return Ok(String::new());
     };
     Ok(match record {
