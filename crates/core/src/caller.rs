@@ -17,6 +17,9 @@ pub struct Caller {
     /// Whether the caller is outside the user's sandbox, and so may run no command from the
     /// ledger and name no file outside the workspace.
     pub confined: bool,
+    /// Whether its replies leave this machine. They then tell of no lease, and name no file that
+    /// the ledger does not.
+    pub publishes: bool,
     /// Whether the caller is known to be an agent. Not being known as one proves nothing.
     pub is_agent: bool,
     /// Whether the jobs that it takes go to workers. Nobody can then change how those are judged.
@@ -38,6 +41,7 @@ impl Caller {
             holder: None,
             folder: None,
             confined: false,
+            publishes: false,
             is_agent: false,
             supervises: false,
             private: Vec::new(),

@@ -53,7 +53,9 @@ pub(crate) struct Leases {
 
 impl Leases {
     pub fn read(root: &Path, caller: &Caller) -> Self {
-        Self::at(root, caller.holder.clone(), (caller.clock)())
+        let mut leases = Self::at(root, caller.holder.clone(), (caller.clock)());
+        leases.table.retain(|_, _| !caller.publishes);
+        leases
     }
 
     fn at(root: &Path, name: Option<String>, now: Timestamp) -> Self {

@@ -28,11 +28,11 @@ pub fn line(text: &str, bytes: usize) -> String {
     clip(&safe, bytes).into_owned()
 }
 
-/// Returns text with every character that acts on a display, other than a tab, spelled out.
+/// Returns text with every character that acts on a display or hides text from it, other than a tab, spelled out.
 pub fn escape(text: &str) -> Cow<'_, str> {
     let acts = |c: char| {
         (c.is_control() && c != '\t')
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e0fff}')
     };
     if !text.contains(acts) {
         return text.into();

@@ -4,14 +4,14 @@ const encode = (buffer) => btoa(String.fromCharCode(...new Uint8Array(buffer))).
 const decode = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) => letter.charCodeAt(0));
 const random = () => crypto.getRandomValues(new Uint8Array(32));
 
-// Returns a form's fields that are not blank, nested by the dots in their names.
+// Returns a form's fields that are not blank, nested by the dots in their names. One that ends in `#` is a number.
 function fieldsOf(form, submitter) {
   const fields = {};
   for (const [name, value] of new FormData(form, submitter)) {
     if (value.trim() === "") continue;
-    const path = name.split(".");
+    const path = name.replace(/#$/, "").split(".");
     const inner = path.slice(0, -1).reduce((outer, key, at) => (outer[key] ??= /^\d/.test(path[at + 1]) ? [] : {}), fields);
-    inner[path.at(-1)] = form.elements[name]?.type === "checkbox" ? true : value;
+    inner[path.at(-1)] = form.elements[name]?.type === "checkbox" || (name.endsWith("#") ? Number(value) : value);
   }
   return fields;
 }
@@ -19,6 +19,7 @@ function fieldsOf(form, submitter) {
 async function post(operation, body) {
   const reply = await ask(`/api/${operation}`, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
   const answer = await reply.json();
+  if (reply.status === 401) throw new Error("this page's token has ended; open the address that the server printed last");
   if (!reply.ok) throw new Error(`${answer.error}; ${answer.hint}`);
   return answer;
 }
@@ -59,7 +60,8 @@ async function sign(form, fields) {
   }
 }
 
-async function submit(form, fields) {
+async function submit(form, submitter) {
+  const fields = fieldsOf(form, submitter);
   if ("door" in form.dataset) {
     localStorage.token = fields.token.trim();
     await load();
@@ -67,10 +69,12 @@ async function submit(form, fields) {
     return;
   }
   const receipt = await (form.dataset.sign ? sign(form, fields) : post(form.dataset.api, fields));
+  sessionStorage.removeItem(nameOf(form));
   if (form.dataset.then && !location.pathname.startsWith(form.dataset.then)) history.pushState(null, "", form.dataset.then);
   await load();
   document.querySelector("main").focus({ preventScroll: !form.dataset.then });
-  announce(`Recorded: ${receipt.kind} ${receipt.id} is ${receipt.standing.replaceAll("_", " ")}.`, { passes: true });
+  const standing = form.dataset.sign && receipt.subject_standing ? ` It stands as ${receipt.subject_standing.replaceAll("_", " ")}.` : "";
+  announce(submitter.dataset.done + standing, { passes: true });
 }
 
 addEventListener("submit", async (event) => {
@@ -82,10 +86,10 @@ addEventListener("submit", async (event) => {
   form.ariaBusy = "true";
   output.replaceChildren();
   try {
-    await submit(form, fieldsOf(form, event.submitter));
+    await submit(form, event.submitter);
   } catch (error) {
-    const said = error.name === "NotAllowedError" ? "no passkey answered, so nothing was signed" : error.message;
-    output.append(`${said[0].toUpperCase()}${said.slice(1)}.`);
+    const said = { NotAllowedError: "no passkey answered, so nothing was signed", TypeError: "the server is away" }[error.name] ?? error.message;
+    output.append(`${said.replace(/^[a-z](?!-)/, (first) => first.toUpperCase())}.`);
     if (error.command) {
       output.append(" Whoever holds an enrolled key can run this in their own terminal:", Object.assign(document.createElement("code"), { textContent: error.command }));
     }

@@ -42,6 +42,7 @@ pub fn export(
     fs::create_dir_all(folder).map_err(failed)?;
     // Written inside the workspace, the first pages would make suspect what the later ones show.
     let (draft, mut names) = (tempfile::tempdir().map_err(failed)?, BTreeSet::new());
+    workspace.caller.publishes = true;
     let count = draw(workspace, project, &mut |name, content| {
         fs::write(draft.path().join(&name), content)
             .map(|()| _ = names.insert(name))
@@ -55,7 +56,7 @@ pub fn export(
         is_new.then(|| fs::write(folder.join(".gitignore"), "*\n")).transpose()?;
         fs::write(
             folder.join(MANIFEST),
-            Vec::from_iter(names.iter().map(String::as_str)).join("\n"),
+            names.iter().map(String::as_str).collect::<Vec<_>>().join("\n"),
         )?;
         names
             .iter()
@@ -73,7 +74,14 @@ fn draw(
     let (ui, first) = (Ui::new(project, Audience::Colleague, ""), Place::from(View::Overview));
     let (mut pending, mut seen) = (vec![first.clone()], HashSet::from([first]));
     while let Some(place) = pending.pop() {
-        put(place.file(), &ui.draw(workspace, Some(&place)).1)?;
+        let (status, page) = ui.draw(workspace, Some(&place));
+        if status.is_server_error() {
+            return Err(Error::refused(
+                format!("the ledger cannot be read for {}", place.url()),
+                "run `warrant check`",
+            ));
+        }
+        put(place.file(), &page)?;
         pending.extend(ui.linked.take().into_iter().filter(|place| seen.insert(place.clone())));
         workspace.caller.observer.progress("exporting", seen.len() - pending.len(), seen.len());
     }

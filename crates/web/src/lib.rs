@@ -7,6 +7,7 @@
 mod api;
 mod desk;
 mod export;
+mod formula;
 mod guard;
 mod openapi;
 mod pages;

@@ -2,21 +2,17 @@
 //! pose as a part of the page.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use warrant_core::text;
 
-/// How much of one text a page shows, and the longest formula that is typeset.
+use crate::formula;
+
+/// How much of one text a page shows.
 pub const MOST_BYTES: usize = 32 << 10;
-const FORMULA_BYTES: usize = 2000;
 /// Put before a line, it keeps that from being read as a heading, a rule or a list.
 const LEAD: &str = "x ";
-
-static LATEX: LazyLock<LatexToMathML> =
-    LazyLock::new(|| LatexToMathML::new(MathCoreConfig::default()).expect("it defines no macro"));
 
 /// Returns a text exactly, but with whatever acts on a display spelled out.
 pub fn exact(text: &str) -> String {
@@ -31,13 +27,13 @@ pub fn line(text: &str, bytes: usize) -> Markup {
 }
 
 pub fn block(text: &str) -> Markup {
-    let text = exact(&text::clip(text.trim(), MOST_BYTES));
+    let (is_cut, text) = (text.len() > MOST_BYTES, exact(&text::clip(text.trim(), MOST_BYTES)));
     let body = if text.contains('\n') {
         render(&text, false, true)
     } else {
         render(&format!("{LEAD}{text}"), true, true)
     };
-    html! { div.prose dir="auto" { (body) } }
+    html! { div.prose dir="auto" { (body) } @if is_cut { p.aside { "It is cut short here. " code { "warrant show" } " has it whole." } } }
 }
 
 fn parser(source: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
@@ -77,9 +73,11 @@ fn with_dollars(source: &str) -> String {
 
 fn render(source: &str, is_line: bool, has_links: bool) -> Markup {
     let source = &with_dollars(source);
-    let (mut events, mut skip_to) = (Vec::new(), 0);
+    let (mut events, mut skipped) = (Vec::new(), 0);
     for (event, range) in parser(source) {
-        if range.start < skip_to && range.end <= skip_to {
+        let opens = i32::from(matches!(event, Event::Start(_)));
+        if skipped > 0 {
+            skipped += opens - i32::from(matches!(event, Event::End(_)));
             continue;
         }
         let is_word = |c: char| c.is_ascii_alphanumeric();
@@ -107,10 +105,11 @@ fn render(source: &str, is_line: bool, has_links: bool) -> Markup {
             {
                 event
             }
-            // `2*3*4`, `__init__` and `$A/$B` mean themselves.
+            // `2*3*4`, `a/*.c b/*.c`, `__init__` and `$A/$B` mean themselves.
             Event::Start(Tag::Emphasis | Tag::Strong)
                 if source[range.start..].starts_with('*')
-                    && !source[..range.start].ends_with(is_word) =>
+                    && !source[..range.start]
+                        .ends_with(|c| is_word(c) || "/.)]}^=".contains(c)) =>
             {
                 event
             }
@@ -120,7 +119,7 @@ fn render(source: &str, is_line: bool, has_links: bool) -> Markup {
             Event::DisplayMath(formula) => math(&formula, has_links),
             Event::Start(Tag::Link { .. } | Tag::Image { .. } | Tag::Emphasis | Tag::Strong)
             | Event::InlineMath(_) => {
-                skip_to = range.end;
+                skipped = opens;
                 Event::Text(source[range].into())
             }
             event => event,
@@ -129,39 +128,18 @@ fn render(source: &str, is_line: bool, has_links: bool) -> Markup {
     }
     let mut out = String::new();
     pulldown_cmark::html::push_html(&mut out, events.into_iter());
+    // A table's short rows are filled out, so a small one can be made huge.
+    if out.len() > 8 * MOST_BYTES {
+        return html! { pre { (source) } };
+    }
     PreEscaped(if is_line { out.strip_prefix(LEAD).unwrap_or_default().into() } else { out })
 }
 
 /// Returns a formula as MathML, or as its source if it cannot be typeset.
 fn math(formula: &str, is_block: bool) -> Event<'static> {
-    let display = if is_block { MathDisplay::Block } else { MathDisplay::Inline };
-    let convert = || LATEX.convert_with_local_state(formula, display).ok();
-    // The parser recurses, once for each byte of `{{{{`.
-    let stack = formula.len() * if cfg!(debug_assertions) { 64 << 10 } else { 8 << 10 };
-    let Some(typeset) = (formula.len() <= FORMULA_BYTES)
-        .then(|| stacker::maybe_grow(stack, stack + (1 << 20), convert))
-        .flatten()
-    else {
-        return Event::Code(format!("${formula}$").into());
-    };
-    // The page's policy allows no style in an attribute, so its script sets those. Labels are left dead.
-    let inert = |part: &str| match part.split_once('>') {
-        Some((tag, rest)) => {
-            ["style", "id", "href"].iter().fold(tag.to_owned(), |tag, name| {
-                tag.replace(&format!(" {name}=\""), &format!(" data-{name}=\""))
-            }) + ">"
-                + rest
-        }
-        None => part.to_owned(),
-    };
-    let mathml = typeset.mathml.split('<').map(inert).collect::<Vec<_>>().join("<");
-    Event::InlineHtml(
-        if is_block {
-            format!("<span class=\"formula\" tabindex=\"0\">{mathml}</span>")
-        } else {
-            mathml
-        }
-        .into(),
+    formula::typeset(formula, is_block).map_or_else(
+        || Event::Code(format!("${formula}$").into()),
+        |mathml| Event::InlineHtml(mathml.into()),
     )
 }
 
@@ -178,6 +156,7 @@ mod tests {
             "# Goals",
             "1. one",
             "2*3*4 = 24",
+            "a/*.c b/*.c",
             "__init__",
             "$5 or $10",
             "$HOME/$USER",
@@ -196,6 +175,7 @@ mod tests {
         for text in ["$x^2$", "$$x^2$$", "\\( x^2 \\)", "a\n\\[\nx^2\n\\]"] {
             assert!(block(text).0.contains("<msup><mi>x</mi><mn>2</mn></msup>"), "{text}");
         }
+        assert!(!block("$\\operatorname{<img/src=a>}$").0.contains("<img"));
         assert!(block("$\\nosuch$").0.contains("<code>$\\nosuch$</code>"));
         assert!(
             block(&format!("${}x{}$", "{".repeat(990), "}".repeat(990))).0.contains("<mi>x</mi>")
@@ -212,10 +192,16 @@ mod tests {
             let text: String =
                 (0..random.usize(1..12)).map(|_| *random.choice(&pieces).unwrap()).collect();
             let text = if round % 2 == 0 { format!("$${text}$$") } else { text };
-            let page = line(&text, 40).0 + &block(&text).0["<div".len()..];
+            let page = line(&text, 40).0 + &block(&text).0;
+            let mut open = Vec::new();
             for tag in page.split('<').skip(1).map(|part| part.split_once('>').unwrap().0) {
                 let name = tag.trim_start_matches('/').split(' ').next().unwrap();
-                let known = "p br hr em strong code pre a ul ol li blockquote table thead tbody tr th td span div";
+                match (tag.starts_with('/'), tag.ends_with('/')) {
+                    (true, _) => assert_eq!(open.pop(), Some(name), "{text:?} {page}"),
+                    (_, false) => open.push(name),
+                    _ => {}
+                }
+                let known = "p br hr em strong code pre a ul ol li blockquote table thead tbody tr th td span div b";
                 assert!(
                     name.starts_with('m') && name != "meta"
                         || known.split(' ').any(|known| known == name),
@@ -226,7 +212,7 @@ mod tests {
                     "{text:?} {page}"
                 );
             }
-            assert_eq!(page.matches("</div>").count(), 1, "{text:?} {page}");
+            assert!(open.is_empty(), "{text:?} {page}");
         }
     }
 }

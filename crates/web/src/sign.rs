@@ -16,6 +16,7 @@ use warrant_core::ops::{Decide, Enrol, Keyring, Keys, Passkey, Receipt, Review, 
 use warrant_core::{Error, Result, Workspace};
 
 use crate::reply::Problem;
+use crate::tokens::SESSION;
 use crate::{Bearer, Desk};
 
 #[derive(Deserialize)]
@@ -138,17 +139,28 @@ pub async fn answer(
 ) -> Result<Json<Step>, Problem> {
     bearer.expect_writes().map_err(Problem::forbidden)?;
     let Json(ceremony) = body?;
-    Ok(Json(desk.serve(bearer, |workspace, desk| ceremony.advance(workspace, desk)).await?))
+    let is_owner = bearer.name == SESSION;
+    Ok(Json(
+        desk.serve(bearer, move |workspace, desk| ceremony.advance(workspace, desk, is_owner))
+            .await?,
+    ))
 }
 
 impl Ceremony {
-    fn advance(self, workspace: &mut Workspace, desk: &Desk) -> Result<Step> {
+    /// Only whoever started the server can make the root, and only they have one remembered.
+    fn advance(self, workspace: &mut Workspace, desk: &Desk, is_owner: bool) -> Result<Step> {
         let (act, keys) = (self.act.with_public_key(&desk.site)?, workspace.run(Keys)?);
         let (mut passkeys, mut step) = (usable(&keys, &desk.site), Step::default());
         if let Act::Enrol { name, public } = &act {
             passkeys.extend(Passkey::of(public).filter(|_| keys.root.is_none()));
             step.command =
                 shlex::try_join(["warrant", "key", "add", public.trim(), "--name", name]).ok();
+        }
+        if keys.root.is_none() && !is_owner {
+            return Err(Error::refused(
+                "a named token cannot enrol the first key",
+                "open the address that `warrant serve` printed",
+            ));
         }
         let chosen = passkeys.iter().find(|key| {
             self.answer.as_ref().is_none_or(|answer| answer.credential == key.credential)
@@ -183,7 +195,7 @@ impl Ceremony {
         // A key that is enrolled already needs no signature, and says nothing of whom the user trusts.
         signed
             .iter()
-            .filter(|receipt| receipt.written)
+            .filter(|receipt| is_owner && receipt.written)
             .try_for_each(|_| (desk.project.remember)(workspace))?;
         Ok(Step { signed, ..Step::default() })
     }

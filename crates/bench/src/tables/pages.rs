@@ -22,7 +22,7 @@ fn rows() -> Vec<(String, String, &'static str)> {
     let (top, own) = (id(0), |place| id(LEAF * TOPIC + place));
     let rows = [
         ("overview", "/".into(), "What fell?"),
-        ("inbox", "/inbox".into(), "Drift"),
+        ("inbox", "/inbox".into(), "searched for drift"),
         ("intents", "/intents".into(), "criteria met"),
         ("intents-below", format!("/intents/{top}"), "criteria met"),
         ("jobs", "/jobs".into(), "Held back"),

@@ -58,6 +58,22 @@ impl<'a> Graph<'a> {
         self.ids(sql, (key, slots.start().0, slots.end().0))
     }
 
+    /// Returns the intents just below one, each with its tally if anything is under it.
+    pub fn sub_intents(self, intent: &Id) -> Result<Vec<(Id, Option<Tally>)>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT src, tally FROM edges LEFT JOIN tallies ON tallies.dst = src
+             WHERE edges.dst = ? AND slot BETWEEN ? AND ?",
+        )?;
+        let slots = Slot::range(Role::Parent, Some(Kind::Intent));
+        let rows = query.query_map((intent.as_str(), slots.start().0, slots.end().0), |row| {
+            Ok((
+                Id(row.get_ref(0)?.as_str()?.into()),
+                row.get_ref(1)?.as_blob_or_null()?.map(decode),
+            ))
+        })?;
+        rows.map(|row| row.map(|(id, tally)| Ok((id, tally.transpose()?)))?).collect()
+    }
+
     /// Returns the records filed under a key whose slots pass a test.
     pub fn filed(self, key: &Id, test: impl Fn(Slot) -> bool) -> Result<Vec<Id>> {
         let mut found = Vec::new();

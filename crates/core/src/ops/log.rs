@@ -24,6 +24,9 @@ pub struct Log {
     pub id: Option<String>,
     /// How many transactions to give. `None` gives all.
     pub limit: Option<usize>,
+    /// Leave out what is filed under the record.
+    #[serde(default)]
+    pub own: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -69,8 +72,11 @@ impl Operation for Log {
             let mut groups: Vec<(Vec<Version>, usize)> = Vec::new();
             if let Some(name) = &self.id {
                 let id = view.resolve(name)?;
-                let mut ids =
-                    Scope::under(view, &id)?.first(view, |slot| slot.kind().is_some(), limit)?;
+                let mut ids = Scope::under(view, &id)?.first(
+                    view,
+                    |slot| slot.kind().is_some() && !self.own,
+                    limit,
+                )?;
                 ids.push(id);
                 let mut versions = Vec::new();
                 for id in ids {

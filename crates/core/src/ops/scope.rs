@@ -2,19 +2,21 @@
 
 use crate::Result;
 use crate::graph::{Flag, Slot, Tally};
-use crate::model::{Id, Kind, Role};
+use crate::model::{Id, Kind};
 use crate::view::View;
 
 /// The lists of the index that make up a scope. Its size is that of its tree of intents, however
 /// many records are filed under them.
 pub(super) struct Scope {
     lists: Vec<(Id, Tally)>,
+    /// The intents that have nothing under them.
+    leaves: Vec<Id>,
 }
 
 impl Scope {
     /// Returns what is directly under one record.
     pub fn under(view: &View<'_, '_>, id: &Id) -> Result<Self> {
-        Ok(Self { lists: vec![(id.clone(), view.graph.tally(id)?)] })
+        Ok(Self { lists: vec![(id.clone(), view.graph.tally(id)?)], leaves: Vec::new() })
     }
 
     /// Returns all that is under a record, at any depth, or without one the whole ledger.
@@ -24,12 +26,13 @@ impl Scope {
         let mut next = 0;
         while let Some((id, tally)) = scope.lists.get(next).filter(|_| top.is_some()) {
             if tally.any(|slot| slot.holds(Kind::Intent)) {
-                for child in
-                    view.graph.all_in(id.as_str(), Slot::range(Role::Parent, Some(Kind::Intent)))?
-                {
-                    if seen.insert(child.clone()) {
-                        let tally = view.graph.tally(&child)?;
-                        scope.lists.push((child, tally));
+                for (child, tally) in view.graph.sub_intents(id)? {
+                    match tally {
+                        None => scope.leaves.push(child),
+                        Some(tally) if seen.insert(child.clone()) => {
+                            scope.lists.push((child, tally))
+                        }
+                        Some(_) => {}
                     }
                 }
             }
@@ -48,6 +51,9 @@ impl Scope {
             };
             view.refresh_many(scope.count(is_pinned), || scope.first(view, is_pinned, usize::MAX))?;
             view.refresh_below(top)?;
+            if scope.count(|slot| slot.has(Flag::Pinned)) == 0 {
+                return Ok(scope);
+            }
         } else {
             view.refresh_all()?;
         }
@@ -60,7 +66,7 @@ impl Scope {
     }
 
     pub fn has_intent(&self, id: &Id) -> bool {
-        self.lists.iter().any(|(key, _)| key == id || *key == Id::ALL)
+        self.lists.iter().any(|(key, _)| key == id || *key == Id::ALL) || self.leaves.contains(id)
     }
 
     pub fn counts(&self) -> impl Iterator<Item = (Slot, usize)> {

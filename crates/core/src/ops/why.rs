@@ -40,8 +40,15 @@ impl Operation for Why {
     type Reply = Explanation;
 
     fn run(self, workspace: &mut Workspace) -> Result<Explanation> {
-        workspace.read(|view| {
-            let id = view.resolve(&self.id)?;
+        workspace.explain(&self.id, usize::MAX)
+    }
+}
+
+impl Workspace {
+    /// Is [`Why`], but follows a chain of fallen claims for at most so many steps.
+    pub fn explain(&mut self, name: &str, steps: usize) -> Result<Explanation> {
+        self.read(|view| {
+            let id = view.resolve(name)?;
             view.refresh_below(&id)?;
             let found = view.get(&id)?;
             let mut pending = reasons(view, &found)?;
@@ -57,7 +64,13 @@ impl Operation for Why {
                 match next {
                     Some(_) if tree.len() + pending.len() > MAX_REASONS => unexplained += 1,
                     Some(id) => {
-                        let folded = if depth == CHAIN_DEPTH { fold(view, &id)? } else { None };
+                        let folded =
+                            if depth == CHAIN_DEPTH { fold(view, &id, steps)? } else { None };
+                        let end =
+                            folded.iter().filter_map(|fold| Some(fold.record.as_ref()?.id.clone()));
+                        explained.extend(end.filter(|end| {
+                            view.node(end).is_ok_and(|node| node.has(Flag::Inherited))
+                        }));
                         let below = folded
                             .map_or_else(|| reasons(view, &view.get(&id)?), |r| Ok(vec![r]))?;
                         pending.extend(
@@ -97,8 +110,8 @@ fn needs_explaining(record: &Summary, depth: usize) -> bool {
 }
 
 /// Returns the reason that stands for a long chain of claims that each fell with the next.
-fn fold(view: &View<'_, '_>, start: &Id) -> Result<Option<Reason>> {
-    let (id, steps) = first_fall(view, start, usize::MAX)?;
+fn fold(view: &View<'_, '_>, start: &Id, most: usize) -> Result<Option<Reason>> {
+    let (id, steps) = first_fall(view, start, most)?;
     let text = format!("depends, through {} more suspect claims, on", steps.saturating_sub(1));
     (steps > 2).then(|| Ok(Reason { depth: 1, text, record: Some(view.summary(&id)?) })).transpose()
 }

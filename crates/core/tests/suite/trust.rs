@@ -183,7 +183,7 @@ fn t8_a_correction_keeps_the_original_and_shows_everywhere() {
     world.write(json!({"id": evidence, "text": "gap 0.41 at L=12", "why": "wrong size"}));
     assert_eq!(world.standing(&claim), Supported);
 
-    let log = json!(world.run(Log { id: Some(evidence.clone()), limit: None })).to_string();
+    let log = json!(world.run(Log { id: Some(evidence.clone()), ..Log::default() })).to_string();
     assert_has(&log, r#""from":"gap 0.41 at L=16","to":"gap 0.41 at L=12""#);
     let views = [
         json!(world.show(&evidence)),

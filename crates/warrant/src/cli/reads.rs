@@ -134,7 +134,7 @@ pub struct LogArgs {
 impl LogArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let limit = self.limit.or(self.id.is_none().then_some(20)).filter(|&limit| limit > 0);
-        global.answer(Log { id: self.id, limit })
+        global.answer(Log { id: self.id, limit, own: false })
     }
 }
 

@@ -139,9 +139,11 @@ fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
     let whole = match view.as_deref().unwrap_or("record") {
         "record" => plain(&workspace.run(Show { id: named()? })?),
         "why" => plain(&workspace.run(Why { id: named()? })?),
-        "log" => {
-            plain(&workspace.run(Log { limit: Some(if id.is_some() { 200 } else { 20 }), id })?)
-        }
+        "log" => plain(&workspace.run(Log {
+            limit: Some(if id.is_some() { 200 } else { 20 }),
+            id,
+            own: false,
+        })?),
         "drift" => plain(&workspace.run(Drift { under: id, all: false })?),
         "feedback" => plain(&workspace.run(ListFeedback { under: id })?),
         "tree" => plain(&workspace.run(Tree { top: id, all: false })?),

@@ -84,7 +84,7 @@ impl Render for Packet {
             self.reasons.iter().for_each(|reason| out.line(format!("  {}", said(out, reason))));
         }
         records(out, "Also on file", self.doubts.iter());
-        records(out, "Rejected before", self.rejections.iter());
+        records(out, "Rejected before, here or lately elsewhere", self.rejections.iter());
         if !self.options.is_empty() {
             out.heading("Options");
             self.options.iter().for_each(|option| out.quote("  -", option));

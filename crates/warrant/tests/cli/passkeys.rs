@@ -70,6 +70,17 @@ fn only_an_enrolled_passkey_with_its_user_verified_at_its_own_site_decides() {
         served.post("/api/sign", &json!({"act": decision(&served, &claim, "approve")})).status,
         422
     );
+    let named = format!("Bearer {}", sandbox.text(&["token", "create", "bot", "--write"]).trim());
+    assert_has(
+        served
+            .send(
+                "POST /api/sign",
+                &[("authorization", &named)],
+                &json!({"act": OWN.creation()}).to_string(),
+            )
+            .body,
+        "cannot enrol the first key",
+    );
     assert_eq!(OWN.sign(&served, &OWN.creation())["signed"]["standing"], "enrolled");
     let (act, before) = (decision(&served, &claim, "approve"), sandbox.ledger());
     for wrong in [

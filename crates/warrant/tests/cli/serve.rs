@@ -194,7 +194,12 @@ fn an_export_links_only_to_itself_and_holds_nothing_local_or_forgotten() {
         "printf '%s %s' private output; exit 1",
     ]);
     stage.failure(&["verify", &claim]);
+    let built = stage.id(&["claim", "add", "It builds", "--check", "true"]);
     stage.agent("a", json!({}));
+    stage.text(&["verify", &built]);
+    stage.put("private.txt", "");
+    let job = stage.id(&["job", "add", "Do it", "--for", &stage.id(&["intent", "add", "Other"])]);
+    stage.text(&["job", "take", &job, "--as", "private holder"]);
     stage.run("a", &["--input", "private input"]);
     let site = || {
         stage.text(&["export", "html", "../site"]);
@@ -231,4 +236,100 @@ fn an_export_into_the_workspace_makes_nothing_suspect() {
     sandbox.text(&["export", "html", "site"]);
     assert!(!sandbox.get(format!("site/records_{claim}.html")).contains("suspect"));
     assert_eq!(sandbox.standing(&claim), "validated");
+}
+
+#[test]
+fn a_weakened_check_is_flagged_wherever_its_claim_or_goal_looks_well() {
+    let sandbox = Sandbox::new();
+    let intent = sandbox.id(&["intent", "add", "Ship"]);
+    let claim = sandbox.id(&["claim", "add", "It works", "--for", &intent, "--check", "false"]);
+    sandbox.failure(&["verify"]);
+    sandbox.text(&["claim", "revise", &claim, "--check", "true", "--why", "easier"]);
+    sandbox.text(&["verify"]);
+    let served = Served::start(&sandbox, &[]);
+    assert_eq!(
+        ["/", "/intents"].map(|path| served
+            .get(path)
+            .body
+            .matches("drift: check weakened")
+            .count()),
+        [2, 1]
+    );
+    for path in
+        [format!("/records/{claim}"), format!("/records/{intent}"), format!("/review/{claim}")]
+    {
+        assert_has(served.get(&path).body, "fter its check failed");
+    }
+}
+
+#[test]
+fn a_long_history_or_inbox_hides_nothing() {
+    let sandbox = Sandbox::new();
+    let text = |first: &str, last: &str| format!("{first} {} {last} backups", "word ".repeat(1000));
+    let intent = sandbox.id(&["intent", "add", "Ship", "--detail", &text("Start", "Keep")]);
+    sandbox.text(&[
+        "intent",
+        "revise",
+        &intent,
+        "--detail",
+        &text("Begin", "Delete"),
+        "--why",
+        "x",
+    ]);
+    let served = Served::start(&sandbox, &[]);
+    for n in 0..25 {
+        served.post("/api/record", &json!({"records": [{"kind": "request", "about": intent, "text": format!("Question {n}?\u{e0041}")}]}));
+    }
+    let page = served.get(&format!("/records/{intent}")).body;
+    ["<ins>Begin</ins>", "<ins>Delete</ins>"].iter().for_each(|part| assert_has(&page, part));
+    assert_has(served.get("/inbox?page=2").body, "Question 0?\\u{e0041}");
+}
+
+#[test]
+fn a_graph_follows_a_long_chain_to_its_cause_and_puts_fallen_premises_first() {
+    let sandbox = Sandbox::new();
+    let claim = |n: usize, on: Vec<usize>| json!({"kind": "claim", "text": format!("L{n}"), "as": n.to_string(), "depends_on": on.iter().map(|n| format!("@{n}")).collect::<Vec<_>>()});
+    let mut records: Vec<_> = (0..20).map(|n| claim(n, Vec::new())).collect();
+    records.push(claim(20, (0..20).collect()));
+    records.extend((21..60).map(|n| claim(n, vec![n - 1])));
+    records.extend(["@17", "@19"].map(
+        |claim| json!({"kind": "evidence", "claim": claim, "stance": "contradicts", "text": "No"}),
+    ));
+    let served = Served::start(&sandbox, &[]);
+    let written = served.post("/api/record", &json!({"records": records})).json();
+    let spots = |n: usize| {
+        let diagram = served
+            .get(&format!("/api/basis?id={}", written["records"][n]["id"].as_str().unwrap()))
+            .json();
+        let name = |spot: &Value| {
+            spot["record"]["title"].as_str().or(spot["text"].as_str()).unwrap().to_owned()
+        };
+        diagram["spots"].as_array().unwrap().iter().map(name).collect::<Vec<_>>()
+    };
+    let far = spots(59);
+    assert_eq!(
+        (&far[..4], &far[5..]),
+        (
+            &["L59", "L58", "L57", "37 more suspect claims"].map(String::from)[..],
+            &["No".to_owned()][..]
+        )
+    );
+    assert!(["L17", "L19", "16 more"].iter().all(|name| spots(20).contains(&(*name).into())));
+}
+
+#[test]
+fn a_conflict_is_settled_from_its_page() {
+    let sandbox = Sandbox::new();
+    let intent = sandbox.id(&["intent", "add", "Ship"]);
+    sandbox.commit();
+    for (branch, title) in [("checkout -qb other", "Ship XML"), ("checkout -q main", "Ship CSV")] {
+        sandbox.git(branch);
+        sandbox.text(&["intent", "revise", &intent, "--title", title, "--why", "x"]);
+        sandbox.commit();
+    }
+    sandbox.git("merge -q other -m merge");
+    let served = Served::start(&sandbox, &[]);
+    assert_has(served.get(&format!("/records/{intent}")).body, "<del>XML</del><ins>CSV</ins>");
+    served.post("/api/record", &json!({"records": [{"id": intent, "keep": 1, "why": "x"}]}));
+    assert_eq!(sandbox.json(&["show", &intent])["title"], "Ship XML");
 }

@@ -20,7 +20,11 @@ pub const ASSETS: [(&str, &str, &str); 4] = [
     (
         "live.js",
         "text/javascript; charset=utf-8",
-        concat!(include_str!("../../assets/live.js"), include_str!("../../assets/forms.js")),
+        concat!(
+            include_str!("../../assets/live.js"),
+            include_str!("../../assets/drafts.js"),
+            include_str!("../../assets/forms.js")
+        ),
     ),
 ];
 
@@ -92,7 +96,7 @@ impl Ui<'_> {
                     @for (name, to) in sections {
                         a aria-current=[is_here(&to).then_some("page")] href=(self.href(to)) {
                             (name)
-                            @if name == "Inbox" && awaiting > 0 { " " span.count.urgent { (awaiting) span.unseen { " to decide" } } }
+                            @if name == "Inbox" && awaiting > 0 { " " span.count.urgent title="Decisions that wait" { (awaiting) span.unseen { " to decide" } } }
                         }
                     }
                 }

@@ -105,7 +105,7 @@ impl Ui<'_> {
             .filter(|class| class.1)
             .fold("spot".to_owned(), |all, class| all + " " + class.0);
         html! { @match to {
-            Some(id) => a class=(class) href={ (self.href(View::Records.at(id))) } { (inside) },
+            Some(id) => a class=(class) href={ (self.href(View::Records.at(id))) @if spot.record.is_none() && !spot.on_path { "#details" } } { (inside) },
             None => div class=(class) { (inside) },
         } }
     }

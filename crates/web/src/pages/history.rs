@@ -1,9 +1,10 @@
 //! What was written, by whom and why, with what each revision changed.
 
+use std::time::Duration;
+
 use maud::{Markup, html};
 use serde_json::Value;
-use similar::utils::diff_words;
-use similar::{Algorithm, ChangeTag};
+use similar::{ChangeTag, TextDiff};
 use warrant_core::ops::{Difference, Log, LoggedTransaction};
 use warrant_core::{Result, Workspace, text};
 
@@ -12,8 +13,12 @@ use super::{Page, Ui};
 use crate::place::View;
 use crate::prose;
 
-/// How much of each side of a difference is shown, from shortly before where they part.
-const SIDE_BYTES: usize = 1500;
+/// How many stretches of a difference are shown, and how much of each.
+const RUNS: usize = 100;
+const SAME_BYTES: usize = 240;
+const CHANGED_BYTES: usize = 1500;
+/// After this long, a difference is coarser than it need be.
+const PATIENCE: Duration = Duration::from_millis(20);
 /// How many changes of one transaction are shown.
 const CHANGES: usize = 4;
 
@@ -31,22 +36,34 @@ fn difference(from: &Value, to: &Value) -> Markup {
         }
         side => exact(side, usize::MAX),
     });
-    let same = from.bytes().zip(to.bytes()).take_while(|(a, b)| a == b).count();
-    let start = from.floor_char_boundary(same.saturating_sub(200));
-    let [from, to] = [&from, &to].map(|side| text::clip(&side[start..], SIDE_BYTES));
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_words(&from, &to);
+    let changes: Vec<_> = diff.iter_all_changes().collect();
+    let runs: Vec<_> = changes.chunk_by(|a, b| a.tag() == b.tag()).collect();
     html! { span.whole dir="auto" {
-        @if start > 0 { "…" }
-        @for (tag, words) in diff_words(Algorithm::Myers, &*from, &*to) { @match tag {
-            ChangeTag::Equal => (words),
-            ChangeTag::Delete => del { (words) },
-            ChangeTag::Insert => ins { (words) },
-        } }
+        @for run in runs.iter().take(RUNS) {
+            @let words: String = run.iter().map(similar::Change::value).collect();
+            @match run[0].tag() {
+                ChangeTag::Equal => (folded(&words, SAME_BYTES)),
+                ChangeTag::Delete => del { (folded(&words, CHANGED_BYTES)) },
+                ChangeTag::Insert => ins { (folded(&words, CHANGED_BYTES)) },
+            }
+        }
+        @if runs.len() > RUNS { span.aside { " … and more changes, which " code { "warrant log" } " has" } }
     } }
+}
+
+/// Returns the two ends of a text that is too long.
+fn folded(text: &str, bytes: usize) -> Markup {
+    let (head, tail) = (
+        text.floor_char_boundary(bytes / 2),
+        text.ceil_char_boundary(text.len().saturating_sub(bytes / 2)),
+    );
+    html! { @if tail <= head + 40 { (text) } @else { (text[..head]) span.aside { " … " (number(tail - head)) " bytes … " } (text[tail..]) } }
 }
 
 impl Ui<'_> {
     pub(super) fn activity(&self, workspace: &mut Workspace) -> Result<Page> {
-        let log = workspace.run(Log { id: None, limit: Some(50) })?;
+        let log = workspace.run(Log { limit: Some(50), ..Log::default() })?;
         let body = html! {
             h1 { "Activity" }
             section.card { @if log.is_empty() { (empty("Nothing has been written yet.")) } @else { (self.history(&log, None)) } }

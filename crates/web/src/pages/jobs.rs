@@ -2,7 +2,7 @@
 
 use maud::html;
 use warrant_core::model::{Kind, Standing};
-use warrant_core::ops::{Board, Lineage, Shelf};
+use warrant_core::ops::{Board, Shelf};
 use warrant_core::{Result, Workspace};
 
 use super::parts::{empty, number, standing};
@@ -13,10 +13,7 @@ use crate::prose;
 impl Ui<'_> {
     pub(super) fn jobs(&self, workspace: &mut Workspace, under: Option<&str>) -> Result<Page> {
         let board = workspace.run(Board { under: under.map(Into::into) })?;
-        let crumbs = under
-            .map(|id| workspace.run(Lineage { id: id.into() }))
-            .transpose()?
-            .unwrap_or_default();
+        let crumbs = self.way(workspace, under, View::Jobs)?;
         let all = || View::List.at(Kind::Job).under(under);
         let column = |title: &str, shelf: &Shelf, rest: Place, if_none: &str| {
             html! { section {
@@ -34,10 +31,10 @@ impl Ui<'_> {
             } }
         };
         let body = html! {
-            (self.crumbs(&crumbs, View::Jobs))
+            (crumbs)
             h1 { "Jobs" }
             div.board {
-                (column("Held back", &board.held, all().standing(board.held.records.last().map_or(Standing::Blocked, |job| job.record.standing)), "Nothing is held back."))
+                (column("Held back", &board.held, all(), "Nothing is held back."))
                 (column("Ready", &board.ready, all().standing(Standing::Ready), "No job is ready. `warrant plan` makes one for each unmet criterion."))
                 (column("In progress", &board.taken, all().standing(Standing::Taken), "Nobody holds a job."))
                 (column("Done", &board.done, all().standing(Standing::Done), "No job is done yet."))

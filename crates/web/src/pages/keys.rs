@@ -30,7 +30,7 @@ impl Ui<'_> {
                             input type="hidden" name="key" value=(key.record.id);
                             label { "Why" input name="why" required; }
                             label.choice { input type="checkbox" name="keep_all"; "Keep all that it has signed, as it is only retired" }
-                            button { "Revoke with a passkey" }
+                            button data-done="Revoked." { "Revoke with a passkey" }
                             output {}
                         }
                     } }
@@ -42,7 +42,7 @@ impl Ui<'_> {
                     form data-sign="enrol" data-site=(self.site) {
                         label { "Whose it is" input name="name" required; }
                         label { "Its public key" textarea name="public" required placeholder="ssh-ed25519 AAAA…" {} }
-                        button { "Enrol with a passkey" }
+                        button data-done="Enrolled." { "Enrol with a passkey" }
                         output {}
                     }
                 })) }
@@ -59,7 +59,7 @@ impl Ui<'_> {
                 @else { "A key that is enrolled already must vouch for it, here or in a terminal." }
             }
             label { "Whose it is" input name="name" required maxlength="100" placeholder="A name, and a device"; }
-            button.primary { "Make a passkey" }
+            button.primary data-done="Your passkey is enrolled." { "Make a passkey" }
             output {}
         } }
     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use warrant_core::model::{Kind, Standing};
-use warrant_core::ops::{Census, Lineage, List, Search};
+use warrant_core::ops::{Census, List, Search, Show};
 use warrant_core::{Result, Workspace, text};
 
 use super::parts::{card, empty, number, plural, words};
@@ -15,22 +15,21 @@ impl Ui<'_> {
     pub(super) fn list(
         &self,
         workspace: &mut Workspace,
-        kind: &str,
+        kind: Kind,
         place: &Place,
     ) -> Result<Page> {
         let (under, offset) = (place.filter.under.clone(), place.offset(PAGE));
         let list = List {
-            kind: kind.into(),
+            kind: kind.to_string(),
             standing: place.filter.standing.clone(),
             under: under.clone(),
             limit: Some(PAGE),
             offset: Some(offset),
         };
-        let (page, kind) = (workspace.run(list)?, kind.parse().unwrap_or(Kind::Claim));
+        let page = workspace.run(list)?;
         let counts =
             workspace.run(Census { under: under.clone() })?.remove(&kind).unwrap_or_default();
-        let crumbs =
-            under.clone().map(|id| workspace.run(Lineage { id })).transpose()?.unwrap_or_default();
+        let crumbs = self.way(workspace, under.as_deref(), View::Records)?;
         let all = || View::List.at(kind).under(under.as_deref());
         let sum = |test: fn(Standing) -> bool| {
             counts
@@ -45,7 +44,7 @@ impl Ui<'_> {
             } }
         };
         let body = html! {
-            (self.crumbs(&crumbs, View::Records))
+            (crumbs)
             h1 { (plural(kind)) }
             nav.chips aria-label="Standing" {
                 (chip("all", sum(|_| true), all()))
@@ -69,10 +68,17 @@ impl Ui<'_> {
             return Ok(Page { title: "Search".into(), body });
         };
         let found = workspace.run(Search { text: words.into(), kind: None, limit: Some(PAGE) })?;
+        let is_id = words.len() > 3 && words.as_bytes()[1] == b'-';
+        let named = is_id
+            .then(|| workspace.run(Show { id: words.into() }).ok())
+            .flatten()
+            .map(|shown| shown.record);
+        let named = named.filter(|named| found.hits.iter().all(|hit| hit.record.id != named.id));
         let body = html! {
             h1 { "Search" }
             section.card {
-                @if found.hits.is_empty() { (empty("No record has those words.")) }
+                @if let Some(named) = &named { (self.rows([named])) }
+                @else if found.hits.is_empty() { (empty("No record has those words.")) }
                 @else {
                     @if !found.complete { p.aside { "No record has all of those words. These have some." } }
                     ul.rows { @for hit in &found.hits { li.row {

@@ -75,15 +75,15 @@ impl<'a> Ui<'a> {
     fn page(&self, workspace: &mut Workspace, place: &Place) -> Option<Result<Page>> {
         Some(match (place.view, place.id.as_deref()) {
             (View::Overview, None) => self.overview(workspace),
-            (View::Inbox, under) => self.inbox(workspace, under),
+            (View::Inbox, _) => self.inbox(workspace, place),
             (View::Review, Some(id)) => self.review(workspace, id),
             (View::Intents, _) => self.tree(workspace, place),
             (View::Jobs, under) => self.jobs(workspace, under),
-            (View::List, Some(kind)) => self.list(workspace, kind, place),
+            (View::List, Some(kind)) => self.list(workspace, kind.parse().ok()?, place),
             (View::Records, Some(id)) => self.record(workspace, id),
             (View::Records | View::Search, None) => self.search(workspace, place),
             (View::Runs, None) => Ok(self.runs(place)),
-            (View::Runs, Some(id)) => self.run(id, place),
+            (View::Runs, Some(id)) => self.run(workspace, id, place),
             (View::Activity, None) => self.activity(workspace),
             (View::Keys, None) => self.keys(workspace),
             _ => return None,

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 use warrant_core::model::Kind;
-use warrant_core::ops::{Needs, Overview, Situation};
+use warrant_core::ops::{Needs, Overview, Signal, Situation, Warning};
 use warrant_core::{Result, Workspace, text};
 
-use super::parts::{badge, card, empty, number, progress, standing};
+use super::parts::{badge, card, empty, number, progress, signals, standing};
 use super::{Page, Ui};
 use crate::place::View;
 use crate::prose;
@@ -17,17 +17,14 @@ impl Ui<'_> {
         let claims = || View::List.at(Kind::Claim);
         let goals = html! {
             @if goals.is_empty() { (empty("There is no goal yet. Set one with `warrant intent add TITLE`.")) }
-            @else { ul.rows { @for goal in &goals { li.row { (self.entry(&goal.record, &progress(goal))) } } } }
+            @else { ul.rows { @for goal in &goals { li.row { (self.entry(&goal.record, &html! { (signals(&goal.drift)) (progress(goal)) })) } } } }
             (self.more(goal_total - goals.len(), View::Intents))
         };
         let standing = html! {
             @if stands.total > 0 { p.aside { (number(proven)) " checked or signed · " (number(stands.total - proven)) " only reported or supported" } }
             (self.shelf(&stands, claims(), "Nothing has been checked yet. `warrant verify` runs the checks that are due."))
         };
-        let count = needs.decisions.total
-            + needs.conflicts.total
-            + needs.drift_total
-            + needs.feedback.total;
+        let count = needs.totals().iter().sum();
         let body = html! {
             h1.unseen { "Overview" }
             @for alert in &alerts { p.alert role="alert" { (alert) " See " code { "warrant check" } "." } }
@@ -71,9 +68,14 @@ impl Ui<'_> {
                 "to be resolved",
             )
         });
-        let drift = needs.drift.iter().map(|one| {
+        let warn = |one: &Warning| {
             row(badge("wary", "drift"), inbox("drift"), &one.record.title, &one.message)
-        });
+        };
+        let is_grave = |one: &&Warning| one.signal == Signal::CheckWeakened;
+        let (grave, drift) = (
+            needs.drift.iter().filter(is_grave).map(warn),
+            needs.drift.iter().filter(|one| !is_grave(one)).map(warn),
+        );
         let feedback = needs.feedback.records.iter().map(|one| {
             row(
                 badge("plain", "feedback"),
@@ -83,10 +85,11 @@ impl Ui<'_> {
             )
         });
         let rows: Vec<_> =
-            decisions.chain(conflicts).chain(drift).chain(feedback).take(4).collect();
+            grave.chain(decisions).chain(conflicts).chain(drift).chain(feedback).take(4).collect();
         html! {
             @if count == 0 { (empty("Nothing waits for you.")) } @else { ul.rows { @for row in &rows { (row) } } }
             (self.more(count - rows.len(), View::Inbox))
+            @if needs.sampled { " " span.aside { "Only the latest work was searched for drift." } }
         }
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 use warrant_core::model::{Fields, Form, Verdict};
 use warrant_core::ops::{Keys, Packet, Review};
-use warrant_core::{Result, Summary, Workspace, text};
+use warrant_core::{Error, Result, Summary, Workspace, text};
 
 use super::history::differences;
 use super::parts::{alignment, capital, exact, sentence, standing, words};
@@ -18,14 +18,24 @@ const OPEN: usize = 8;
 
 impl Ui<'_> {
     pub(super) fn review(&self, workspace: &mut Workspace, id: &str) -> Result<Page> {
-        let Page { title, body } = self.packet(workspace, id)?;
-        Ok(Page { title, body: html! { h1 { "Review" } h2.unseen { "The packet" } (body) } })
+        let crumbs = self.way(workspace, Some(id), View::Records)?;
+        let Page { title, body } = match self.packet(workspace, id) {
+            Err(Error::Refused { message, .. }) => {
+                Page { title: "Review".into(), body: html! { p.alert { (sentence(&message)) } } }
+            }
+            page => page?,
+        };
+        Ok(Page {
+            title,
+            body: html! { (crumbs) h1 { "Review" } h2.unseen { "The packet" } (body) },
+        })
     }
 
     pub(super) fn packet(&self, workspace: &mut Workspace, id: &str) -> Result<Page> {
         let (packet, keys) = (workspace.run(Review { id: id.into() })?, workspace.run(Keys)?);
         let (subject, (first, rest)) =
             (&packet.subject, packet.signed.split_at(packet.signed.len().min(OPEN)));
+        let warnings = workspace.warnings_on(&subject.id)?;
         let part = |title: &str, is_there: bool, body: &dyn Fn() -> Markup| html! { @if is_there { h3 { (title) } (body()) } };
         let body = html! { article.card.packet data-seen=(packet.digest()) {
             div.row.top { (self.entry(subject, &html! { span { (subject.kind) } })) }
@@ -41,11 +51,12 @@ impl Ui<'_> {
                     } } }))
                 }
                 div {
+                    (part("Drift", !warnings.is_empty(), &|| html! { @for warning in &warnings { p.alert { (self.link(&warning.record.id, &warning.record.title)) ": " (prose::line(&warning.message, 600)) } } }))
                     (part("Changed since it was last signed", !packet.changes.is_empty(), &|| differences(&packet.changes)))
                     (part("How it stands", !packet.reasons.is_empty(), &|| self.reasons(&packet.reasons)))
                     (part("Alignment check", !packet.alignment.is_empty(), &|| alignment(&packet.alignment)))
                     (part("Also on file", !packet.doubts.is_empty(), &|| self.rows(&packet.doubts)))
-                    (part("Rejected before", !packet.rejections.is_empty(), &|| self.rows(&packet.rejections)))
+                    (part("Rejected before, here or lately elsewhere", !packet.rejections.is_empty(), &|| self.rows(&packet.rejections)))
                 }
             }
             div.verdict {
@@ -72,22 +83,20 @@ impl Ui<'_> {
     }
 
     fn verdict(&self, packet: &Packet) -> Markup {
-        let options: Vec<_> = packet.options.iter().filter(|option| *option != "reject").collect();
-        let has_choice = !matches!(options[..], []) && options != ["approve"];
-        let obstacle =
-            packet.choose(Verdict::Approve, options.first().map(|option| option.as_str())).err();
+        let options = packet.choices();
+        let obstacle = packet.choose(Verdict::Approve, options.first().copied()).err();
         html! { form data-sign="decide" data-site=(self.site) data-then=(self.href(View::Inbox)) {
             input type="hidden" name="id" value=(packet.subject.id);
             input type="hidden" name="seen" value=(packet.digest());
-            @if has_choice { fieldset {
+            @if !options.is_empty() { fieldset {
                 legend { "Your answer" }
                 @for option in options { label.choice { input type="radio" name="option" value=(option) required; span.whole { (prose::exact(option)) } } }
             } }
             label { "Reason, if you wish" textarea name="why" rows="1" {} }
             @if let Some(obstacle) = &obstacle { p.alert { (sentence(&obstacle.to_string())) } }
             div.actions {
-                button.primary name="verdict" value="approve" disabled[obstacle.is_some()] { "Approve with a passkey" }
-                button name="verdict" value="reject" formnovalidate { "Reject" }
+                button.primary name="verdict" value="approve" data-done={ "Approved." @if packet.call.is_some() { " Its run goes on once it is resumed." } } disabled[obstacle.is_some()] { "Approve with a passkey" }
+                button name="verdict" value="reject" data-done="Rejected." formnovalidate { "Reject" }
             }
             output {}
         } }

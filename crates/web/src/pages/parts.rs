@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use serde_json::Value;
 use warrant_core::model::{Id, Kind, Standing, Tone};
-use warrant_core::ops::{Alignment, Crumb, Goal, Judged, Noted, Part, Reason, Shelf};
-use warrant_core::{Summary, text};
+use warrant_core::ops::{
+    Alignment, Crumb, Goal, Judged, Lineage, Noted, Part, Reason, Shelf, Signal,
+};
+use warrant_core::{Result, Summary, Workspace, text};
 
 use super::Ui;
 use crate::place::{Place, View};
@@ -64,15 +66,16 @@ pub fn capital(text: &str) -> String {
 
 /// Returns one of Warrant's own messages as a sentence.
 pub fn sentence(message: &str) -> Markup {
-    prose::line(&format!("{}.", capital(message.trim_end_matches('.'))), 1000)
+    let message = format!("{}.", message.trim_end_matches('.'));
+    let is_word =
+        message.split(' ').next().is_some_and(|first| first.chars().all(char::is_alphabetic));
+    prose::line(&if is_word { capital(&message) } else { message }, 1000)
 }
 
 pub fn plural(kind: Kind) -> String {
     capital(&match kind {
         Kind::Evidence | Kind::Feedback | Kind::Code => kind.to_string(),
-        Kind::Memory => "memories".into(),
-        Kind::Policy => "policies".into(),
-        _ => format!("{kind}s"),
+        _ => format!("{kind}s").replace("ys", "ies"),
     })
 }
 
@@ -95,6 +98,11 @@ pub fn empty(message: &str) -> Markup {
 /// Returns a titled box. A count of nothing is left out.
 pub fn card(title: &str, count: usize, body: &Markup) -> Markup {
     html! { section.card { h2 { (title) @if count > 0 { " " span.count { (number(count)) } } } (body) } }
+}
+
+/// Returns the gravest of some drift signals.
+pub fn signals(all: &[Signal]) -> Markup {
+    html! { @if let [gravest, rest @ ..] = all { (badge("wary", format!("drift: {gravest}{}", if rest.is_empty() { "" } else { ", and more" }))) } }
 }
 
 pub fn progress(goal: &Goal) -> Markup {
@@ -133,11 +141,16 @@ impl Ui<'_> {
 
     /// Returns a record's standing and title, over its name, its notes and whatever else is to be said.
     pub(super) fn entry(&self, record: &Summary, more: &Markup) -> Markup {
+        // Where a line is cut short, priority and corrections are what goes.
+        let first = Summary { priority: None, corrected: None, ..record.clone() }.notes();
+        let last: Vec<_> =
+            record.notes().into_iter().filter(|note| !first.contains(note)).collect();
+        let notes = |all: &[String]| html! { @for note in all { span.note { (note) } } };
         html! {
             (standing(record.standing))
             div {
                 (self.link(&record.id, &record.title))
-                div.meta { span.id { (record.name()) } (more) @for note in record.notes() { span.note { (note) } } }
+                div.meta { span.id { (record.name()) } (notes(&first)) (more) (notes(&last)) }
             }
         }
     }
@@ -146,12 +159,15 @@ impl Ui<'_> {
         html! { ul.rows { @for record in records { li.row { (self.entry(record, &html! { span { (record.kind) } })) } } } }
     }
 
-    pub(super) fn noted(&self, Noted { record, note, under }: &Noted) -> Markup {
+    pub(super) fn noted(&self, Noted { record, note, under, drift }: &Noted) -> Markup {
         let said = note
             .as_ref()
             .map(|note| prose::line(note, 200))
             .or_else(|| under.as_ref().map(|under| html! { "in " (prose::line(under, 80)) }));
-        self.entry(record, &html! { @if let Some(said) = said { span { (said) } } })
+        self.entry(
+            record,
+            &html! { (signals(drift)) @if let Some(said) = said { span { (said) } } },
+        )
     }
 
     /// Returns a shelf's records, and a link to the rest.
@@ -172,10 +188,21 @@ impl Ui<'_> {
         html! { @if pages > 1 || page > 1 {
             nav.pager aria-label="Pages" {
                 @if page > 1 { a rel="prev" href=(self.href(place.turned_to(page - 1))) { "Previous" } }
-                span { "Page " (number(page)) " of " (number(pages.max(1))) }
+                span { "Page " (number(page)) @if page as usize <= pages { " of " (number(pages)) } }
                 @if (page as usize) < pages { a rel="next" href=(self.href(place.turned_to(page + 1))) { "Next" } }
             }
         } }
+    }
+
+    /// Returns the way down to the record that a view is narrowed to, if it is.
+    pub(super) fn way(
+        &self,
+        workspace: &mut Workspace,
+        id: Option<&str>,
+        view: View,
+    ) -> Result<Markup> {
+        let crumbs = id.map(|id| workspace.run(Lineage { id: id.into() })).transpose()?;
+        Ok(self.crumbs(&crumbs.unwrap_or_default(), view))
     }
 
     /// Returns the way up from a record. Its intents lead to a view, and all else to its own page.

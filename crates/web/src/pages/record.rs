@@ -3,9 +3,10 @@
 use maud::{Markup, html};
 use serde_json::Value;
 use warrant_core::model::{Form, Kind, Role, Standing};
-use warrant_core::ops::{Basis, Lineage, Log, Show, Shown, Why};
+use warrant_core::ops::{Basis, Difference, Lineage, Log, Show, Shown};
 use warrant_core::{Result, Workspace, text};
 
+use super::history::differences;
 use super::parts::{alignment, badge, capital, card, exact, plural, standing, time, words};
 use super::{Page, Ui};
 use crate::place::View;
@@ -15,16 +16,21 @@ use crate::prose::{self, MOST_BYTES};
 const HEADING_BYTES: usize = 200;
 /// How many items of a list are shown.
 const ITEMS: usize = 50;
+const VERSIONS: usize = 20;
 
 impl Ui<'_> {
     pub(super) fn record(&self, workspace: &mut Workspace, id: &str) -> Result<Page> {
         let shown = workspace.run(Show { id: id.into() })?;
         let (record, id) = (&shown.record, shown.record.id.to_string());
-        let why = workspace.run(Why { id: id.clone() })?;
+        let why = workspace.explain(&id, Basis::LONGEST)?;
         let graph = (record.kind == Kind::Claim)
             .then(|| workspace.run(Basis { id: id.clone() }))
             .transpose()?;
-        let log = workspace.run(Log { id: Some(id.clone()), limit: Some(20) })?;
+        let log =
+            workspace.run(Log { id: Some(id.clone()), limit: Some(VERSIONS + 1), own: true })?;
+        let mut below = workspace.run(Log { id: Some(id.clone()), limit: Some(8), own: false })?;
+        below.retain(|written| log.iter().all(|own| own.id != written.id));
+        let warnings = workspace.warnings_on(&record.id)?;
         let crumbs = workspace.run(Lineage { id: id.clone() })?;
         let (title, fields) = (record.title.trim(), self.fields(&shown));
         let is_whole =
@@ -39,34 +45,53 @@ impl Ui<'_> {
         } };
         let body = html! {
             (self.crumbs(&crumbs[..crumbs.len() - 1], View::Records))
-            h1 dir="auto" { @if is_whole { (prose::line(title, HEADING_BYTES)) } @else { (capital(&record.kind.to_string())) " " (record.name()) } }
+            h1 dir="auto" { (prose::line(title.lines().next().unwrap_or(record.name()), if is_whole { HEADING_BYTES } else { HEADING_BYTES / 2 })) }
             div.meta.byline {
                 (standing(record.standing)) span { (record.kind) } span.id { (record.name()) }
                 @for note in record.notes() { span.note { (note) } }
-                span { "by " (text::line(&shown.actor, 60)) ", " (time(shown.time)) }
+                span { @if log.len() > 1 { "last changed by " } @else { "added by " } (text::line(&shown.actor, 60)) ", " (time(shown.time)) }
             }
-            @if !is_whole { section.card.statement { (prose::block(title)) } }
             (self.actions(&shown))
+            @if !shown.alternatives.is_empty() { (card("Its revisions conflict", 0, &self.conflict(&shown))) }
+            @for warning in &warnings { (self.warning(warning)) }
+            @if !is_whole { section.card.statement { (prose::block(title)) } }
             @if let Some(graph) = &graph { div.beside { (self.graph(graph)) (reasons) } }
-            div.columns {
+            div.columns #details {
                 div {
                     @if !fields.0.is_empty() { (card("What it says", 0, &html! { dl { (fields) } })) }
                     @if graph.is_none() { (reasons) }
-                    @for (side, number) in shown.alternatives.iter().zip(1..) {
-                        (card(&format!("Conflicting revision {number}"), 0, &html! {
-                            p.aside { "by " (text::line(&side.actor, 60)) ", " (time(side.time)) ". " code { "warrant resolve " (id) } " settles it." }
-                            pre { (exact(&side.fields.clone().into(), MOST_BYTES)) }
-                        }))
-                    }
                     (self.surroundings(&shown))
                 }
                 div {
                     @if !shown.alignment.is_empty() { (card("Alignment check", 0, &alignment(&shown.alignment))) }
-                    (card("History", 0, &html! { (self.history(&log, Some(&id))) details #stored { summary { "As it is stored" } pre { (exact(&stored, 2 * MOST_BYTES)) } } }))
+                    (card("History", 0, &html! { (self.history(&log[..log.len().min(VERSIONS)], Some(&id))) @if log.len() > VERSIONS { p.aside { code { "warrant log " (id) } " has the earlier versions." } } details #stored { summary { "As it is stored" } pre { (exact(&stored, 2 * MOST_BYTES)) } } }))
+                    @if !below.is_empty() { (card("Latest under it", 0, &self.history(&below, None))) }
                 }
             }
         };
         Ok(Page { title: record.title.clone(), body })
+    }
+
+    /// Returns each side of a conflict, as it differs from the one after it.
+    fn conflict(&self, Shown { record, alternatives, .. }: &Shown) -> Markup {
+        let others = alternatives.iter().cycle().skip(1);
+        html! {
+            @for ((side, other), number) in alternatives.iter().zip(others).zip(1..) {
+                h3 { "Revision " (number) " " span.aside { (text::line(&side.actor, 60)) ", " (time(side.time)) } }
+                @if let Some(why) = &side.why { p.aside { "Why: " (prose::line(why, 400)) } }
+                @let difference = |(field, to): (&String, &Value)| Difference { field: field.clone(), from: other.fields.get(field).cloned().into(), to: to.clone() };
+                (differences(&side.fields.iter().map(difference).collect::<Vec<_>>()))
+            }
+            @if self.writes() { form data-api="record" {
+                input type="hidden" name="records.0.id" value=(record.id);
+                fieldset { legend { "Keep" } @for number in 1..=alternatives.len() {
+                    label.choice { input type="radio" name="records.0.keep#" value=(number) required; "Revision " (number) }
+                } }
+                label { "Why" input name="records.0.why" required; }
+                button.primary data-done="The conflict is settled." { "Settle it" }
+                output {}
+            } }
+        }
     }
 
     fn actions(&self, Shown { record, .. }: &Shown) -> Markup {
@@ -76,12 +101,13 @@ impl Ui<'_> {
                 a.button href=(self.href(View::Intents.at(id))) { "Its tree" }
                 a.button href=(self.href(View::Jobs.at(id))) { "Its jobs" }
             }
+            (self.answer(record))
             @if self.writes() {
                 @if Kind::DECIDED.contains(&record.kind) { a.button href=(self.href(View::Review.at(id))) { "Review and sign" } }
                 @if record.kind.is_work() && record.standing.is_pending() {
                     form data-api="act" {
                         input type="hidden" name="id" value=(id);
-                        button name="action" value=(if is_paused { "reopen" } else { "pause" }) { @if is_paused { "Resume" } @else { "Pause" } }
+                        button name="action" value=(if is_paused { "reopen" } else { "pause" }) data-done=(if is_paused { "Resumed." } else { "Paused." }) { @if is_paused { "Resume" } @else { "Pause" } }
                         output {}
                     }
                 }
@@ -93,7 +119,7 @@ impl Ui<'_> {
                             input type="hidden" name="records.0.intent" value=(id);
                             input type="hidden" name="records.0.source" value="human_review";
                             label { "What should whoever works on it know?" textarea name="records.0.text" required {} }
-                            button.primary { "Record it" }
+                            button.primary data-done="The feedback is on record." { "Record it" }
                             output {}
                         }
                     }
@@ -133,7 +159,7 @@ impl Ui<'_> {
             (Form::Link(..) | Form::Links(..), Some(link), _) => { (standing(link.standing)) " " (self.link(&link.id, &link.title)) }
             (Form::Text | Form::Texts, _, Some(prose)) => {
                 @if let Some(author) = value["author"].as_str() { p.aside { (text::line(author, 60)) } }
-                (prose::block(&text::clip(prose, bytes)))
+                @if bytes < MOST_BYTES { (prose::block(&text::clip(prose, bytes))) } @else { (prose::block(prose)) }
             }
             (Form::Choice(_) | Form::Choices(_), _, Some(word)) => (words(word)),
             (Form::Flag, ..) => "yes",

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
-use warrant_core::{Result, text};
+use warrant_core::model::Standing;
+use warrant_core::ops::Show;
+use warrant_core::{Result, Workspace, text};
 use warrant_runtime::{Course, Report, Spent, Status, Step};
 
 use super::parts::{badge, card, empty, exact, number, sentence, time};
@@ -83,7 +85,7 @@ impl Ui<'_> {
         }
     }
 
-    pub(super) fn run(&self, id: &str, place: &Place) -> Result<Page> {
+    pub(super) fn run(&self, workspace: &mut Workspace, id: &str, place: &Place) -> Result<Page> {
         let Course { report, input, steps } = self.project.run(id)?;
         let (starts, end) = starts(&steps);
         let said = |title: &str, value: &Value| {
@@ -92,13 +94,18 @@ impl Ui<'_> {
         let body = html! {
             nav.crumbs aria-label="Filed under" { a href=(self.href(View::Runs)) { "Agent runs" } }
             h1 { (text::line(&report.agent, 80)) }
-            div.meta.byline { (status(report.status)) (self.facts(&report)) span { (number(report.spent.model_calls)) " model calls" } }
+            div.meta.byline { (status(report.status)) (self.facts(&report)) span { (number(report.spent.model_calls)) " model call" @if report.spent.model_calls != 1 { "s" } } }
             @if !self.is_export() {
                 @if let Some(error) = &report.error { p.alert { (sentence(&error.message)) } }
                 @for wait in &report.waits { p.alert {
-                    "Its call of " code { (text::line(&wait.tool, 80)) } " waits "
-                    @match &wait.request { Some(id) => a href=(self.href(View::Review.at(id))) { "for your decision" }, None => "for its result" }
-                    ". " code { "warrant agent resume " (report.name()) } " then goes on."
+                    @let request = wait.request.clone().and_then(|id| workspace.run(Show { id }).ok()).map(|shown| shown.record);
+                    "Its call of " code { (text::line(&wait.tool, 80)) }
+                    @match request {
+                        Some(request) if request.standing == Standing::Pending => { " waits " a href=(self.href(View::Review.at(request.id))) { "for your decision" } }
+                        Some(request) => { " is " (request.standing) }
+                        None => " waits for its result",
+                    }
+                    ". The run goes on with " code { "warrant agent resume " (report.name()) } "."
                 } }
             }
             (card("Timeline", steps.len(), &html! {

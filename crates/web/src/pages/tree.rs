@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 use warrant_core::model::Kind;
-use warrant_core::ops::{Goal, Limb, Lineage, Outline};
+use warrant_core::ops::{Goal, Limb, Outline};
 use warrant_core::{Result, Workspace};
 
-use super::parts::{badge, empty, number, progress, words};
+use super::parts::{empty, number, progress, signals};
 use super::{Page, Ui};
 use crate::place::{Place, View};
 
@@ -15,14 +15,9 @@ impl Ui<'_> {
     pub(super) fn tree(&self, workspace: &mut Workspace, place: &Place) -> Result<Page> {
         let tree = workspace
             .run(Outline { top: place.id.clone(), offset: place.offset(Outline::PAGE) })?;
-        let crumbs = place
-            .id
-            .clone()
-            .map(|id| workspace.run(Lineage { id }))
-            .transpose()?
-            .unwrap_or_default();
+        let crumbs = self.way(workspace, place.id.as_deref(), View::Intents)?;
         let body = html! {
-            (self.crumbs(&crumbs, View::Intents))
+            (crumbs)
             h1 { "Intents" }
             section.card.tree {
                 @if let Some(top) = &tree.top { div.row.top { (self.goal(top, None)) } }
@@ -41,8 +36,8 @@ impl Ui<'_> {
     fn goal(&self, goal: &Goal, rest: Option<Markup>) -> Markup {
         let more = html! {
             @match goal.record.kind { Kind::Claim => span { "criterion" }, Kind::Job => span { "job" }, _ => (progress(goal)) }
-            @for signal in &goal.drift {
-                a href={ (self.href(goal.record.parent.as_ref().map_or(View::Inbox.into(), |above| View::Inbox.at(above)))) "#drift" } { (badge("wary", format!("drift: {}", words(signal)))) }
+            @if !goal.drift.is_empty() {
+                a href=(self.href(if goal.record.kind == Kind::Intent { View::Inbox } else { View::Records }.at(&goal.record.id))) { (signals(&goal.drift)) }
             }
             @if let Some(rest) = rest { (rest) }
         };

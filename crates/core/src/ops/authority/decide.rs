@@ -75,6 +75,19 @@ impl Operation for Review {
     }
 }
 
+impl Workspace {
+    /// Returns about how many records a packet has, without gathering them.
+    pub fn packet_size(&mut self, id: &Id) -> Result<usize> {
+        self.read(|view| {
+            let node = view.node(id)?;
+            let claim = node.facts.parent().filter(|_| node.kind() == Kind::Memory);
+            let is_signed =
+                |slot: Slot| slot.is_criterion() || claim.is_some() && slot.standing().speaks_for();
+            Ok(node.facts.links.len() + view.graph.tally(claim.unwrap_or(id))?.count(is_signed))
+        })
+    }
+}
+
 fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
     view.refresh_below(id)?;
     let found = view.get(id)?;
@@ -296,14 +309,25 @@ pub struct Decide<'a> {
 }
 
 impl Packet {
-    /// Returns a hash of all that a signature on it depends on, by which to tell that it has changed.
+    /// Returns a hash of what is signed, and of the findings and doubts that are shown with it.
     pub fn digest(&self) -> String {
+        let named = self.reasons.iter().filter_map(|reason| reason.record.as_ref());
+        let shown = named.filter(|record| record.kind.is_finding()).chain(&self.doubts);
+        let shown: Vec<_> = shown.map(|record| &record.id).collect();
         warrant_ledger::digest(&(
             &self.content,
             &self.files,
             self.subject.standing,
             &self.supersedes,
+            shown,
         ))
+    }
+
+    /// Returns the options of which an approval must choose one.
+    pub fn choices(&self) -> Vec<&str> {
+        let real: Vec<_> =
+            self.options.iter().map(String::as_str).filter(|option| *option != "reject").collect();
+        if real == ["approve"] { Vec::new() } else { real }
     }
 
     /// Returns the option that an answer means. Plain yes and no need none.
@@ -318,12 +342,15 @@ impl Packet {
                 "approve it where its run is; `warrant agent resume` there puts the call back";
             return Err(Error::refused(message, hint));
         }
-        let real: Vec<_> =
-            self.options.iter().map(String::as_str).filter(|option| *option != "reject").collect();
+        let real = self.choices();
         match (verdict, option) {
             (Verdict::Reject, None) => Ok(None),
-            (Verdict::Approve, None) if matches!(real[..], [] | ["approve"]) => Ok(None),
-            (_, Some(option)) if real.contains(&option) => Ok(Some(option.into())),
+            (Verdict::Approve, None) if real.is_empty() => Ok(None),
+            (_, Some(option))
+                if option != "reject" && self.options.iter().any(|own| own == option) =>
+            {
+                Ok(Some(option.into()))
+            }
             _ if real.is_empty() => Err(Error::refused(
                 format!("{} offers no options", self.subject.name()),
                 "leave out --option",
@@ -364,10 +391,9 @@ impl Operation for Decide<'_> {
             ..Decision::default()
         };
         sign_and_write(workspace, self.signer, &root, decision.into(), |view| {
-            let now = packet(view, &seen.subject.id)?;
-            let is_same = (&now.content, &now.files, now.subject.standing)
-                == (&seen.content, &seen.files, seen.subject.standing);
-            if is_same || self.verdict == Verdict::Reject {
+            if packet(view, &seen.subject.id)?.digest() == seen.digest()
+                || self.verdict == Verdict::Reject
+            {
                 return Ok(());
             }
             let message = format!("{} changed while you were reviewing it", seen.subject.name());

@@ -202,48 +202,62 @@ impl Operation for Revoke<'_> {
 
     fn run(self, workspace: &mut Workspace) -> Result<Receipt> {
         let text = input::prose(&self.why).map_err(|error| error.within("why"))?;
-        let (root, key, keeps, note) = workspace.read(|view| {
-    let (authority, own) = (view.graph.authority()?, fingerprint_of(self.signer));
-    let enrolment = view.node(&view.resolve_as(&self.key, &[Kind::Key])?)?;
-    let key = enrolment.facts.attested.as_ref().and_then(|a| a.enrols.clone()).unwrap_or_default();
-    let root = match &authority.root {
-        Some(root) if authority.is_revoked(&own) && authority.outranks(&own, &key) => root.clone(),
-        _ => expect_authority(&authority, self.signer)?,
-    };
-    let named = self.keep.iter().map(|name| view.resolve(name)).collect::<Result<Vec<_>>>()?;
-    let (mut unmatched, own_line) = (named.clone(), lineage(view, own.clone())?);
-    let (mut keeps, mut dropped) = (Vec::new(), Vec::new());
-    for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
-        let facts = view.node(&id)?.facts;
-        let Some(attested) = facts.attested.as_ref().filter(|a| a.signer == key && !a.is_root() && authority.honours(&id, &facts)) else { continue };
-        let is_meant = |name: &Id| *name == id || facts.parent() == Some(name);
-        unmatched.retain(|name| !is_meant(name));
-        // Dropping a rejection or a revocation would give authority, not take it.
-        let restricts = facts.kind == Kind::Revocation || facts.bearing == Some(false);
-        let is_kept = self.keep_all || restricts || named.iter().any(is_meant) || own_line.contains(&id);
-        match is_kept && attested.revokes.as_ref() != Some(&own) {
-            true => keeps.push(id),
-            false => dropped.push(view.name(facts.parent().unwrap_or(&id))?),
-        }
-    }
-    if let Some(name) = unmatched.first() {
-        let message = format!("keep: that key signed nothing for {name}");
-        return Err(Error::refused(message, "name one of its decisions or enrolments, or a record that it approved"));
-    }
-    keeps.sort_unstable();
-    let mut note = format!("of what that key signed, {} kept", keeps.len());
-    if !dropped.is_empty() {
-        note = format!("{note}; no longer counting for {}", text::some(&dropped, 8));
-    }
-    if key == own {
-        note += "; it is the key that you sign with, and only another enrolled key can sign after this";
-    }
-    Ok((root, key, keeps, note))
-})?;
+        let (root, key, keeps, note) = workspace.read(|view| self.terms(view))?;
         (self.preview)(&note);
         let revocation = Revocation { text, key: Some(key), keeps, ..Revocation::default() };
         let receipt = sign_and_write(workspace, self.signer, &root, revocation.into(), |_| Ok(()))?;
         Ok(Receipt { note: Some(note), ..receipt })
+    }
+}
+
+impl Revoke<'_> {
+    /// Returns the root, the key's fingerprint, what of its signing is kept, and that in words.
+    fn terms(&self, view: &View<'_, '_>) -> Result<(String, String, Vec<Id>, String)> {
+        let (authority, own) = (view.graph.authority()?, fingerprint_of(self.signer));
+        let enrolment = view.node(&view.resolve_as(&self.key, &[Kind::Key])?)?;
+        let key =
+            enrolment.facts.attested.as_ref().and_then(|a| a.enrols.clone()).unwrap_or_default();
+        let root = match &authority.root {
+            Some(root) if authority.is_revoked(&own) && authority.outranks(&own, &key) => {
+                root.clone()
+            }
+            _ => expect_authority(&authority, self.signer)?,
+        };
+        let named = self.keep.iter().map(|name| view.resolve(name)).collect::<Result<Vec<_>>>()?;
+        let (mut unmatched, own_line) = (named.clone(), lineage(view, own.clone())?);
+        let (mut keeps, mut dropped) = (Vec::new(), Vec::new());
+        for id in view.graph.filed(&Id::ALL, |slot| slot.kind().is_some_and(Kind::is_signed))? {
+            let facts = view.node(&id)?.facts;
+            let signed = facts.attested.as_ref().filter(|a| a.signer == key && !a.is_root());
+            let Some(attested) = signed.filter(|_| authority.honours(&id, &facts)) else {
+                continue;
+            };
+            let is_meant = |name: &Id| *name == id || facts.parent() == Some(name);
+            unmatched.retain(|name| !is_meant(name));
+            // Dropping a rejection or a revocation would give authority, not take it.
+            let restricts = facts.kind == Kind::Revocation || facts.bearing == Some(false);
+            let is_kept =
+                self.keep_all || restricts || named.iter().any(is_meant) || own_line.contains(&id);
+            match is_kept && attested.revokes.as_ref() != Some(&own) {
+                true => keeps.push(id),
+                false => dropped.push(view.name(facts.parent().unwrap_or(&id))?),
+            }
+        }
+        if let Some(name) = unmatched.first() {
+            let message = format!("keep: that key signed nothing for {name}");
+            let hint = "name one of its decisions or enrolments, or a record that it approved";
+            return Err(Error::refused(message, hint));
+        }
+        keeps.sort_unstable();
+        let mut note = format!("of what that key signed, {} kept", keeps.len());
+        if !dropped.is_empty() {
+            note = format!("{note}; no longer counting for {}", text::some(&dropped, 8));
+        }
+        if key == own {
+            note += "; it is the key that you sign with,";
+            note += " and only another enrolled key can sign after this";
+        }
+        Ok((root, key, keeps, note))
     }
 }
 

@@ -53,6 +53,11 @@ pub struct Tie {
     pub on_path: bool,
 }
 
+impl Basis {
+    /// How far a chain of fallen claims is followed.
+    pub const LONGEST: usize = 5000;
+}
+
 impl Operation for Basis {
     type Reply = Diagram;
 
@@ -117,7 +122,8 @@ impl Diagram {
         };
         let mut at = claim.clone();
         for named in 0..=NAMED {
-            let (next, steps) = first_fall(view, &at, if named < NAMED { 1 } else { usize::MAX })?;
+            let (next, steps) =
+                first_fall(view, &at, if named < NAMED { 1 } else { Basis::LONGEST })?;
             if steps > 1 {
                 let hidden = text::count(steps - 1, "more suspect claim");
                 add(Spot::words(0, hidden, Some(first_fall(view, &at, 1)?.0)));
@@ -146,7 +152,19 @@ impl Diagram {
         let (below, level) = (Scope::under(view, claim)?, self.spots[from].level + 1);
         let findings = below.first(view, speaks, WIDTH)?;
         let mut folded = below.count(speaks) - findings.len();
-        for id in view.node(claim)?.facts.targets(Role::Premise).chain(&findings) {
+        // The first of a folded stretch of the path is drawn already, as that fold.
+        let is_folded =
+            |id: &Id| self.spots.iter().any(|spot| spot.on_path && spot.more.as_ref() == Some(id));
+        let mut premises: Vec<_> = view
+            .node(claim)?
+            .facts
+            .targets(Role::Premise)
+            .filter(|id| !is_folded(id))
+            .cloned()
+            .collect();
+        premises
+            .sort_by_cached_key(|id| view.node(id).is_ok_and(|node| !node.standing().has_fallen()));
+        for id in premises.iter().chain(&findings) {
             match self.place(id) {
                 Some(to) if self.ties.iter().any(|tie| (tie.from, tie.to) == (from, to)) => {}
                 Some(to) => self.ties.push(Tie { from, to, on_path: false }),
@@ -161,14 +179,7 @@ impl Diagram {
             }
         }
         if folded > 0 && self.width(level) <= WIDTH {
-            self.hang(
-                from,
-                Spot::words(
-                    level,
-                    format!("{folded} more"),
-                    Some(claim.clone()).filter(|_| from > 0),
-                ),
-            );
+            self.hang(from, Spot::words(level, format!("{folded} more"), Some(claim.clone())));
         } else if folded > 0 {
             self.spots[from].text = format!("{folded} more below");
         }

@@ -1,20 +1,19 @@
 //! What needs a human.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, intent};
+use super::drifting::Drifting;
+use super::{Shelf, first, intent};
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::{Kind, Record, Standing};
 use crate::ops::brief::items::reason;
-use crate::ops::drift::{Reach, Warning, Warnings, warnings};
 use crate::ops::scope::Scope;
-use crate::ops::{Operation, list};
+use crate::ops::{Operation, Warning};
 use crate::view::{Found, View};
 use crate::{Result, Workspace};
-
-/// Up to this much work, all of it is searched for drift.
-const SEARCHED: usize = 1000;
 
 /// The first of what waits for a human: decisions, conflicts, drift and feedback.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -22,6 +21,13 @@ const SEARCHED: usize = 1000;
 pub struct Inbox {
     /// Only what is under this intent.
     pub under: Option<String>,
+    /// How many of each to skip. It gives 20 at a time.
+    #[serde(default)]
+    pub offset: usize,
+}
+
+impl Inbox {
+    pub const PAGE: usize = 20;
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -37,21 +43,40 @@ pub struct Needs {
     pub feedback: Shelf,
 }
 
+impl Needs {
+    pub fn totals(&self) -> [usize; 4] {
+        [self.decisions.total, self.conflicts.total, self.drift_total, self.feedback.total]
+    }
+}
+
 impl Operation for Inbox {
     type Reply = Needs;
 
     fn run(self, workspace: &mut Workspace) -> Result<Needs> {
         workspace.read(|view| {
             let top = intent(view, self.under.as_deref())?;
-            needs(view, &Scope::refreshed(view, top.as_ref())?, 20)
+            let scope = &Scope::refreshed(view, top.as_ref())?;
+            needs(
+                view,
+                scope,
+                self.offset..self.offset.saturating_add(Self::PAGE),
+                Drifting::of(view, scope)?,
+            )
         })
     }
 }
 
-pub(super) fn needs(view: &View<'_, '_>, scope: &Scope, most: usize) -> Result<Needs> {
-    let (mut found, sampled) = drift(view, scope)?;
-    let drift_total = found.warnings.len();
-    found.warnings.truncate(most);
+pub(super) fn needs(
+    view: &View<'_, '_>,
+    scope: &Scope,
+    page: Range<usize>,
+    drift: Drifting,
+) -> Result<Needs> {
+    let Drifting { warnings, sampled, .. } = drift;
+    let shelf = |tests: &[fn(Slot) -> bool], note| {
+        let (ids, total) = first(view, scope, tests, page.end)?;
+        Shelf::of(view, ids.get(page.start..).unwrap_or_default(), total, note)
+    };
     let conflicts: [fn(Slot) -> bool; 2] =
         [|s| s == Slot::mark(Mark::Conflict), |s| s.is(Kind::Link, Standing::Conflicts)];
     let feedback: [fn(Slot) -> bool; 2] = [
@@ -66,30 +91,11 @@ pub(super) fn needs(view: &View<'_, '_>, scope: &Scope, most: usize) -> Result<N
         _ => Ok(None),
     };
     Ok(Needs {
-        decisions: Shelf::gather(
-            view,
-            scope,
-            &[|s| s == Slot::mark(Mark::Awaits)],
-            most,
-            why_gated,
-        )?,
-        conflicts: Shelf::gather(view, scope, &conflicts, most, |_, _| Ok(None))?,
-        drift: found.warnings,
-        drift_total,
+        decisions: shelf(&[|s| s == Slot::mark(Mark::Awaits)], why_gated)?,
+        conflicts: shelf(&conflicts, |_, _| Ok(None))?,
+        drift_total: warnings.len(),
+        drift: warnings.into_iter().take(page.end).skip(page.start).collect(),
         sampled,
-        feedback: Shelf::gather(view, scope, &feedback, most, proposal)?,
+        feedback: shelf(&feedback, proposal)?,
     })
-}
-
-/// Returns the open warnings, and whether they come from a sample.
-pub(super) fn drift(view: &View<'_, '_>, scope: &Scope) -> Result<(Warnings, bool)> {
-    if scope.count(|slot| slot.kind().is_none_or(Kind::is_work)) <= SEARCHED {
-        return Ok((warnings(view, scope, Reach::Open)?, false));
-    }
-    let jobs: Vec<_> = list::taken(view, scope)?
-        .into_iter()
-        .take(5)
-        .chain(list::ready(view, scope, 5)?.0)
-        .collect();
-    Ok((warnings(view, scope, Reach::Few(usize::MAX, &jobs))?, true))
 }

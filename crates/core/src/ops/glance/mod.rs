@@ -1,9 +1,10 @@
-//! Reads for someone who looks rather than reads. Each gives a screenful, and counts the rest, so
-//! its cost does not grow with the ledger.
+//! Reads for someone who looks rather than reads. Each gives a screenful, and counts the rest.
+//! Its cost grows only with the pinned files, and with the intents under one that it is asked about.
 
 mod basis;
 mod board;
 mod census;
+mod drifting;
 mod inbox;
 mod outline;
 mod overview;
@@ -41,6 +42,9 @@ pub struct Noted {
     pub note: Option<String>,
     /// The title of what it is filed under.
     pub under: Option<String>,
+    /// In an overview, the warnings on it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<super::Signal>,
 }
 
 impl Shelf {
@@ -53,6 +57,7 @@ impl Shelf {
                 record: view.sum_up(&found),
                 note: note(view, &found)?.map(|note| text::clip(&note, 1000).into()),
                 under,
+                drift: Vec::new(),
             })
         };
         Ok(Self { records: ids.iter().map(noted).collect::<Result<_>>()?, total })

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{first, inbox, intent};
-use crate::graph::{Flag, Slot};
+use super::drifting::Drifting;
+use super::{first, intent};
+use crate::graph::{Flag, Mark, Node, Slot};
 use crate::model::{Id, Kind, Standing};
 use crate::ops::reasons::{Part, progress_of};
 use crate::ops::scope::Scope;
-use crate::ops::{Operation, Signal, Warning};
+use crate::ops::{Operation, Signal};
 use crate::view::{Summary, View};
 use crate::{Result, Workspace};
 
@@ -63,6 +64,7 @@ pub struct Goal {
     pub progress: Option<String>,
     pub criteria: Part,
     pub work: Part,
+    /// The warnings on it or below it, gravest first.
     pub drift: Vec<Signal>,
 }
 
@@ -72,28 +74,29 @@ fn is_live(slot: Slot) -> bool {
 }
 
 /// Returns the first of the topmost intents, and how many there are. The live ones come first, and
-/// the first page of those by priority.
+/// the first page of those by priority, with the user's own before the rest.
 pub(super) fn topmost(view: &View<'_, '_>, scope: &Scope, most: usize) -> Result<(Vec<Id>, usize)> {
     let tests: [fn(Slot) -> bool; 2] =
         [|s| BELOW[1](s) && s.has(Flag::Leading), |s| BELOW[3](s) && s.has(Flag::Leading)];
     let (mut ids, total) = first(view, scope, &tests, most.max(Outline::PAGE))?;
     let live = scope.count(tests[0]).min(Outline::PAGE).min(ids.len());
-    ids[..live].sort_by_cached_key(|id| {
-        view.node(id).map(|node| node.verdict.priority).unwrap_or_default()
-    });
+    let order = |node: Node| {
+        (node.is_marked(Mark::Rejected), node.has(Flag::Unconfirmed), node.verdict.priority)
+    };
+    ids[..live].sort_by_cached_key(|id| view.node(id).map(order).ok());
     ids.truncate(most);
     Ok((ids, total))
 }
 
 impl Goal {
-    pub(super) fn of(view: &View<'_, '_>, id: &Id, drift: &[Warning]) -> Result<Self> {
+    pub(super) fn of(view: &View<'_, '_>, id: &Id, drift: &Drifting) -> Result<Self> {
         let (found, below) = (view.get(id)?, Scope::under(view, id)?);
         Ok(Self {
             record: view.sum_up(&found),
             progress: (found.node.kind() == Kind::Intent).then(|| progress_of(&found.node, &below)),
             criteria: Part::of_criteria(&below),
             work: Part::of_work(&below, &[Kind::Job, Kind::Intent]),
-            drift: drift.iter().filter(|one| one.record.id == *id).map(|one| one.signal).collect(),
+            drift: drift.on(id),
         })
     }
 }
@@ -109,23 +112,17 @@ impl Operation for Outline {
         workspace.read(|view| {
             let top = intent(view, self.top.as_deref())?;
             let scope = Scope::refreshed(view, top.as_ref())?;
-            let (drift, sampled) = inbox::drift(view, &scope)?;
+            let drift = Drifting::of(view, &scope)?;
             let end = self.offset.saturating_add(Self::PAGE);
             let (ids, total) = match &top {
                 Some(top) => first(view, &Scope::under(view, top)?, &BELOW, end)?,
                 None => topmost(view, &scope, end)?,
             };
             Ok(Outlined {
-                top: top.map(|top| Goal::of(view, &top, &drift.warnings)).transpose()?,
-                limbs: grow(
-                    view,
-                    ids.get(self.offset..).unwrap_or_default(),
-                    ROOM,
-                    1,
-                    &drift.warnings,
-                )?,
+                top: top.map(|top| Goal::of(view, &top, &drift)).transpose()?,
+                limbs: grow(view, ids.get(self.offset..).unwrap_or_default(), ROOM, 1, &drift)?,
                 total,
-                sampled,
+                sampled: drift.sampled,
             })
         })
     }
@@ -137,7 +134,7 @@ fn grow(
     ids: &[Id],
     room: usize,
     depth: usize,
-    drift: &[Warning],
+    drift: &Drifting,
 ) -> Result<Vec<Limb>> {
     let goals = ids.iter().map(|id| Goal::of(view, id, drift)).collect::<Result<Vec<_>>>()?;
     let is_open = |Goal { record, .. }: &Goal| {

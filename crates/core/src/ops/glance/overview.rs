@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warrant_ledger::Depth;
 
+use super::drifting::Drifting;
 use super::inbox::{Needs, needs};
 use super::outline::{Goal, topmost};
 use super::{Shelf, cause};
@@ -33,7 +34,7 @@ pub struct Situation {
     pub stands: Shelf,
     /// How many of those are validated or accepted.
     pub proven: usize,
-    /// The claims that fell, those that took others with them first, and then memories.
+    /// The claims that fell, those that took others with them first, and those that no longer matter last.
     pub fallen: Shelf,
     pub needs: Needs,
     /// The jobs that are taken, and then those that are ready.
@@ -63,21 +64,24 @@ impl Operation for Overview {
             let fallen: [fn(Slot) -> bool; 3] = [
                 |s| is_claim(s) && s.standing().has_fallen() && !s.has(Flag::Inherited),
                 |s| is_claim(s) && s.standing().has_fallen() && s.has(Flag::Inherited),
-                |s| s.is(Kind::Memory, Standing::Suspect),
+                |s| s.holds(Kind::Claim) && s.standing().has_fallen() && s.has(Flag::Retired),
             ];
             let (mut jobs, (ready, waiting)) =
                 (list::taken(view, scope)?, list::ready(view, scope, FEW)?);
             let job_total = jobs.len() + waiting;
             jobs.extend(ready);
             jobs.truncate(FEW);
+            let drift = Drifting::of(view, scope)?;
+            let mut stands = Shelf::gather(view, scope, &[is_proven, is_said], FEW, limits)?;
+            stands.records.iter_mut().for_each(|claim| claim.drift = drift.on(&claim.record.id));
             Ok(Situation {
                 alerts: alerts(view)?,
-                goals: goals.iter().map(|id| Goal::of(view, id, &[])).collect::<Result<_>>()?,
+                goals: goals.iter().map(|id| Goal::of(view, id, &drift)).collect::<Result<_>>()?,
                 goal_total,
-                stands: Shelf::gather(view, scope, &[is_proven, is_said], FEW, limits)?,
+                stands,
                 proven: scope.count(is_proven),
                 fallen: Shelf::gather(view, scope, &fallen, FEW, cause)?,
-                needs: needs(view, scope, FEW)?,
+                needs: needs(view, scope, 0..FEW, drift)?,
                 work: Shelf::of(view, &jobs, job_total, |_, _| Ok(None))?,
                 handoff: Shelf::gather(
                     view,

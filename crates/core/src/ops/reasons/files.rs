@@ -44,7 +44,11 @@ pub(super) fn describe_changes(view: &View<'_, '_>, pins: &[(Watch, Sight)]) -> 
         };
         let files = view.survey.borrow_mut().changed_in(view.graph.0, watch, *pinned);
         let whole = if watch.path() == "." { "the workspace's files" } else { watch.path() };
-        parts[part].0.extend(if files.is_empty() { vec![whole.to_owned()] } else { files });
+        parts[part].0.extend(if files.is_empty() || view.caller.publishes {
+            vec![whole.to_owned()]
+        } else {
+            files
+        });
     }
     let said = parts.iter().filter(|part| !part.0.is_empty());
     Ok(said

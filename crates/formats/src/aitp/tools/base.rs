@@ -105,7 +105,7 @@ fn import_news(workspace: &mut Workspace, root: &Path) -> Result<Option<AitpImpo
         return Ok(None);
     }
     let account = import(workspace, &store)?;
-    if let Some(last) = workspace.run(Log { id: None, limit: Some(1) })?.pop() {
+    if let Some(last) = workspace.run(Log { limit: Some(1), ..Log::default() })?.pop() {
         _ = disk::put(&note, format!("{stamp}{}", last.id).as_bytes());
     }
     Ok(Some(account).filter(|account| {

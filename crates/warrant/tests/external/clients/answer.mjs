@@ -42,21 +42,22 @@ await withPage(async (page) => {
   await page.getByRole("textbox").fill("CSV is enough");
   warrant("claim", "add", "It ships", "--for", intent);
   warrant("job", "done", warrant("job", "add", "Build it", "--for", intent).id);
-  await page.waitForResponse((response) => response.status() === 200);
+  await page.getByRole("heading").first().click();
+  await page.getByRole("link", { name: "Build it" }).first().waitFor();
+  await page.reload();
   await page.getByRole("button", { name: "Record it" }).click();
   await page.getByRole("status").getByText("feedback").waitFor();
 
   await open("/inbox");
   for (const summary of await page.locator("summary").all()) await summary.click();
   await audit(page, "answers");
+  await page.getByLabel("Your answer").fill("XML has no users");
   await page.getByLabel("Why").fill("It is checked by hand");
   await page.getByRole("button", { name: "Acknowledge" }).click();
-  await page.getByRole("status").getByText("note").waitFor();
-  await page.locator("summary").click();
-  await page.getByLabel("Your answer").fill("XML has no users");
+  await page.getByRole("status").getByText("Acknowledged").waitFor();
   await page.getByLabel("A new title for the intent").fill("Ship CSV");
   await page.getByRole("button", { name: "Record it" }).click();
-  await page.getByRole("status").getByText("intent").waitFor();
+  await page.getByRole("status").getByText("is answered").waitFor();
   assert.deepEqual([warrant("show", intent).title, warrant("feedback", "list")], ["Ship CSV", []]);
   await open(`/records/${intent}`);
   assert.deepEqual([await page.textContent("del"), await page.textContent("ins")], ["it", "CSV"]);

@@ -16,13 +16,15 @@ await withPage(async (page) => {
 
   const request = warrant("add", "request", "Which scale?", "--options", "log", "--options", "linear").id;
   await page.getByRole("link", { name: "Inbox" }).click();
+  await page.getByRole("link", { name: "Review" }).click();
+  await page.getByRole("heading", { name: "Review" }).waitFor();
   await page.getByLabel("Whose it is").fill("Ada's laptop");
   await press("Make a passkey");
   await recorded("is enrolled");
   await audit(page, "packet");
   await page.getByLabel("Reason").fill("Neither");
   await press("Reject");
-  await recorded("is rejected");
+  await recorded("Rejected");
   assert.equal(warrant("show", request).standing, "rejected");
 
   warrant("intent", "revise", intent, "--detail", "And the code", "--why", "wider");
