@@ -8,8 +8,10 @@ use crate::graph::{self, Flag, Sight, Slot, Watch};
 use crate::model::{Id, Kind, Role};
 
 /// After this many records, the search for the paths that matter costs more than a few paths do.
-const LONG_WALK: usize = 100;
+const LONG_WALK: usize = 128;
 const FEW_PATHS: usize = 32;
+/// After this many, it costs more than two paths for each of them.
+const VERY_LONG_WALK: usize = 512;
 
 impl View<'_, '_> {
     /// Looks at the files that some records' standing depends on. Every operation calls this, or
@@ -22,7 +24,7 @@ impl View<'_, '_> {
             if !visited.insert(id.clone()) {
                 continue;
             }
-            if visited.len() == LONG_WALK && self.refresh_if_few()? {
+            if visited.len().is_power_of_two() && self.refresh_if_few(visited.len())? {
                 return Ok(());
             }
             let Some(node) = self.graph.node(&id)?.filter(|node| node.has(Flag::Pinned)) else {
@@ -54,16 +56,22 @@ impl View<'_, '_> {
 
     /// Like [`refresh`](Self::refresh), for a number of records that it is costly to list.
     pub fn refresh_many(&self, count: usize, ids: impl FnOnce() -> Result<Vec<Id>>) -> Result<()> {
-        if count >= LONG_WALK && self.refresh_if_few()? { Ok(()) } else { self.refresh(&ids()?) }
+        if self.refresh_if_few(count)? { Ok(()) } else { self.refresh(&ids()?) }
     }
 
     pub fn refresh_all(&self) -> Result<()> {
         self.look_at(self.graph.watches(usize::MAX)?)
     }
 
-    fn refresh_if_few(&self) -> Result<bool> {
-        let some = self.graph.watches(FEW_PATHS + 1)?;
-        if some.len() > FEW_PATHS { Ok(false) } else { self.look_at(some).map(|()| true) }
+    /// Looks at every path, if that costs less than a walk over so many records.
+    fn refresh_if_few(&self, records: usize) -> Result<bool> {
+        let few = match records {
+            ..LONG_WALK => return Ok(false),
+            LONG_WALK..VERY_LONG_WALK => FEW_PATHS,
+            _ => 2 * records,
+        };
+        let some = self.graph.watches(few + 1)?;
+        if some.len() > few { Ok(false) } else { self.look_at(some).map(|()| true) }
     }
 
     fn look_for(&self, mut watches: Vec<Watch>) -> Result<()> {
