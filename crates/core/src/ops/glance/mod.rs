@@ -96,7 +96,7 @@ fn cause(view: &View<'_, '_>, found: &Found) -> Result<Option<String>> {
         return Ok(Some(format!("fell with: {}", view.summary(&first)?.title)));
     }
     Ok(deciding(view, found)?.map(|reason| match reason.record {
-        Some(other) if reason.text.is_empty() => other.title,
+        Some(other) if reason.text.is_empty() => format!("{}: {}", other.standing, other.title),
         Some(other) => format!("{}: {}", reason.text.trim_end_matches(':'), other.title),
         None => reason.text,
     }))

@@ -17,6 +17,8 @@ use crate::{Result, Workspace};
 const ROOM: usize = 200;
 const WIDTH: usize = 10;
 const DEPTH: usize = 4;
+/// With room for fewer than this under a record, a count says more than a sample.
+const FEWEST: usize = 3;
 
 const BELOW: [fn(Slot) -> bool; 4] = [
     Slot::is_criterion,
@@ -145,7 +147,8 @@ fn grow(
     let share =
         room.saturating_sub(ids.len()) / goals.iter().filter(|goal| is_open(goal)).count().max(1);
     let limb = |goal: Goal| {
-        let most = if is_open(&goal) && depth < DEPTH { share.min(WIDTH) } else { 0 };
+        let unfolds = is_open(&goal) && depth < DEPTH && share >= FEWEST;
+        let most = if unfolds { share.min(WIDTH) } else { 0 };
         let (ids, total) = first(view, &Scope::under(view, &goal.record.id)?, &BELOW, most)?;
         Ok(Limb {
             below: grow(view, &ids, share, depth + 1, drift)?,
