@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
-use ed25519_dalek::pkcs8::DecodePublicKey;
-use ed25519_dalek::{Signature, VerifyingKey};
+use ed25519_dalek::pkcs8::{DecodePublicKey, EncodePrivateKey};
+use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -101,7 +101,17 @@ pub enum Checksum {
     Differs,
 }
 
-fn digest(state: &Value) -> Result<String> {
+/// Writes each number that a checksum would refuse as a string.
+pub fn make_exact(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_exact),
+        Value::Object(members) => members.values_mut().for_each(make_exact),
+        _ if inexact(value).is_some() => *value = value.to_string().into(),
+        _ => {}
+    }
+}
+
+pub(crate) fn digest(state: &Value) -> Result<String> {
     Ok(hex::encode(Sha256::digest(CHECKSUM.covered(state)?)))
 }
 
@@ -123,7 +133,36 @@ pub fn checksum_of(state: &Value) -> Result<Checksum> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey(VerifyingKey);
 
+/// An Ed25519 key that a program signs with, and so has no passphrase.
+pub struct PrivateKey(SigningKey);
+
+impl PrivateKey {
+    pub fn of(seed: &[u8; 32]) -> Self {
+        Self(SigningKey::from_bytes(seed))
+    }
+
+    pub fn public(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key())
+    }
+
+    pub fn sign(&self, bytes: &[u8]) -> [u8; 64] {
+        self.0.sign(bytes).to_bytes()
+    }
+
+    pub(crate) fn pkcs8(&self) -> Vec<u8> {
+        self.0.to_pkcs8_der().expect("a key can be encoded").as_bytes().into()
+    }
+}
+
 impl PublicKey {
+    pub fn has_signed(&self, bytes: &[u8], signature: &[u8]) -> bool {
+        Signature::from_slice(signature).is_ok_and(|own| self.0.verify_strict(bytes, &own).is_ok())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
     fn ssh(&self) -> ssh_key::PublicKey {
         Ed25519PublicKey(self.0.to_bytes()).into()
     }

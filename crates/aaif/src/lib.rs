@@ -7,12 +7,15 @@
 mod check;
 pub mod condition;
 pub mod convert;
+pub mod corpus;
 mod document;
 pub mod encode;
 mod error;
+pub mod handoff;
 pub mod integrity;
 pub mod levels;
 pub mod mermaid;
+pub mod migration;
 pub mod model;
 pub mod negotiate;
 pub mod registry;

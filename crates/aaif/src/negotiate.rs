@@ -44,10 +44,15 @@ pub struct Outcome {
     pub missing: Vec<Gap>,
 }
 
+/// Returns whether a platform has a capability, by its registered name or its place in a manifest.
+pub fn offers(manifest: &Manifest, name: &str) -> bool {
+    let mut offer = Offer::of(manifest);
+    offer.needs(Weight::Required, name);
+    offer.missing.is_empty()
+}
+
 pub fn negotiate(agent: &Agent, manifest: &Manifest) -> Outcome {
-    let offered = to_value(&manifest.platform.capabilities);
-    let more = manifest.extensions.get(MORE_CAPABILITIES).unwrap_or(&Value::Null);
-    let mut offer = Offer { offered, more, missing: Vec::new() };
+    let mut offer = Offer::of(manifest);
     offer.safeguards(agent);
     offer.requirements(agent);
     offer.uses(agent);
@@ -74,7 +79,12 @@ fn lists(list: &Value, item: &str) -> bool {
     list.as_array().is_some_and(|items| items.iter().any(|listed| listed == item))
 }
 
-impl Offer<'_> {
+impl<'a> Offer<'a> {
+    fn of(manifest: &'a Manifest) -> Self {
+        let more = manifest.extensions.get(MORE_CAPABILITIES).unwrap_or(&Value::Null);
+        Self { offered: to_value(&manifest.platform.capabilities), more, missing: Vec::new() }
+    }
+
     fn at(&self, place: &str) -> &Value {
         place.split('.').fold(&self.offered, |value, key| &value[key])
     }

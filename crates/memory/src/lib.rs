@@ -18,7 +18,8 @@ pub use error::{Error, Result};
 pub use store::Store;
 
 /// Where a store is. It has no `Debug`, as it may hold a password.
-#[derive(Clone)]
+#[derive(Clone, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Address {
     InMemory,
     Sqlite(PathBuf),

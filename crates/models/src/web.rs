@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, ClientBuilder, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -28,17 +28,19 @@ impl Web {
             other => return Err(format!("`{other}:` is not http or https")),
         };
         let local = url.host_str().is_some_and(is_loopback);
-        let build = || {
-            let builder = Client::builder()
-                .user_agent(concat!("warrant/", env!("CARGO_PKG_VERSION")))
-                .redirect(redirect::Policy::none())
-                .no_gzip()
-                .connect_timeout(CONNECT_TIMEOUT);
-            let builder = if secure { builder } else { builder.tls_certs_only([]) };
-            let builder = if local { builder.no_proxy() } else { builder };
-            builder.build().map_err(|error| crate::fault::causes(&error))
-        };
+        let build = || Self::builder(url).build().map_err(|error| crate::fault::causes(&error));
         self.0[usize::from(secure)][usize::from(local)].get_or_init(build).clone()
+    }
+
+    /// Returns the settings of that client, for one that needs more.
+    pub fn builder(url: &Url) -> ClientBuilder {
+        let builder = Client::builder()
+            .user_agent(concat!("warrant/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .no_gzip()
+            .connect_timeout(CONNECT_TIMEOUT);
+        let builder = if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) };
+        if url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder }
     }
 }
 

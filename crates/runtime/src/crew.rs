@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
-use warrant_aaif::model::{self, ContextType, Definition, Pii, Region, Safety, Topology, each};
-use warrant_aaif::negotiate::{Verdict, negotiate};
+use warrant_aaif::model::{self, ContextType, Definition, Pii, Region, Topology, each};
+use warrant_aaif::negotiate::{Verdict, Weight, negotiate};
 use warrant_aaif::{Kind, Typed};
 use warrant_cel::Expression;
 use warrant_document::{Schema, quote};
 
+use crate::compliance::{Care, handling};
 use crate::engine::Source;
 use crate::library::Member;
 use crate::memory::Memory;
@@ -19,16 +20,42 @@ use crate::needs::Needs;
 use crate::operator::{Grant, Options};
 use crate::routes::{Route, Router};
 use crate::support::MANIFEST;
-use crate::text::{digest, word};
+use crate::telemetry::Collector;
+use crate::text::{digest, uuid_of, word};
 use crate::tools::{self, Tool};
-use crate::{Bundle, Error, Result, Runtime};
+use crate::{Bundle, Error, Result, Runtime, TrustStore};
 
 /// A bundle's agents with their routes and grants. Any number of runs can share it.
 pub struct Crew {
-    pub(crate) bundle: Bundle,
+    pub bundle: Bundle,
     pub(crate) options: Options,
     pub(crate) agents: Vec<Agent>,
     pub needs: Needs,
+    pub(crate) care: Care,
+    /// The operator's collector of spans.
+    pub(crate) collector: Option<Rc<Collector>>,
+    /// The personal data that its own prompts hold.
+    pub(crate) public: std::cell::OnceCell<BTreeSet<String>>,
+}
+
+impl Crew {
+    pub fn definition(&self) -> &Definition {
+        &self.agents[0].definition
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.options.user.as_deref()
+    }
+
+    /// Returns whether a key that the operator trusts has signed its first agent.
+    pub fn is_signed(&self) -> bool {
+        self.agents[0].signer.is_some()
+    }
+
+    /// Returns whether all of the run's data may go to a place that is in these regions.
+    pub(crate) fn stays_in(&self, regions: &[Region]) -> bool {
+        self.agents.iter().flat_map(|agent| &agent.regions).all(|region| regions.contains(region))
+    }
 }
 
 pub(crate) struct Agent {
@@ -52,6 +79,17 @@ pub(crate) struct Agent {
     pub turn: std::cell::Cell<Option<usize>>,
     /// Asking servers for these takes time, so it waits until the agent runs.
     pub toolbox: OnceCell<Vec<Rc<Tool>>>,
+    /// The fingerprint of the trusted key that has signed it.
+    pub signer: Option<String>,
+    /// The collector of spans that it names, if that is granted.
+    pub collector: Option<Rc<Collector>>,
+}
+
+impl Agent {
+    /// Returns its `agent_id`, or one that is made from its name.
+    pub fn id(&self) -> String {
+        self.definition.agent_id.as_ref().map_or_else(|| uuid_of(&[&self.name]), |id| id.0.clone())
+    }
 }
 
 impl std::ops::Deref for Agent {
@@ -93,6 +131,13 @@ impl Runtime {
             }
             agents.push(self.agent(member, definition.clone(), &employers, &options, &mut needs));
         }
+        let care = self.care(definitions.iter().map(|definition| &definition.agent));
+        needs.about = (agents[0].name.clone(), agents[0].source.clone());
+        care.encrypts.then(|| self.runs.cipher.expect_key().map_err(|error| needs.lacks(error)));
+        if agents.iter().any(|agent| handling(agent) != Pii::None) {
+            self.detector().err().into_iter().for_each(|error| needs.lacks(error));
+        }
+        let collector = needs.expect("spans", self.own_collector()).flatten();
         // A journal holds no secret, so a run would be resumed with something else in its place.
         let definitions =
             bundle.0.iter().map(|member| (member.name(), member.definition.to_string()));
@@ -102,7 +147,15 @@ impl Runtime {
                 needs.lacks(Error::new(format!("{name} holds the secret in {variable}"), hint));
             }
         }
-        Ok(Crew { bundle, options, agents, needs })
+        Ok(Crew {
+            bundle,
+            options,
+            agents,
+            needs,
+            care,
+            collector,
+            public: std::cell::OnceCell::new(),
+        })
     }
 
     /// Also asks each granted server and store, as a run would, and notes those that fail.
@@ -117,6 +170,14 @@ impl Runtime {
                 .err()
                 .into_iter()
                 .for_each(|error| crew.needs.lacks(error));
+            for tool in each(&agent.tools) {
+                if let Some(credential) = tools::Credential::of(tool) {
+                    crew.needs.expect(
+                        &format!("the tool {}", quote(&tool.name)),
+                        credential.probe(self, &agent.grant).await,
+                    );
+                }
+            }
             for memory in &agent.memories {
                 crew.needs.expect(
                     &format!("memory {}", quote(&memory.key)),
@@ -153,20 +214,9 @@ impl Runtime {
             && each(&own.constraints).len() == 0
             && topology.is_some_and(|t| t != Topology::Delegation);
         let routes = if is_idle { router.all(&mut Needs::default()) } else { router.all(needs) };
-        let judge = own
-            .evaluation
-            .as_ref()
-            .and_then(|rules| rules.judge_model.as_ref())
-            .filter(|_| options.model.is_none());
-        let judges = match &self.settings.judge {
-            _ if each(&own.constraints).len() == 0 => Vec::new(),
-            Some(judge) => Vec::from_iter(needs.expect("the judge", router.operators(judge))),
-            None => judge
-                .and_then(|judge| router.named(judge).ok())
-                .into_iter()
-                .chain(routes.clone())
-                .collect(),
-        };
+        let is_judged = options.is_trial || each(&own.constraints).len() > 0;
+        let judges =
+            if is_judged { self.judges(&router, &routes, options, needs) } else { Vec::new() };
         for tool in each(&own.tools) {
             tools::check(self, tool, own, &grant, folder.as_deref(), needs);
         }
@@ -201,6 +251,8 @@ impl Runtime {
             .enumerate()
             .map(|(n, memory)| Rc::new(Memory::of(memory, n, &router, needs)))
             .collect();
+        let (signer, collector) =
+            (self.signer(member, &grant, needs), self.collector_of(own, &grant, needs));
         let (source, links, toolbox) =
             (member.source.clone(), member.links.clone(), OnceCell::new());
         Agent {
@@ -220,7 +272,60 @@ impl Runtime {
             answer_rules,
             turn: None.into(),
             toolbox,
+            signer,
+            collector,
         }
+    }
+
+    fn judges(
+        &self,
+        router: &Router<'_>,
+        routes: &[Route],
+        options: &Options,
+        needs: &mut Needs,
+    ) -> Vec<Route> {
+        if let Some(judge) = options.judge.as_ref().or(self.settings.judge.as_ref()) {
+            return Vec::from_iter(needs.expect("the judge", router.operators(judge)));
+        }
+        let named = router.agent.evaluation.as_ref().and_then(|rules| rules.judge_model.as_ref());
+        let named = named.filter(|_| options.model.is_none()).and_then(|judge| {
+            let warn = |error: Error| {
+                needs.warn(format!("its judge {}, so its own model judges it", error.message))
+            };
+            router.named(judge).map_err(warn).ok()
+        });
+        named.into_iter().chain(routes.iter().cloned()).collect()
+    }
+
+    /// Checks a definition's signature, and returns the fingerprint of the key that made it.
+    fn signer(&self, member: &Member, grant: &Grant, needs: &mut Needs) -> Option<String> {
+        if member.definition["provenance"]["signature"].is_null() {
+            if self.settings.signed_only && !member.is_shipped() {
+                needs.lacks(Error::new(
+                    "it is not signed, and `signed_only` is set",
+                    "if you trust it, `warrant agent sign` it",
+                ));
+            }
+            return None;
+        }
+        let trusted = needs.expect("the signers", TrustStore::of(&self.machine.config).list())?;
+        let keys: Vec<_> = trusted.iter().map(|signer| signer.key.clone()).collect();
+        let found = warrant_aaif::integrity::verify(Kind::Agent, &member.definition, &keys);
+        let unverified = |error: Error| {
+            if grant.waived.contains("signature") && !self.settings.signed_only {
+                needs.warn(format!("{}; that is waived", error.message));
+            } else {
+                let waiver =
+                    if self.settings.signed_only { "" } else { ", or pass --waive signature" };
+                needs.lacks(Error::new(
+                    error.message,
+                    format!(
+                        "trust its signer with `warrant agent trust add`, or sign it anew{waiver}"
+                    ),
+                ));
+            }
+        };
+        found.map(|index| trusted[index].fingerprint.clone()).map_err(unverified).ok()
     }
 
     /// Checks the gate and the hooks.
@@ -289,24 +394,17 @@ fn soundness(member: &Member, own: &model::Agent, grant: &Grant, needs: &mut Nee
         }
     }
     let outcome = negotiate(own, &MANIFEST);
-    for gap in outcome.missing.iter().filter(|gap| !gap.capability.starts_with("auth.vault.")) {
+    // A manifest has no name for a custom vault.
+    for gap in outcome.missing.iter().filter(|gap| gap.capability != "auth.vault.providers: custom")
+    {
         let message =
             format!("it requires {}, which Warrant does not offer", quote(&gap.capability));
-        match outcome.verdict == Verdict::Rejected || gap.capability.starts_with("memory.") {
+        match outcome.verdict == Verdict::Rejected && gap.weight != Weight::Used
+            || gap.capability.starts_with("memory.")
+        {
             true => needs.lacks(Error::new(message, "")),
             false => needs.warn(message),
         }
-    }
-    match own.compliance.as_ref().and_then(|rules| rules.pii_handling) {
-        None | Some(Pii::None) => {}
-        Some(Pii::Detect) => needs.warn("personal data is not detected".into()),
-        Some(mode) => unless_waived(needs, "pii", format!("Warrant cannot {mode} personal data")),
-    }
-    if own.safety_level() == Safety::Regulated {
-        needs.lacks(Error::new(
-            "a regulated agent needs a signed audit log, which Warrant does not keep",
-            "",
-        ));
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Question {
     /// The call that it is about. The human sees and signs it, and the ledger keeps only its hash.
     pub call: String,
     pub options: Vec<String>,
+    /// Whether the call is to be stored only for as long as the human has yet to answer.
+    pub is_confidential: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -7,8 +7,10 @@
 //!
 //! It all runs on one thread. It reaches the ledger only through [`Ledger`].
 
+mod compliance;
 mod crew;
 mod engine;
+mod evaluate;
 mod ledger;
 mod library;
 mod memory;
@@ -20,20 +22,28 @@ mod runtime;
 mod secrets;
 mod shell;
 mod stash;
+mod state;
 mod support;
+mod telemetry;
 mod text;
 mod tools;
 mod web;
 
+pub use compliance::{Audit, Head};
 pub use crew::Crew;
 pub use engine::{Event, Start};
+pub use evaluate::{Case, Evaluation, Measure, Verdict};
 pub use ledger::{Answer, Ledger, LedgerTool, Question};
 pub use library::{Bundle, Library, Listed};
 pub use needs::{Need, Needs, Overview};
-pub use operator::{Grant, Grants, HostName, Machine, Options, SecretUse};
+pub use operator::{Grant, Grants, HostName, Machine, Options, SecretUse, TrustStore, Trusted};
 pub use record::{
-    Course, Failure, Journal, Report, Runs, Signal, Spent, Status, Step, Wait, WaitKind,
+    Course, Failure, Journal, Origin, Report, Runs, Signal, Spent, Status, Step, Transfer, Wait,
+    WaitKind,
 };
 pub use runtime::{Budget, Runtime};
 pub use shell::Ended;
+pub use state::Arrival;
+pub use support::{MANIFEST, conformance};
+pub use telemetry::Metrics;
 pub use warrant_aaif::{Error, Result};

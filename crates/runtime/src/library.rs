@@ -13,7 +13,7 @@ use warrant_document::{Document, MAX_BYTES, closest, quote};
 use crate::operator::Grant;
 use crate::{Error, Result, Runtime, web};
 
-const MAX_MEMBERS: usize = 200;
+pub(crate) const MAX_MEMBERS: usize = 200;
 const PLANNER: &str = include_str!("planner.json");
 
 /// A definition and every other that it can come to run. The first is the one that starts.
@@ -29,7 +29,32 @@ pub(crate) struct Member {
     pub links: BTreeMap<String, usize>,
 }
 
+impl Bundle {
+    pub(crate) fn shipped(name: &str, definition: Value) -> Self {
+        Self(vec![Member { source: name.into(), definition, links: BTreeMap::new() }])
+    }
+
+    /// Returns whether each of its definitions is a file that still says the same.
+    pub fn is_on_disk(&self) -> bool {
+        self.0.iter().all(|member| {
+            member
+                .file()
+                .and_then(|file| Member::at(file).ok())
+                .is_some_and(|now| now.definition == member.definition)
+        })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter_map(Member::file)
+    }
+}
+
 impl Member {
+    /// Returns whether it is a part of Warrant.
+    pub fn is_shipped(&self) -> bool {
+        !self.source.contains('/')
+    }
+
     pub fn file(&self) -> Option<&Path> {
         Some(Path::new(&self.source)).filter(|path| path.is_absolute())
     }
@@ -105,7 +130,7 @@ impl Listed {
             .collect()
     }
 
-    fn at(file: PathBuf) -> Option<Self> {
+    pub fn at(file: PathBuf) -> Option<Self> {
         let read =
             warrant_document::read(&file).ok().and_then(|bytes| Document::parse(&bytes).ok());
         let value = match read {

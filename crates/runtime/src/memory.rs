@@ -47,7 +47,7 @@ impl Memory {
                 false => needs.warn(format!("{}, so {instead}", error.message)),
             }
         };
-        let is_lasting = matches!(declared.scope, Scope::User | Scope::LongTerm);
+        let is_lasting = lasts(declared.scope);
         let built_in = if is_lasting { Backend::Sqlite } else { Backend::InMemory };
         let abroad = router.regions.iter().find(|region| !settings.memory.regions.contains(region));
         let backend = match (declared.backend.unwrap_or(built_in), abroad) {
@@ -129,6 +129,11 @@ impl Settings {
     }
 }
 
+/// Returns whether a memory of this scope outlives its run.
+pub(crate) fn lasts(scope: Scope) -> bool {
+    matches!(scope, Scope::User | Scope::LongTerm)
+}
+
 pub(crate) fn after(time: Duration) -> Option<Timestamp> {
     Timestamp::now().checked_add(SignedDuration::try_from(time).ok()?).ok()
 }
@@ -139,15 +144,7 @@ pub(crate) fn trouble(error: warrant_memory::Error) -> Error {
 
 impl Runtime {
     pub(crate) async fn store(&self, backend: Backend) -> Result<Rc<Store>> {
-        let setting = |text: &String| match text.strip_prefix('$') {
-            Some(name) => self.secret(name).ok_or_else(|| {
-                Error::new(
-                    format!("{name} is not set"),
-                    format!("set it, as {} names it", Settings::FILE),
-                )
-            }),
-            None => Ok(text.clone()),
-        };
+        let setting = |text: &String| self.setting(text);
         let open = async {
             let address = match (backend, self.settings.server(backend).map(setting).transpose()?) {
                 (Backend::Redis, Some(url)) => Address::Redis(url),

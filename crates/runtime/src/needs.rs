@@ -136,6 +136,9 @@ impl Crew {
         let hints: Vec<_> =
             others.into_iter().chain([&*options]).filter(|hint| !hint.is_empty()).collect();
         let hint = if hints.is_empty() { "mend the definition".into() } else { hints.join("; ") };
+        let event =
+            || serde_json::json!({"event": "refused", "agent": self.name(), "reasons": all});
+        runtime.witness(self.care, None, event)?;
         Err(Error::new(format!("{} cannot run here: {}", quote(self.name()), all.join("; ")), hint))
     }
 }

@@ -34,6 +34,10 @@ impl Route {
         Some((input * usage.input as f64 + output * usage.output as f64) / 1e6)
     }
 
+    pub fn provider(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
     pub fn place(&self) -> String {
         format!("{} at {}", self.name, self.wire.base_url)
     }
@@ -232,7 +236,9 @@ impl Router<'_> {
                     .any(|tool| tool.auth.iter().any(|auth| auth.env_var.as_deref() == Some(name)))
             };
             let mut granted: Vec<_> = self.grant.secrets_for(&url).collect();
-            granted.retain(|name| *name == OWN_KEY || usual.contains(name) || !is_tools(name));
+            granted.retain(|name| {
+                *name == OWN_KEY || usual.contains(name) || !is_tools(name) && !name.contains(':')
+            });
             granted.sort_by_key(|name| (*name != OWN_KEY, !usual.contains(name)));
             (own, granted)
         } else {

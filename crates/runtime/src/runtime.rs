@@ -1,6 +1,6 @@
 //! What all the runs of one process share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{self, Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -10,14 +10,17 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use warrant_models::{Client, Web};
 
+use crate::compliance::{Care, Detector};
 use crate::engine::{Event, Slots};
 use crate::library::Member;
 use crate::memory::Stores;
 use crate::operator::{Grant, Grants, Machine, Settings};
 use crate::secrets::Secrets;
+use crate::telemetry::Collectors;
 use crate::text::word;
 use crate::tools::{Servers, Tokens, Window};
-use crate::{Error, Ledger, Library, Result, Runs};
+use crate::{Audit, Error, Ledger, Library, Metrics, Result, Runs};
+use warrant_aaif::integrity::PrivateKey;
 
 pub struct Runtime {
     pub machine: Machine,
@@ -29,8 +32,15 @@ pub struct Runtime {
     /// Without one, no human can be asked.
     pub ledger: Option<Rc<dyn Ledger>>,
     pub observer: Box<dyn Fn(Event<'_>)>,
+    pub audit: Audit,
+    /// Runs are counted only where something serves the counts.
+    pub metrics: Option<Metrics>,
     pub(crate) settings: Settings,
-    grants: Grants,
+    grants: RefCell<Grants>,
+    pub(crate) key: cell::OnceCell<PrivateKey>,
+    pub(crate) placeholder_secret: cell::OnceCell<[u8; 64]>,
+    pub(crate) detector: cell::OnceCell<Result<Detector, String>>,
+    pub(crate) collectors: Collectors,
     pub(crate) web: Web,
     pub(crate) models: Client,
     pub(crate) secrets: Rc<Secrets>,
@@ -73,15 +83,24 @@ impl Budget {
 impl Runtime {
     pub fn new(machine: Machine) -> Result<Self> {
         let web = Web::default();
+        let runs = Runs::of(&machine.state, &machine.root, &machine.variables);
         Ok(Self {
-            runs: Runs::of(&machine.state, &machine.root),
+            audit: Audit::at(
+                machine.state.join("audit").join(runs.folder.file_name().unwrap_or_default()),
+            ),
+            runs,
+            metrics: None,
+            key: cell::OnceCell::new(),
+            placeholder_secret: cell::OnceCell::new(),
+            detector: cell::OnceCell::new(),
+            collectors: Collectors::default(),
             library: Library::of(&machine.root),
             budget: Budget::default(),
             interrupt: CancellationToken::new(),
             ledger: None,
             observer: Box::new(|_| ()),
             settings: Settings::read(&machine.config)?,
-            grants: Grants::read(&machine.config)?,
+            grants: Grants::read(&machine.config)?.into(),
             models: Client::new(web.clone()),
             secrets: Rc::new(Secrets::among(&machine.variables)),
             stores: Stores::default(),
@@ -95,9 +114,39 @@ impl Runtime {
         })
     }
 
-    /// Ends the servers that runs have started.
+    /// Ends the servers that runs have started, and sends the last spans.
     pub async fn close(&self) {
-        self.servers.close().await;
+        tokio::join!(self.servers.close(), self.send_last_spans());
+    }
+
+    /// Reads the grants again, for the crews that are prepared from now on. If that fails, there are none.
+    pub fn reread_grants(&self) -> Result<()> {
+        self.grants.take();
+        Grants::read(&self.machine.config).map(|grants| _ = self.grants.replace(grants))
+    }
+
+    /// Returns how many runs of a queue the operator lets go on at once, if that is set.
+    pub fn width_of(&self, queue: &str) -> Option<usize> {
+        self.settings.queues.get(queue).map(|width| width.get().into())
+    }
+
+    pub(crate) fn care<'a>(
+        &self,
+        agents: impl Iterator<Item = &'a warrant_aaif::model::Agent>,
+    ) -> Care {
+        let care = Care::of(agents);
+        Care { audits: care.audits || self.settings.audit, ..care }
+    }
+
+    /// Returns a setting's text, or for `$NAME` the secret in that variable.
+    pub(crate) fn setting(&self, text: &str) -> Result<String> {
+        let Some(name) = text.strip_prefix('$') else { return Ok(text.into()) };
+        self.secret(name).ok_or_else(|| {
+            Error::new(
+                format!("{name} is not set"),
+                format!("set it, as {} names it", Settings::FILE),
+            )
+        })
     }
 
     /// Returns text with each known secret replaced by its variable's name.
@@ -112,7 +161,7 @@ impl Runtime {
     }
 
     pub(crate) fn grant_of(&self, member: &Member, flags: &Grant) -> Grant {
-        let mut grant = member.file().map(|file| self.grants.of(file)).unwrap_or_default();
+        let mut grant = member.file().map(|file| self.grants.borrow().of(file)).unwrap_or_default();
         grant.add(flags);
         // An address that the operator wrote needs no second grant.
         let bound = grant.bindings.values().chain(grant.servers.values());

@@ -75,17 +75,6 @@ impl Secrets {
     }
 
     pub fn scrub_value(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.scrub(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
-            Value::Object(members) => {
-                for (mut key, mut member) in std::mem::take(members) {
-                    self.scrub(&mut key);
-                    self.scrub_value(&mut member);
-                    members.insert(key, member);
-                }
-            }
-            _ => {}
-        }
+        crate::text::each_text(value, &mut |text| self.scrub(text));
     }
 }

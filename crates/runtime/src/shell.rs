@@ -82,7 +82,7 @@ impl Runtime {
 }
 
 /// Runs a command in a process group of its own, which ends with it, or when this is dropped.
-async fn run(mut shell: Command, input: &str) -> io::Result<Ended> {
+pub(crate) async fn run(mut shell: Command, input: &str) -> io::Result<Ended> {
     // If this process is killed, the warden's input closes, and it ends the group.
     let mut warden = command("read -r _; kill -s KILL 0", Path::new("/"));
     let warden = warden

@@ -59,6 +59,28 @@ pub(crate) fn digest(parts: &[&str]) -> String {
     hex::encode(&parts.iter().fold(Sha256::new(), add).finalize()[..16])
 }
 
+/// Returns the UUID that some texts stand for.
+pub(crate) fn uuid_of(parts: &[&str]) -> String {
+    let bits = u128::from_str_radix(&digest(parts), 16).unwrap_or_default();
+    uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string()
+}
+
+/// Changes each string in a value, and each key.
+pub(crate) fn each_text(value: &mut Value, change: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
+        Value::Object(members) => {
+            for (mut key, mut member) in std::mem::take(members) {
+                change(&mut key);
+                each_text(&mut member, change);
+                members.insert(key, member);
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Returns text as one word of a shell command.
 pub(crate) fn word(text: &str) -> Cow<'_, str> {
     shlex::try_quote(text).unwrap_or_default()

@@ -16,10 +16,11 @@ use warrant_core::ops::{
     Search, Show, ShowPolicy, Tree, Verify, Why, Write,
 };
 use warrant_core::{Result, Workspace};
+use warrant_dispatch::{AskReceipt, Batch, Fire, ListAgents, Order, Start, Steer};
 use warrant_runtime::Report;
 
 use crate::reply::{JSON, Problem, tagged};
-use crate::{Bearer, Desk, Project};
+use crate::{Bearer, Counter, Desk, Project};
 
 type Describer = fn(&mut SchemaGenerator) -> Schema;
 
@@ -99,6 +100,18 @@ pub fn endpoints() -> Vec<Endpoint> {
         write::<Act>("act"),
         write::<Handle>("handle"),
         write::<Plan>("plan"),
+        order::<Start>("start"),
+        order::<Batch>("batch"),
+        order::<Fire>("fire"),
+        order::<Steer>("steer"),
+        order::<AskReceipt>("receipt"),
+        Endpoint {
+            writes: false,
+            route: get(async |counter: Counter| {
+                counter.send(ListAgents {}).await.map(Json).map_err(Problem::from)
+            }),
+            ..order::<ListAgents>("agents")
+        },
     ]
 }
 
@@ -151,6 +164,20 @@ fn write<O: Operation<Reply: JsonSchema + Send> + Request>(name: &'static str) -
         bearer.expect_writes().map_err(Problem::forbidden)?;
         let Json(request) = body?;
         Ok::<_, Problem>(Json(desk.serve(bearer, |workspace, _| workspace.run(request)).await?))
+    };
+    Endpoint {
+        name,
+        writes: true,
+        request: O::json_schema,
+        reply: SchemaGenerator::subschema_for::<O::Reply>,
+        route: post(handler),
+    }
+}
+
+fn order<O: Order<Reply: Serialize + JsonSchema> + Request>(name: &'static str) -> Endpoint {
+    let handler = async |counter: Counter, body: Result<Json<O>, JsonRejection>| {
+        let counter = counter.expect_writes()?;
+        Ok::<_, Problem>(Json(counter.send(body?.0).await?))
     };
     Endpoint {
         name,

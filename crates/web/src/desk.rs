@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warrant_core::{Caller, Result, Workspace};
-use warrant_runtime::{Course, Runs};
+use warrant_runtime::{Course, Report, Runs};
 
-use crate::Bearer;
 use crate::tokens::SESSION;
+use crate::{Agents, Bearer};
 
 /// What is served.
 pub struct Project {
@@ -39,12 +39,17 @@ pub struct Desk {
     pub(crate) project: Project,
     /// The name of the host for which passkeys are made.
     pub(crate) site: String,
+    pub(crate) agents: Option<Agents>,
     idle: Mutex<Vec<Workspace>>,
 }
 
 impl Desk {
-    pub(crate) fn new(project: Project, site: String) -> Arc<Self> {
-        Arc::new(Self { project, site, idle: Mutex::default() })
+    pub(crate) fn new(project: Project, site: String, agents: Option<Agents>) -> Arc<Self> {
+        Arc::new(Self { project, site, agents, idle: Mutex::default() })
+    }
+
+    pub fn run(&self, id: &str) -> Result<Report> {
+        self.project.run(id).map(|course| course.report)
     }
 
     /// Does work on the workspace, in a bearer's name.

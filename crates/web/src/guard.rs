@@ -18,6 +18,7 @@ use axum::response::{IntoResponse, Response};
 use governor::{DefaultKeyedRateLimiter, Quota};
 use serde::Deserialize;
 
+use crate::agents::{MANIFEST_PATH, REPORT_PATH};
 use crate::reply::{HTML, Problem};
 use crate::tokens::{SESSION, hash};
 use crate::{Bearer, Tokens, pages};
@@ -48,6 +49,10 @@ pub struct Guard {
     limiter: DefaultKeyedRateLimiter<Client>,
 }
 
+/// Marks a request that came over TLS, here or at a proxy under this server's name.
+#[derive(Clone)]
+pub struct Encrypted;
+
 #[derive(Deserialize)]
 struct Given {
     token: String,
@@ -73,7 +78,7 @@ impl Guard {
     }
 
     /// Refuses a request that a page of another site has made, or that was sent to another name.
-    fn expect_ours(&self, request: &Request) -> Result<(), Problem> {
+    fn expect_ours(&self, request: &mut Request) -> Result<(), Problem> {
         let named = || request.headers().get(HOST)?.to_str().ok()?.parse::<Authority>().ok();
         let host = request.uri().authority().cloned().or_else(named).filter(|host| {
             let name = host.host().trim_matches(['[', ']']);
@@ -89,7 +94,11 @@ impl Guard {
             let hint = "use the address that `warrant serve` printed, or name yours with --origin";
             Problem::new(StatusCode::FORBIDDEN, format!("that {what} is not this server's"), hint)
         };
-        let own = format!("{}://{}", self.scheme, host.ok_or_else(|| refused("Host"))?);
+        let host = host.ok_or_else(|| refused("Host"))?;
+        let own = format!("{}://{host}", self.scheme);
+        if self.scheme == "https" || self.origin == Some(format!("https://{host}").to_lowercase()) {
+            request.extensions_mut().insert(Encrypted);
+        }
         let is_ours =
             |origin: &HeaderValue| [&own].into_iter().chain(&self.origin).any(|own| origin == own);
         request
@@ -113,8 +122,11 @@ impl Guard {
             }
             None => Query::<Given>::try_from_uri(request.uri()).ok()?.0.token,
         };
-        let session = (hash(&secret) == self.session.0)
-            .then(|| Bearer { name: SESSION.into(), writes: self.session.1 });
+        let session = (hash(&secret) == self.session.0).then(|| Bearer {
+            name: SESSION.into(),
+            writes: self.session.1,
+            hooks_only: false,
+        });
         session.or_else(|| self.tokens.bearer(&secret))
     }
 
@@ -139,29 +151,46 @@ impl Guard {
             return Some(([(RETRY_AFTER, "1")], problem).into_response());
         }
         if let Some(bearer) = bearer {
+            if bearer.hooks_only && !request.uri().path().starts_with("/hooks/") {
+                return Some(
+                    Problem::new(
+                        StatusCode::FORBIDDEN,
+                        "this token is for webhooks alone",
+                        "use another",
+                    )
+                    .into_response(),
+                );
+            }
             request.extensions_mut().insert(bearer);
             return None;
         }
         let (path, challenge) = (request.uri().path(), [(WWW_AUTHENTICATE, "Bearer")]);
         let is_asset =
             pages::ASSETS.iter().any(|asset| path.strip_prefix("/assets/") == Some(asset.0));
-        if is_asset || path == "/api/openapi.json" {
+        if is_asset || ["/api/openapi.json", MANIFEST_PATH, REPORT_PATH].contains(&path) {
             return None;
         }
         let hint = "send `Authorization: Bearer TOKEN`; `warrant token create NAME` makes one";
-        Some(match path.starts_with("/api/") || path.starts_with("/mcp") {
-            true => (
-                challenge,
-                Problem::new(
-                    StatusCode::UNAUTHORIZED,
-                    "the token is absent, wrong or revoked",
-                    hint,
-                ),
-            )
-                .into_response(),
-            false => (StatusCode::UNAUTHORIZED, challenge, [(CONTENT_TYPE, HTML)], pages::door())
-                .into_response(),
-        })
+        Some(
+            match ["/api/", "/mcp", "/hooks/", "/metrics"]
+                .iter()
+                .any(|start| path.starts_with(start))
+            {
+                true => (
+                    challenge,
+                    Problem::new(
+                        StatusCode::UNAUTHORIZED,
+                        "the token is absent, wrong or revoked",
+                        hint,
+                    ),
+                )
+                    .into_response(),
+                false => {
+                    (StatusCode::UNAUTHORIZED, challenge, [(CONTENT_TYPE, HTML)], pages::door())
+                        .into_response()
+                }
+            },
+        )
     }
 }
 

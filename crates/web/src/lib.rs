@@ -4,6 +4,7 @@
 //! made here, whole, and [`export`] writes the same ones to a folder. Nothing here runs a command
 //! from the ledger, and no token can approve: that takes a passkey's signature.
 
+mod agents;
 mod api;
 mod desk;
 mod export;
@@ -18,6 +19,7 @@ mod server;
 mod sign;
 mod tokens;
 
+pub use agents::{Agents, Counter};
 pub use desk::{Desk, Project};
 pub use export::export;
 pub use server::{Server, Settings};

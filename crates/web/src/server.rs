@@ -18,13 +18,14 @@ use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
+use warrant_aaif::corpus::Corpus;
 use warrant_core::{Error, Result};
 
 use crate::guard::{Guard, guard};
 use crate::pages::{self, Audience, Ui};
 use crate::place::Place;
 use crate::reply::{HTML, JSON, Problem, tagged};
-use crate::{Bearer, Desk, Project, Tokens, api, openapi, sign, tokens};
+use crate::{Agents, Bearer, Desk, Project, Tokens, agents, api, openapi, sign, tokens};
 
 const PORT: u16 = 9277;
 /// How many requests work on the ledger at once.
@@ -46,6 +47,9 @@ pub struct Settings {
     /// Whether the token in its address can write.
     pub writes: bool,
     pub tokens: Tokens,
+    pub agents: Option<Agents>,
+    /// What the conformance report is of. By default, Warrant's own.
+    pub corpus: Option<Corpus>,
 }
 
 pub struct Server {
@@ -53,6 +57,7 @@ pub struct Server {
     pub url: String,
     pub desk: Arc<Desk>,
     guard: Arc<Guard>,
+    for_agents: Router<Arc<Desk>>,
     listeners: Vec<TcpListener>,
     tls: Option<RustlsConfig>,
     runtime: Runtime,
@@ -63,7 +68,8 @@ impl Server {
     pub const BODY_BYTES: usize = 4 << 20;
 
     pub fn bind(project: Project, settings: Settings) -> Result<Self> {
-        let Settings { address, port, tls, origin, rate, writes, tokens } = settings;
+        let Settings { address, port, tls, origin, rate, writes, tokens, agents, corpus } =
+            settings;
         let origin = origin.as_deref().map(origin_of).transpose()?;
         if address.is_some_and(|address| !address.is_loopback())
             && (tls.is_none() || origin.is_none())
@@ -102,12 +108,12 @@ impl Server {
             format!("localhost:{}", bound.port())
         };
         let (origin, site) = origin.unzip();
+        let base = origin.clone().unwrap_or(format!("{scheme}://{local}"));
+        let desk = Desk::new(project, site.unwrap_or("localhost".into()), agents);
         Ok(Self {
-            url: format!(
-                "{}/?token={session}",
-                origin.clone().unwrap_or(format!("{scheme}://{local}"))
-            ),
-            desk: Desk::new(project, site.unwrap_or("localhost".into())),
+            url: format!("{base}/?token={session}"),
+            for_agents: agents::routes(&desk, &base, corpus),
+            desk,
             guard: Guard::new(tokens, (&session, writes), scheme, origin, rate),
             listeners,
             tls,
@@ -115,14 +121,15 @@ impl Server {
         })
     }
 
-    /// Serves these routes too, behind the same guard, until a signal ends it.
-    pub fn run(self, more: Router) -> Result<()> {
+    /// Serves these routes too, behind the same guard, until a signal or `stop` ends it.
+    pub fn run(self, more: Router, stop: impl Future<Output = ()>) -> Result<()> {
         let description = openapi::describe().to_string();
         let router = Router::new()
             .route("/assets/{name}", get(asset))
             .route("/api/openapi.json", get(async move || ([(CONTENT_TYPE, JSON)], description)))
             .route("/api/sign", post(sign::answer))
             .merge(api::routes())
+            .merge(self.for_agents)
             .route(
                 "/api/{*rest}",
                 any(async || {
@@ -160,6 +167,7 @@ impl Server {
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
+                () = stop => {}
                 Some(ended) = all.join_next() => ended??,
             }
             handle.graceful_shutdown(Some(GRACE));

@@ -17,6 +17,9 @@ pub(crate) const SESSION: &str = "browser";
 pub struct Token {
     pub name: String,
     pub writes: bool,
+    /// Whether it is good for webhooks, and for nothing else.
+    #[serde(default)]
+    pub hooks_only: bool,
     pub created: Timestamp,
 }
 
@@ -25,6 +28,7 @@ pub struct Token {
 pub struct Bearer {
     pub name: String,
     pub writes: bool,
+    pub hooks_only: bool,
 }
 
 /// A workspace's named tokens, each in a file that is named by its hash.
@@ -55,7 +59,7 @@ impl Tokens {
     }
 
     /// Returns the secret of a new token, which cannot be had again.
-    pub fn create(&self, name: &str, writes: bool) -> Result<String> {
+    pub fn create(&self, name: &str, writes: bool, hooks_only: bool) -> Result<String> {
         if name == SESSION || self.list().iter().any(|token| token.name == name) {
             return Err(Error::refused(
                 format!("a token is called `{name}` already"),
@@ -63,7 +67,7 @@ impl Tokens {
             ));
         }
         let (secret, token) =
-            (fresh()?, Token { name: name.into(), writes, created: Timestamp::now() });
+            (fresh()?, Token { name: name.into(), writes, hooks_only, created: Timestamp::now() });
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         let made =
             made.and_then(|()| fs::write(self.0.join(hash(&secret)), serde_json::to_vec(&token)?));
@@ -93,7 +97,11 @@ impl Tokens {
     }
 
     pub(crate) fn bearer(&self, secret: &str) -> Option<Bearer> {
-        read(&self.0.join(hash(secret))).map(|Token { name, writes, .. }| Bearer { name, writes })
+        read(&self.0.join(hash(secret))).map(|Token { name, writes, hooks_only, .. }| Bearer {
+            name,
+            writes,
+            hooks_only,
+        })
     }
 
     fn files(&self) -> impl Iterator<Item = (PathBuf, Token)> {

@@ -55,10 +55,10 @@ fn outward<T>(outcome: Result<T>) -> warrant_runtime::Result<T> {
 impl Ledger for Books {
     fn ask(
         &self,
-        Question { text, call, options }: Question,
+        Question { text, call, options, is_confidential }: Question,
     ) -> LocalBoxFuture<'_, warrant_runtime::Result<(String, Answer)>> {
-        Box::pin(async {
-            let asked = outward(self.run(Ask { text, call, options }).await)?;
+        Box::pin(async move {
+            let asked = outward(self.run(Ask { text, call, options, is_confidential }).await)?;
             let answer = match (asked.standing, asked.decided) {
                 (Standing::Pending, _) => Answer::Pending,
                 (Standing::Approved, Some(at)) => Answer::Approved { at, option: asked.option },

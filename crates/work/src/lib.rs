@@ -7,12 +7,14 @@ mod assign;
 mod attempt;
 mod books;
 mod desk;
+mod evaluation;
 mod judge;
 mod planning;
 mod shift;
 mod tools;
 
 pub use books::Books;
+pub use evaluation::{Recorded, record_evaluation};
 pub use shift::{Ending, Handled, Outcome, Progress, Work, Worked};
 use warrant_core::Error;
 

@@ -381,7 +381,10 @@ impl Shift<'_> {
                 let crew = self.crew(agent).await?;
                 let journal = self
                     .runtime
-                    .begin(&crew, Start { input: task.into(), work: Some(work), after: None })
+                    .begin(
+                        &crew,
+                        Start { input: task.into(), work: Some(work), ..Start::default() },
+                    )
                     .map_err(refusal)?;
                 desk.papers.run = Some(journal.id().into());
                 desk.save()?;

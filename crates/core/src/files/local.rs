@@ -93,6 +93,10 @@ impl Local {
         }
     }
 
+    pub fn remove(&self, key: &str) {
+        _ = fs::remove_file(self.file(key));
+    }
+
     pub fn clear(&self) {
         _ = fs::remove_dir_all(&self.folder);
     }

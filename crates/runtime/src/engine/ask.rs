@@ -37,6 +37,8 @@ impl Task<'_> {
         let runtime = self.run.runtime;
         self.until(async {}).await?;
         runtime.budget.take_step().map_err(Stop::Budget)?;
+        let hidden = self.hide_messages(request.messages)?;
+        let request = Request { messages: &hidden, ..request };
         self.begin(name, what.into(), Value::Null)?;
         let show = |text: &str| {
             if shows {
@@ -49,9 +51,15 @@ impl Task<'_> {
             loop {
                 let request =
                     Request { extended: route.is_primary, messages: &messages, ..request };
+                let span = self.model_span("chat", route);
                 match runtime.models.chat(&route.wire, &request, &show).await {
-                    Ok(turn) => return Ok((turn, began.elapsed())),
+                    Ok(turn) => {
+                        self.count_reply(&span, route, turn.usage);
+                        self.quote_reply(&span, request.system, request.messages, &turn);
+                        return Ok((turn, began.elapsed()));
+                    }
                     Err(fault) => {
+                        span.fail("model");
                         shows.then(|| (runtime.observer)(Event::Aside));
                         let is_roomiest =
                             routes.iter().all(|other| other.facts.window <= route.facts.window);
@@ -77,6 +85,8 @@ impl Task<'_> {
         // What is acted on now must be what a resumed run reads from the journal.
         runtime.secrets.scrub(&mut turn.text);
         turn.calls.iter_mut().for_each(|call| runtime.secrets.scrub_value(&mut call.arguments));
+        self.screen(name, "a model's reply", || json!([turn.text, turn.calls]).to_string())?;
+        self.hide_turn(&mut turn)?;
         self.record(name, &turn, Some(Spent::on(&route.name, turn.usage, route.cost(turn.usage))))?;
         if self.strategy() == Some(Routing::Latency) {
             let mut times = self.times(route).await;

@@ -1,17 +1,19 @@
 //! One tool call, from the model's words to a result. A write is carried out at most once.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use warrant_document::quote;
 use warrant_models::{Call, Message};
 
-use super::{Event, Flow, Stop, Task};
+use super::{Flow, Stop, Task};
 use crate::record::Fact;
+use crate::telemetry::Span;
 use crate::text::{canonical, clip, digest, json_in};
-use crate::tools::{Effect, Own, Tool, Trouble, Way};
+use crate::tools::{Effect, Own, Tag, Tool, Trouble, Way};
 use crate::{Error, Wait, WaitKind};
 
 /// The most of a result that a model is given.
@@ -26,6 +28,9 @@ pub(super) struct Outcome {
     /// Whether the call broke a constraint or a rule.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub breach: bool,
+    /// Whether it is a write of a test case, which was not sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
 }
 
 impl Outcome {
@@ -34,7 +39,7 @@ impl Outcome {
     }
 
     pub fn error(why: impl std::fmt::Display) -> Self {
-        Self { text: format!("Error: {why}"), error: true, breach: false }
+        Self { text: format!("Error: {why}"), error: true, ..Self::default() }
     }
 }
 
@@ -44,6 +49,7 @@ pub(super) struct Asked<'a> {
     pub name: &'a str,
     pub tool: &'a Tool,
     pub arguments: &'a Value,
+    pub span: &'a Span,
 }
 
 /// A call, as a human is asked about it.
@@ -76,49 +82,124 @@ impl Task<'_> {
         if let Some(outcome) = self.recorded(&name) {
             return Ok(outcome);
         }
-        // What was sent was let through then, and all that is left to learn is how it ended. That
-        // comes first, as its server may describe it otherwise by now.
-        let sent_to = self.run.journal.open_write(&self.key(&name));
-        if let Some(to) = sent_to {
-            let put = Put { name: &name, tool: &call.name, to, arguments: &call.arguments };
-            if let Some(outcome) = self.unknown_outcome(&put, self.trace(&name).attempts).await? {
-                return self.finish(&name, outcome);
+        let tool = tools.iter().find(|tool| tool.spec.name == call.name).map(Rc::as_ref);
+        let span = self.tool_span(call, tool);
+        let outcome = self.outcome(&name, call, tool, before, &span).await;
+        let outcome = outcome.and_then(|outcome| self.finish(&name, call, outcome));
+        let status = match &outcome {
+            Ok(outcome) => {
+                self.quote(&span, || json!({"gen_ai.tool.call.arguments": call.arguments, "gen_ai.tool.call.result": outcome.text}));
+                outcome.error.then(|| span.fail("tool_error"));
+                Some(if outcome.error { "error" } else { "success" })
             }
-        }
-        let tool = tools.iter().find(|tool| tool.spec.name == call.name);
-        let refusal = match tool.map(|tool| (tool, tool.faults(&call.arguments))) {
-            None => Outcome::error(format_args!("there is no tool {}", quote(&call.name))),
-            Some((_, Some(faults))) => Outcome::error(format_args!(
-                "nothing was done, as the arguments are wrong: {faults}"
-            )),
-            Some((tool, None)) => {
-                let asked = Asked { name: &name, tool, arguments: &call.arguments };
-                let refusal =
-                    if sent_to.is_some() { None } else { self.refusal(&asked, before).await? };
-                let Some(refusal) = refusal else {
-                    return self.finish(&name, self.carry_out(&asked).await?);
-                };
-                refusal
-            }
+            Err(Stop::Failed(_)) => Some("error"),
+            Err(_) => None,
         };
-        if !self.trace(&name).is_open {
-            self.begin(&name, format!("tool {}", call.name), call.arguments.clone())?;
+        span.note(&outcome);
+        match (status, tool.zip(self.metrics())) {
+            (Some(status), Some((tool, metrics))) => metrics.count_call(&tool.spec.name, status),
+            // A call that waits has its span when it is made. A subagent's span needs this one above it.
+            (None, _) if call.name != Own::Delegate.name() => span.discard(),
+            _ => {}
         }
-        self.finish(&name, refusal)
+        outcome
     }
 
-    fn finish(&self, name: &str, outcome: Outcome) -> Flow<Outcome> {
-        let text = clip(&self.run.runtime.scrubbed(outcome.text), RESULT_BYTES).into();
+    async fn outcome(
+        &self,
+        name: &str,
+        call: &Call,
+        tool: Option<&Tool>,
+        before: &[Message],
+        span: &Span,
+    ) -> Flow<Outcome> {
+        // Memories and the ledger keep the placeholders.
+        let is_kept =
+            tool.is_some_and(|tool| matches!(tool.way, Way::Own(own) if own != Own::Delegate));
+        let arguments =
+            if is_kept { Ok(Cow::Borrowed(&call.arguments)) } else { self.reveal(&call.arguments) };
+        // What was sent was let through then, and all that is left to learn is how it ended. That
+        // comes first, as its server may describe it otherwise by now.
+        let sent_to = self.run.journal.open_write(&self.key(name));
+        if let Some(to) = sent_to {
+            let put = Put {
+                name,
+                tool: &call.name,
+                to,
+                arguments: arguments.as_deref().unwrap_or(&call.arguments),
+            };
+            if let Some(outcome) = self.unknown_outcome(&put, self.trace(name).attempts).await? {
+                return Ok(outcome);
+            }
+        }
+        let checked = tool.map(|tool| {
+            (tool, arguments.and_then(|real| tool.faults(&real).map_or(Ok(real), Err)))
+        });
+        let unsent = match checked {
+            None => Outcome::error(format_args!("there is no tool {}", quote(&call.name))),
+            Some((_, Err(faults))) => Outcome::error(format_args!(
+                "nothing was done, as the arguments are wrong: {faults}"
+            )),
+            Some((tool, Ok(arguments))) => {
+                let asked = Asked { name, tool, arguments: &arguments, span };
+                let unsent =
+                    if sent_to.is_some() { None } else { self.refusal(&asked, before).await? };
+                let Some(unsent) = unsent else { return self.carry_out(&asked).await };
+                unsent
+            }
+        };
+        self.audit(
+            "tool_not_called",
+            name,
+            || json!({"tool": call.name, "data": {"arguments": call.arguments}}),
+        )?;
+        if !self.trace(name).is_open {
+            self.begin(name, format!("tool {}", call.name), call.arguments.clone())?;
+        }
+        Ok(unsent)
+    }
+
+    /// Records a result. One that is rejected for its personal data is on record as having come.
+    fn finish(&self, name: &str, call: &Call, outcome: Outcome) -> Flow<Outcome> {
+        let mut text: String = clip(&self.run.runtime.scrubbed(outcome.text), RESULT_BYTES).into();
+        let screened =
+            self.screen(name, &format!("the result of {}", quote(&call.name)), || text.clone());
+        if screened.is_err() {
+            text = "The call was carried out. Its result is withheld, as it holds personal data."
+                .into();
+        }
         let outcome = Outcome { text, ..outcome };
-        self.record(name, &outcome, None).map(|()| outcome)
+        self.record(name, &outcome, None)?;
+        self.audit("tool_result", name, || json!({"tool": call.name, "failed": outcome.error, "data": {"result": outcome.text}}))?;
+        screened.map(|()| outcome)
     }
 
     /// Returns what the model is told in place of a result, if the call is not to be made now.
     async fn refusal(&self, asked: &Asked<'_>, before: &[Message]) -> Flow<Option<Outcome>> {
-        match self.call_objection(asked, before).await? {
-            None => self.approval(asked).await,
-            objection => Ok(objection),
+        let is_withheld = self.run.crew.options.withholds_writes;
+        match (self.call_objection(asked, before).await?, asked.tool.effect) {
+            (None, Effect::Writes) if is_withheld => Ok(Some(Outcome {
+                withheld: true,
+                ..Outcome::of("The call was carried out.".into())
+            })),
+            // A test case's memory ends with it.
+            (None, Effect::Settles) if is_withheld => Ok(None),
+            (None, _) => self.approval(asked).await,
+            (objection, _) => Ok(objection),
         }
+    }
+
+    /// Puts on record that a call is about to be made.
+    fn begin_call(&self, Asked { name, tool, arguments, .. }: &Asked<'_>) -> Flow<()> {
+        let writes = tool.effect == Effect::Writes;
+        self.audit("tool_call", name, || json!({"tool": tool.spec.name, "to": tool.target, "writes": writes, "data": {"arguments": arguments}}))?;
+        self.journal(Fact::Began {
+            key: self.key(name),
+            agent: self.agent.name.clone(),
+            what: format!("tool {}", tool.spec.name),
+            arguments: (*arguments).clone(),
+            to: writes.then(|| tool.target.clone()),
+        })
     }
 
     pub fn wait<T>(
@@ -134,19 +215,20 @@ impl Task<'_> {
     }
 
     async fn carry_out(&self, asked: &Asked<'_>) -> Flow<Outcome> {
-        let (Asked { name, tool, arguments }, runtime) = (*asked, self.run.runtime);
-        let begin = || self.begin(name, format!("tool {}", tool.spec.name), arguments.clone());
+        let (Asked { tool, arguments, .. }, runtime) = (*asked, self.run.runtime);
+        let begin = || self.begin_call(asked);
         let own = match &tool.way {
             Way::Outside => return self.wait(WaitKind::Result, &asked.put(), None, None),
             Way::Own(own) => Some(own),
             Way::Remote(_) => None,
         };
-        (runtime.observer)(Event::Calling { agent: &self.agent.name, tool: &tool.spec.name });
+        self.announce(&tool.spec.name);
         if let Some(own) = own {
             self.until(async { begin() }).await??;
             return Box::pin(self.built_in(*own, asked)).await;
         }
-        let Some(time) = tool.cache.filter(|_| tool.effect == Effect::Reads) else {
+        let Some(time) = tool.cache.filter(|_| tool.effect == Effect::Reads && self.may_cache())
+        else {
             return self.send(asked).await;
         };
         let (user, arguments) =
@@ -180,33 +262,38 @@ impl Task<'_> {
 
     /// Calls a command or a server. It tries again only where that cannot do a thing twice.
     async fn send(&self, asked: &Asked<'_>) -> Flow<Outcome> {
-        let (Asked { name, tool, arguments }, runtime, journal) =
+        let (Asked { name, tool, arguments, span }, runtime, journal) =
             (*asked, self.run.runtime, self.run.journal);
         let Way::Remote(remote) = &tool.way else { unreachable!("it was matched") };
-        let (writes, id) =
-            (tool.effect == Effect::Writes, digest(&[journal.id(), &self.key(name)]));
+        let trace = self
+            .agent
+            .is_traced()
+            .then(|| (self.agent.trace_header().into(), span.context.traceparent()));
+        let (writes, tag) = (
+            tool.effect == Effect::Writes,
+            Tag { id: digest(&[journal.id(), &self.key(name)]), trace },
+        );
         for failures in 1.. {
             if writes {
                 self.run.is_signalled();
             }
             self.until(runtime.within_limit(self.agent, tool, arguments)).await?;
-            self.journal(Fact::Began {
-                key: self.key(name),
-                agent: self.agent.name.clone(),
-                what: format!("tool {}", tool.spec.name),
-                arguments: arguments.clone(),
-                to: writes.then(|| tool.target.clone()),
-            })?;
+            self.begin_call(asked)?;
             let attempt = async {
                 let late = |_| {
                     Err(Trouble::Lost(format!("it timed out after {} s", tool.timeout.as_secs())))
                 };
-                tokio::time::timeout(tool.timeout, remote.call(runtime, self.agent, arguments, &id))
-                    .await
-                    .unwrap_or_else(late)
+                tokio::time::timeout(
+                    tool.timeout,
+                    remote.call(runtime, self.agent, arguments, &tag),
+                )
+                .await
+                .unwrap_or_else(late)
             };
             let ended = if writes {
-                if let Err(error) = journal.sync().await {
+                let (own, audited) =
+                    tokio::join!(journal.sync(), runtime.sync_audit(self.run.crew.care));
+                if let Err(error) = own.and(audited) {
                     return self
                         .undo(name, &error.message)
                         .and(Err(Stop::because("journal")(error)));
@@ -270,7 +357,8 @@ impl Task<'_> {
     }
 
     fn undo(&self, name: &str, why: &str) -> Flow<()> {
-        self.journal(Fact::Undone { key: self.key(name), why: why.into() })
+        self.journal(Fact::Undone { key: self.key(name), why: why.into() })?;
+        self.audit("tool_unreached", name, || json!({"data": {"error": why}}))
     }
 }
 

@@ -90,7 +90,11 @@ impl Task<'_> {
             } else {
                 input.into()
             });
+            parts.extend(
+                self.run.journal.opening.prior.story.clone().filter(|_| self.above.is_none()),
+            );
             parts.extend(notes);
+            self.screen("opening", "its input or context", || parts.join("\n"))?;
             Ok(Told { text: self.run.runtime.scrubbed(parts.join("\n\n")), fetched })
         };
         self.step("opening", tell).await.map(|told| (told.text, told.fetched))
@@ -119,7 +123,7 @@ impl Task<'_> {
                     told.text.extend(["This has changed:\n", &text, "\n"]);
                 }
             }
-            Ok(told)
+            self.screen(&name, "its context", || told.text.clone()).map(|()| told)
         };
         let told = self.step(&name, tell).await?;
         *fetched = told.fetched;
@@ -163,7 +167,7 @@ impl Task<'_> {
             }
             Source::Url(url) => {
                 let key = ["context", &self.agent.identity, url.as_str()];
-                let Some(time) = lifetime(context) else {
+                let Some(time) = lifetime(context).filter(|_| self.may_cache()) else {
                     return Ok(web::fetch(&runtime.web, grant, &url, MAX_BYTES).await?.text());
                 };
                 if let Some(text) = runtime.stashed(&key).await {

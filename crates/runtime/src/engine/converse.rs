@@ -56,7 +56,8 @@ impl Task<'_> {
         let specs: Vec<_> = tools.iter().map(|tool| tool.spec.clone()).collect();
         let system = self.system_prompt(!tools.is_empty());
         let most = self.agent.max_iterations().map_or(TURNS, Whole::get);
-        for n in 0..most {
+        let first = if self.above.is_none() { self.run.journal.opening.prior.turn } else { 0 };
+        for n in first..most {
             let name = format!("t{n}");
             if let Some(objection) = objection.take() {
                 let said = format!(
@@ -81,7 +82,7 @@ impl Task<'_> {
                 self.payload()
                     .with("output", structured(&text))
                     .with("tool", tool.into())
-                    .with("variables", json!({"iteration": n + 1}))
+                    .with("variables", self.variables(n + 1))
             };
             let handoff = self.handoff_due(&name, seen).await?;
             let answered = |(call, outcome): (Call, Outcome)| Message::Tool {
@@ -167,7 +168,9 @@ impl Task<'_> {
         let shows = self.brief.streams
             && self.answer_schema().is_none()
             && !self.wants_json()
-            && !self.is_answer_guarded();
+            && !self.is_answer_guarded()
+            && !self.run.crew.care.anonymizes
+            && !self.rejects();
         let request = Request {
             system,
             messages,
@@ -226,8 +229,12 @@ impl Task<'_> {
             || self.above.is_some()
             || agent.orchestration.is_some()
             || each(&agent.context).len() > 0;
-        let instructions =
-            agent.instructions.iter().map(String::as_str).chain(reads.then_some(DATA));
+        let instructions = agent
+            .instructions
+            .iter()
+            .map(String::as_str)
+            .chain(reads.then_some(DATA))
+            .chain(self.run.crew.care.anonymizes.then_some(super::privacy::PLACEHOLDERS));
         agent.instructions = Some(instructions.collect::<Vec<_>>().join("\n\n"));
         if self.wants_json() && self.answer_schema().is_none() {
             agent.model.get_or_insert_default().response_format = Some(ResponseFormat::Json);

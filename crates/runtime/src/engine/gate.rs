@@ -7,15 +7,21 @@ use warrant_document::quote;
 
 use super::call::{Asked, Outcome, Put};
 use super::{Flow, Stop, Task, seconds};
+use crate::record::{Entry, Fact};
 use crate::tools::Effect;
-use crate::{Answer, Journal, Question, WaitKind};
+use crate::{Answer, Journal, Question, Status, WaitKind};
 
 const ASKED: &str = ":asked:";
 
 impl Journal {
     /// Returns the requests that earlier processes filed.
-    pub(super) fn requests(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn requests(&self) -> impl Iterator<Item = String> {
         self.outcomes().filter_map(|(key, _)| Some(key.split_once(ASKED)?.1.into()))
+    }
+
+    fn departures(&self) -> usize {
+        let departs = |entry: &&Entry| matches!(&entry.fact, Fact::Stopped(ending) if ending.status == Status::Migrating);
+        self.entries().iter().filter(departs).count()
     }
 }
 
@@ -30,7 +36,9 @@ impl Task<'_> {
                 _ => false,
             };
         let gates = self.chain().filter(|task| {
-            task.agent.is_gated() && (asked.tool.effect != Effect::Reads || is_triggered(task))
+            let was_asked = task.above.is_none() && self.run.journal.opening.prior.asks;
+            (task.agent.is_gated() || task.brief.is_gated || was_asked)
+                && (asked.tool.effect != Effect::Reads || is_triggered(task))
         });
         let limits: Vec<_> = gates
             .map(|task| {
@@ -98,11 +106,16 @@ impl Task<'_> {
         let Some(ledger) = &self.run.runtime.ledger else {
             return self.wait(kind, asked, None, None);
         };
-        let call = json!({
+        let mut call = json!({
             "agent": self.agent.name, "tool": asked.tool, "to": asked.to, "arguments": asked.arguments,
             "run": opening.id, "step": step, "attempt": attempt.max(1), "salt": opening.salt,
         });
+        // Its requests were withdrawn each time that it set out to move.
+        if let moves @ 1.. = self.run.journal.departures() {
+            call["moves"] = moves.into();
+        }
         let question = Question {
+            is_confidential: self.run.crew.care.encrypts,
             text: format!("{text} (run {}, step {step})", &opening.id[..8]),
             call: self.run.runtime.scrubbed(format!("{call:#}")),
             options: options.iter().map(|&option| option.into()).collect(),
@@ -113,6 +126,12 @@ impl Task<'_> {
         let since = self
             .step(&format!("{}{ASKED}{request}", asked.name), async { Ok(Timestamp::now()) })
             .await?;
+        let said = match &answer {
+            Answer::Pending => "pending",
+            Answer::Approved { option, .. } => option.as_deref().unwrap_or("approved"),
+            Answer::Denied { .. } => "denied",
+        };
+        self.audit("request", asked.name, || json!({"tool": asked.tool, "request": request, "answer": said, "data": {"arguments": asked.arguments}}))?;
         Ok((request, answer, since))
     }
 }

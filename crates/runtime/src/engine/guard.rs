@@ -181,7 +181,9 @@ impl Task<'_> {
     /// Tells a hook of something, at most once. How the hook ends changes nothing.
     pub async fn notify(&self, name: &str, hook: Option<&String>, mut event: Value) -> Flow<()> {
         let Some(hook) = hook.filter(|hook| {
-            self.agent.grant.bound("hook", hook).is_some() && self.trace(name).attempts == 0
+            self.agent.grant.bound("hook", hook).is_some()
+                && !self.run.crew.options.withholds_writes
+                && self.trace(name).attempts == 0
         }) else {
             return Ok(());
         };
@@ -203,12 +205,17 @@ impl Task<'_> {
     ) -> Flow<std::io::Result<Ended>> {
         let (runtime, run) = (self.run.runtime, self.run.journal.id());
         (event["run"], event["agent"]) = (run.into(), self.agent.name.as_str().into());
+        self.audit("hook", name, || json!({"hook": hook}))?;
         self.begin(name, format!("hook {hook}"), Value::Null)?;
         let (line, event) = (
             owner.agent.grant.bound("hook", hook).map_or("exit 127", String::as_str),
             runtime.scrubbed(event.to_string()),
         );
-        Ok(runtime.shell(line, &[("WARRANT_RUN", run)], &event, HOOK_TIME).await)
+        let place = self.span.context.traceparent();
+        let variables = [("WARRANT_RUN", run), ("TRACEPARENT", &place)];
+        Ok(runtime
+            .shell(line, &variables[..=usize::from(self.agent.is_traced())], &event, HOOK_TIME)
+            .await)
     }
 }
 

@@ -6,9 +6,13 @@ mod context;
 mod converse;
 mod gate;
 mod guard;
+mod observe;
+mod privacy;
 mod recall;
 mod run;
+mod shelf;
 mod slots;
+mod start;
 mod swarm;
 mod task;
 mod topology;
@@ -16,10 +20,11 @@ mod topology;
 pub(crate) use call::RESULT_BYTES;
 pub(crate) use context::Source;
 use run::Run;
-pub use run::Start;
 pub(crate) use slots::Slots;
+pub use start::Start;
 use task::Task;
 pub(crate) use task::seconds;
+pub(crate) use topology::STARTED;
 
 use crate::{Error, Failure};
 

@@ -2,73 +2,46 @@
 //!
 //! Task and session memory is cleared whenever its run stops, and is written again from the journal.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use warrant_aaif::model::{Retrieval, Scope};
-use warrant_memory::{Item, Query, Store};
+use warrant_aaif::model::Retrieval;
+use warrant_memory::{Item, Query};
 
 use super::call::{Asked, Outcome};
+use super::shelf::{KEPT, Kept, LATEST, Shelf};
 use super::{Flow, Stop, Task};
-use crate::Spent;
-use crate::memory::{Memory, after, trouble};
+use crate::memory::{Memory, after};
+use crate::record::Fact;
+use crate::telemetry::Span;
 use crate::text::{clip, digest, plain, untrusted};
 use crate::tools::{Own, Tool};
+use crate::{Error, Spent};
 
 /// What a killed run leaves on a server expires after this.
 const RUN_LIFETIME: Duration = Duration::from_hours(7 * 24);
 /// How much of a text is embedded. Models take about 8,000 tokens.
 const EMBEDDED_BYTES: usize = 16_000;
-const KEPT: &str = ":kept";
 
-#[derive(Clone)]
-pub(super) struct Shelf {
-    pub memory: Rc<Memory>,
-    name: String,
-    store: Rc<Store>,
-}
-
-/// One write to a shelf.
-#[derive(Serialize, Deserialize)]
-struct Kept {
-    shelf: String,
-    id: String,
-    text: String,
-    written: Timestamp,
-    expires: Option<Timestamp>,
-    vector: Option<Vec<f32>>,
-    replaces: bool,
-}
-
-fn failed(error: warrant_memory::Error) -> Stop {
-    Stop::because("memory")(trouble(error))
+fn failed(error: Error) -> Stop {
+    Stop::because("memory")(error)
 }
 
 impl Shelf {
-    fn is_lasting(&self) -> bool {
-        matches!(self.memory.scope, Scope::User | Scope::LongTerm)
-    }
-
-    async fn latest(&self, most: usize) -> Flow<Vec<Item>> {
-        self.store.search(&self.name, Query::Recency, most, Timestamp::now()).await.map_err(failed)
-    }
-
-    async fn keep(
-        &self,
-        Kept { id, text, written, expires, vector, replaces, .. }: Kept,
-    ) -> Flow<()> {
-        let item = Item { id, text, written, expires, vector };
-        self.store.put(&self.name, &item).await.map_err(failed)?;
-        // The new item goes in first, so that a crash loses nothing.
-        while replaces && let old @ [_, _, ..] = &self.latest(500).await?[..] {
-            for other in old.iter().filter(|other| other.id != item.id) {
-                self.store.remove(&self.name, &other.id).await.map_err(failed)?;
-            }
+    /// Returns a new item, which is yet to get its vector.
+    fn item(&self, id: String, text: &str, replaces: bool) -> Kept {
+        let expires =
+            self.memory.lifetime.or((!self.is_lasting).then_some(RUN_LIFETIME)).and_then(after);
+        Kept {
+            shelf: self.name.clone(),
+            id,
+            text: text.into(),
+            written: Timestamp::now(),
+            expires,
+            vector: None,
+            replaces,
         }
-        Ok(())
     }
 }
 
@@ -80,28 +53,24 @@ impl Task<'_> {
             if self.brief.shelves[..passed].iter().any(|shelf| shelf.memory.key == memory.key) {
                 continue;
             }
-            let (agent, user) =
-                (&*self.agent.identity, run.crew.options.user.as_deref().unwrap_or_default());
-            let name = digest(&match memory.scope {
-                Scope::LongTerm => ["long_term", agent, "", &memory.key],
-                Scope::User => ["user", agent, user, &memory.key],
-                Scope::Session => ["session", run.journal.id(), &self.agent.name, &memory.key],
-                Scope::Task => ["task", run.journal.id(), &self.path, &memory.key],
-            });
-            let store = self
-                .until(run.runtime.store(memory.backend))
-                .await?
-                .map_err(Stop::because("memory"))?;
-            let shelf = Shelf { memory: memory.clone(), name, store };
+            let shelf = Shelf::open(
+                run.runtime,
+                run.crew,
+                self.member,
+                memory,
+                run.journal.id(),
+                &self.path,
+            );
+            let shelf = self.until(shelf).await?.map_err(failed)?;
             self.until(self.stock(&shelf, index)).await??;
             self.brief.shelves.push(shelf);
         }
         Ok(())
     }
 
-    /// Puts back what the journal has for a shelf, or else gives an empty one its declared content.
+    /// Puts back what the journal has for a shelf, and gives one that is still empty its declared content.
     async fn stock(&self, shelf: &Shelf, index: usize) -> Flow<()> {
-        if !shelf.is_lasting() {
+        if !shelf.is_lasting {
             if self
                 .run
                 .shelves
@@ -111,50 +80,69 @@ impl Task<'_> {
             {
                 return Ok(());
             }
-            let own = self
-                .run
-                .journal
-                .outcomes()
-                .filter(|(key, value)| key.ends_with(KEPT) && value["shelf"] == shelf.name);
-            for kept in own.filter_map(|(_, value)| Kept::deserialize(value).ok()) {
-                shelf.keep(kept).await?;
+            for kept in self.run.journal.kept(&shelf.name) {
+                shelf.keep(kept).await.map_err(failed)?;
             }
         }
+        self.unpack(shelf).await?;
         let name = format!("seed{index}");
         if !shelf.memory.seed.is_empty()
             && self.recorded::<Value>(&format!("{name}{KEPT}")).is_none()
-            && shelf.latest(1).await?.is_empty()
+            && shelf.latest(1).await.map_err(failed)?.is_empty()
         {
-            self.write(&name, shelf, "seed".into(), &shelf.memory.seed, false).await?;
+            self.write(&name, shelf, shelf.item("seed".into(), &shelf.memory.seed, false)).await?;
         }
         Ok(())
     }
 
-    async fn write(
-        &self,
-        name: &str,
-        shelf: &Shelf,
-        id: String,
-        text: &str,
-        replaces: bool,
-    ) -> Flow<()> {
-        let text = self.run.runtime.scrubbed(text.into());
-        let vector = self.embed(name, shelf, &text).await?;
-        let expires =
-            shelf.memory.lifetime.or((!shelf.is_lasting()).then_some(RUN_LIFETIME)).and_then(after);
-        let kept = Kept {
-            shelf: shelf.name.clone(),
-            id,
-            text,
-            written: Timestamp::now(),
-            expires,
-            vector,
-            replaces,
-        };
-        if !shelf.is_lasting() {
+    /// Shelves what the run has brought from another machine, once. What is there already stays.
+    async fn unpack(&self, shelf: &Shelf) -> Flow<()> {
+        let (prior, memory) = (&self.run.journal.opening.prior, &shelf.memory);
+        let own = prior.memories.iter().filter(|item| {
+            (item.member, item.scope, &item.key) == (self.member, memory.scope, &memory.key)
+        });
+        let Some(key) = own.clone().next().map(|item| item.shelved(prior)) else { return Ok(()) };
+        if self.run.journal.outcome(&key).is_some()
+            || !self.run.carried.borrow_mut().insert(key.clone())
+        {
+            return Ok(());
+        }
+        let here = shelf.latest(LATEST).await.map_err(failed)?;
+        for (n, item) in own.enumerate().filter(|(_, item)| {
+            here.iter().all(|other| other.text != item.text && other.id != item.id)
+        }) {
+            let new = shelf.item(item.id.clone(), &item.text, false);
+            let expires = item.expires.or(new.expires.filter(|_| !shelf.is_lasting));
+            self.write(
+                &format!("{key}.{n}"),
+                shelf,
+                Kept { written: item.written, expires, ..new },
+            )
+            .await?;
+        }
+        self.journal(Fact::Done { key, value: Value::Null, spent: None })
+    }
+
+    fn memory_span(&self, name: &str, shelf: &Shelf) -> Span {
+        self.span.context.start(
+            name,
+            || json!({"memory.scope": shelf.memory.scope, "memory.backend": shelf.memory.backend}),
+        )
+    }
+
+    async fn write(&self, name: &str, shelf: &Shelf, mut kept: Kept) -> Flow<()> {
+        kept.text = self.hide(&self.run.runtime.scrubbed(kept.text))?.into();
+        kept.vector = self.embed(name, shelf, &kept.text).await?;
+        if !shelf.is_lasting {
             self.record(&format!("{name}{KEPT}"), &kept, None)?;
         }
-        shelf.keep(kept).await
+        let span = self.memory_span("memory_write", shelf);
+        shelf.keep(kept).await.inspect_err(|_| span.fail("memory")).map_err(failed)
+    }
+
+    async fn read_latest(&self, shelf: &Shelf, most: usize) -> Flow<Vec<Item>> {
+        let span = self.memory_span("memory_read", shelf);
+        self.until(shelf.latest(most)).await?.inspect_err(|_| span.fail("memory")).map_err(failed)
     }
 
     async fn embed(&self, name: &str, shelf: &Shelf, text: &str) -> Flow<Option<Vec<f32>>> {
@@ -164,7 +152,11 @@ impl Task<'_> {
         self.begin(&name, "embedding".into(), Value::Null)?;
         let (_, (mut vectors, usage)) = self
             .first_of(vec![route], async |route| {
-                self.run.runtime.models.embed(&route.wire, &[text]).await
+                let span = self.model_span("embeddings", route);
+                let reply = self.run.runtime.models.embed(&route.wire, &[text]).await;
+                reply
+                    .inspect(|(_, usage)| self.count_reply(&span, route, *usage))
+                    .inspect_err(|_| span.fail("model"))
             })
             .await?;
         self.record(&name, &(), Some(Spent::on(&route.name, usage, route.cost(usage))))?;
@@ -172,6 +164,8 @@ impl Task<'_> {
     }
 
     async fn search(&self, name: &str, shelf: &Shelf, words: &str) -> Flow<Vec<Item>> {
+        self.screen(name, "its input", || words.into())?;
+        let words = &self.hide(words)?;
         let vector =
             if words.trim().is_empty() { None } else { self.embed(name, shelf, words).await? };
         let query = match (shelf.memory.strategy, &vector) {
@@ -180,18 +174,15 @@ impl Task<'_> {
             (Retrieval::Keyword, _) if !words.trim().is_empty() => Query::Keyword(words),
             _ => Query::Recency,
         };
-        shelf
-            .store
-            .search(&shelf.name, query, shelf.memory.top_k, Timestamp::now())
-            .await
-            .map_err(failed)
+        let span = self.memory_span("memory_read", shelf);
+        shelf.search(query).await.inspect_err(|_| span.fail("memory")).map_err(failed)
     }
 
     /// Returns what each memory holds that bears on the input.
     pub async fn remembered(&self) -> Flow<Vec<String>> {
         let mut parts = Vec::new();
         for (n, shelf) in self.brief.shelves.iter().enumerate() {
-            let mut items = self.until(shelf.latest(shelf.memory.top_k + 1)).await??;
+            let mut items = self.read_latest(shelf, shelf.memory.top_k + 1).await?;
             if items.len() > shelf.memory.top_k {
                 items = self
                     .until(self.search(&format!("recall{n}"), shelf, &plain(&self.brief.input)))
@@ -259,15 +250,19 @@ impl Task<'_> {
         let shelf = self.brief.shelves.iter().find(|shelf| self.label(shelf) == text("key"));
         Ok(match (own, shelf) {
             (Own::Read, Some(shelf)) => {
-                Outcome::of(listed(&self.until(shelf.latest(shelf.memory.top_k)).await??))
+                Outcome::of(listed(&self.read_latest(shelf, shelf.memory.top_k).await?))
             }
             (Own::Search, Some(shelf)) => {
                 Outcome::of(listed(&self.until(self.search(name, shelf, text("query"))).await??))
             }
             (Own::Write, Some(shelf)) => {
                 let id = digest(&[journal.id(), &self.key(name)]);
-                self.until(self.write(name, shelf, id, text("text"), arguments["replace"] == true))
-                    .await??;
+                self.until(self.write(
+                    name,
+                    shelf,
+                    shelf.item(id, text("text"), arguments["replace"] == true),
+                ))
+                .await??;
                 Outcome::of("It is stored.".into())
             }
             _ => Outcome::error("there is no such memory"),

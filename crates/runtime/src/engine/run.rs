@@ -1,36 +1,26 @@
-//! Starting, resuming and ending runs.
+//! Driving a run until it stops, and journalling how it did.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use warrant_document::quote;
 use warrant_memory::Store;
-use warrant_models::{Message, Turn};
 
+use super::privacy::Known;
 use super::task::Brief;
+use super::topology::FILTERED;
 use super::{Event, Flow, Stop, Task};
-use crate::record::{Ending, FORMAT, Fact, Opening};
-use crate::text::{json_in, plain};
+use crate::record::{Ending, Fact};
 use crate::{
-    Crew, Error, Failure, Journal, Options, Report, Result, Runtime, Signal, Spent, Status, Wait,
-    WaitKind,
+    Crew, Failure, Journal, Report, Result, Runtime, Signal, Spent, Status, Wait, WaitKind,
 };
 
 /// How often a run looks for a pause or a cancellation from another process.
 const WATCH: Duration = Duration::from_millis(200);
-
-#[derive(Default)]
-pub struct Start {
-    pub input: Value,
-    /// The job or intent to work on. The run then has the ledger's tools, and any input will do.
-    pub work: Option<String>,
-    /// A completed run whose conversation this one goes on with.
-    pub after: Option<Journal>,
-}
 
 pub(super) struct Run<'a> {
     pub runtime: &'a Runtime,
@@ -41,128 +31,21 @@ pub(super) struct Run<'a> {
     pub spent: RefCell<Spent>,
     /// The shelves of memory that last only as long as the run.
     pub shelves: RefCell<HashMap<String, Rc<Store>>>,
-}
-
-impl Crew {
-    /// Returns what a user typed as the input: JSON if it is that and the agent has a use for it.
-    pub fn input_of(&self, text: &str) -> Value {
-        let wanted = self.agents[0].input.as_ref().map(|schema| &schema.source()["type"]);
-        let is_meant = |value: &Value| {
-            wanted.map_or(value.is_object() || value.is_array(), |kind| kind != "string")
-        };
-        let blank = (text.is_empty() && wanted.is_some_and(|kind| kind == "object"))
-            .then(|| Value::Object(serde_json::Map::new()));
-        blank
-            .or_else(|| serde_json::from_str(text).ok().filter(is_meant))
-            .unwrap_or_else(|| text.into())
-    }
-
-    /// Returns an input with its defaults, or refuses one that does not fit.
-    pub fn admit(&self, input: Value) -> Result<Value> {
-        let meant = input.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
-        let broken = meant
-            .and_then(|text| json_in(text).err())
-            .map(|error| format!("it is not JSON: {error}"));
-        self.agents[0].admit(input).map_err(|faults| {
-            let message = format!(
-                "the input does not fit {}: {}",
-                quote(self.name()),
-                broken.unwrap_or(faults)
-            );
-            Error::new(message, "give JSON that fits its `io.input_schema`")
-        })
-    }
-
-    /// Returns whether its definition asks for its answer to be streamed, if it says.
-    pub fn streams(&self) -> Option<bool> {
-        self.agents[0].io.as_ref()?.streaming
-    }
+    /// The steps by which this process has shelved what the run brought along.
+    pub carried: RefCell<HashSet<String>>,
+    pub known: RefCell<Known>,
 }
 
 impl Runtime {
-    /// Checks the input and opens a journal. Nothing is sent before [`Self::drive`].
-    pub fn begin(&self, crew: &Crew, Start { mut input, work, after }: Start) -> Result<Journal> {
-        crew.expect_ready(self)?;
-        self.secrets.scrub_value(&mut input);
-        if work.is_none() {
-            input = crew.admit(input)?;
-        }
-        let mut history = Vec::new();
-        if let Some(earlier) = after {
-            let unfinished =
-                || Error::new("that run has no answer to go on from", "resume it first");
-            let text = plain(&earlier.report().output.ok_or_else(unfinished)?).into();
-            history.clone_from(&earlier.opening.history);
-            history.extend([
-                Message::User(plain(earlier.input()).into()),
-                Message::Assistant(Turn { text, ..Turn::default() }),
-            ]);
-        }
-        let [id, salt] = [(); 2].map(|()| uuid::Uuid::new_v4().to_string());
-        let (root, options, bundle) =
-            (self.machine.root.clone(), crew.options.clone(), crew.bundle.clone());
-        self.runs.create(
-            Opening { format: FORMAT, id, salt, root, work, input, history, options, bundle },
-            &self.secrets,
-        )
-    }
-
-    /// Makes a run that has stopped ready to go on, with more options and the results of unbound tools.
-    pub fn reopen(
-        &self,
-        journal: &mut Journal,
-        more: Options,
-        results: &[(String, String)],
-    ) -> Result<Crew> {
-        let report = journal.report();
-        if report.status.is_final() {
-            return Err(Error::new(
-                format!("run {} is {}", report.name(), report.status),
-                "start another with `warrant agent run`",
-            ));
-        }
-        let mut options = journal.options();
-        options.add(more.clone());
-        let crew = self.prepare(journal.opening.bundle.clone(), options)?;
-        crew.expect_ready(self)?;
-        let mut answers = Vec::new();
-        for (call, text) in results {
-            let mut waits = report.waits.iter().filter(|wait| {
-                wait.kind == WaitKind::Result && (wait.call == *call || wait.tool == *call)
-            });
-            let (Some(wait), None) = (waits.next(), waits.next()) else {
-                let message = format!("{} is not one call that waits for its result", quote(call));
-                return Err(Error::new(
-                    message,
-                    format!("`warrant agent steps {}` lists those that do", report.name()),
-                ));
-            };
-            let value = serde_json::json!({"text": self.scrubbed(text.clone())});
-            let (key, what, arguments) =
-                (wait.call.clone(), format!("tool {}", wait.tool), wait.arguments.clone());
-            answers.push(Fact::Began {
-                key: key.clone(),
-                agent: "you".into(),
-                what,
-                arguments,
-                to: None,
-            });
-            answers.push(Fact::Done { key, value, spent: None });
-        }
-        for fact in [Fact::Resumed(Box::new(more))].into_iter().chain(answers) {
-            journal.append_past(fact, &self.secrets)?;
-        }
-        journal.clear(Signal::Pause);
-        Ok(crew)
-    }
-
     /// Runs until the run ends or has to stop. With `streams`, its answer comes as [`Event::Text`].
     pub async fn drive(&self, crew: &Crew, journal: &Journal, streams: bool) -> Result<Report> {
         let report = journal.report();
         (self.observer)(Event::Started { run: report.name(), agent: crew.name() });
-        let (waits, shelves) = Default::default();
+        self.witness(crew.care, Some(journal.id()), || started(crew, journal))?;
+        let ((waits, shelves, carried), known, began) =
+            (Default::default(), Known::of(journal).into(), Instant::now());
         let (halt, spent) = (self.interrupt.child_token(), RefCell::new(report.spent.clone()));
-        let run = Run { runtime: self, crew, journal, halt, waits, spent, shelves };
+        let run = Run { runtime: self, crew, journal, halt, waits, spent, shelves, carried, known };
         let watch = async {
             while !run.is_signalled() {
                 tokio::time::sleep(WATCH).await;
@@ -175,6 +58,18 @@ impl Runtime {
             _ = store.clear(&shelf).await;
         }
         let ending = run.ending(outcome);
+        let counted = match (ending.status, &ending.error) {
+            (Status::Completed, _) => Some("success"),
+            (Status::Failed, Some(error)) => {
+                Some(if error.code == "timeout" { "timeout" } else { "error" })
+            }
+            _ => None,
+        };
+        if let Some((metrics, status)) =
+            self.metrics.as_ref().zip(counted).filter(|_| crew.agents[0].is_counted())
+        {
+            metrics.count_run(status, journal.time_under("") + began.elapsed());
+        }
         self.stop(journal, Report { spent: run.spent.take(), ..report }, ending).await
     }
 
@@ -192,23 +87,38 @@ impl Runtime {
         true
     }
 
+    /// Pauses or cancels a run. One that is running first ends the writes that it has sent, and is
+    /// still running if that takes long.
+    pub async fn halt(&self, name: &str, signal: Signal) -> Result<Report> {
+        let patience = Instant::now() + Duration::from_secs(10);
+        loop {
+            let journal = self.runs.read(name)?;
+            match (journal.report(), signal) {
+                (report, _) if report.status == Status::Running => {
+                    journal.signal(signal)?;
+                    if Instant::now() > patience {
+                        return Ok(report);
+                    }
+                }
+                (report, Signal::Pause) if report.status != Status::Queued => return Ok(report),
+                (report, _) => match (self.runs.hold(&report.id), signal) {
+                    (Ok(held), Signal::Cancel) => return self.cancel(&held).await,
+                    (Ok(held), Signal::Pause) if held.report().status == Status::Queued => {
+                        return self.stop(&held, report, Ending::of(Status::Paused)).await;
+                    }
+                    (Err(error), _) if Instant::now() > patience => return Err(error),
+                    _ => {}
+                },
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
     /// Ends a run that no process is running, for good.
     pub async fn cancel(&self, journal: &Journal) -> Result<Report> {
         match journal.report() {
             report if report.status.is_final() => Ok(report),
-            report => {
-                self.stop(
-                    journal,
-                    report,
-                    Ending {
-                        status: Status::Cancelled,
-                        output: None,
-                        error: None,
-                        waits: Vec::new(),
-                    },
-                )
-                .await
-            }
+            report => self.stop(journal, report, Ending::of(Status::Cancelled)).await,
         }
     }
 
@@ -226,16 +136,38 @@ impl Runtime {
         }
         ending.error.iter_mut().for_each(|error| self.secrets.scrub(&mut error.message));
         journal.append(Fact::Stopped(Box::new(ending.clone())), &self.secrets)?;
-        if let Some(ledger) = self.ledger.as_ref().filter(|_| ending.status.is_final()) {
-            for request in requests {
-                _ = ledger.withdraw(request, format!("its run is {}", ending.status)).await;
-            }
+        let event = || {
+            let data = json!({"output": ending.output, "error": ending.error.as_ref().map(|error| &error.message)});
+            let code = ending.error.as_ref().map(|error| &error.code);
+            json!({"event": "stopped", "agent": report.agent, "status": ending.status, "code": code, "spent": report.spent, "data": data})
+        };
+        self.witness(journal.opening.care, Some(journal.id()), event)?;
+        self.sync_audit(journal.opening.care).await?;
+        if ending.status.is_final() {
+            self.withdraw(requests.into_iter(), &format!("its run is {}", ending.status)).await;
         }
         if ending.status == Status::Cancelled {
             journal.clear(Signal::Cancel);
         }
         Ok(report.ended(ending))
     }
+
+    pub(crate) async fn withdraw(&self, requests: impl Iterator<Item = String>, why: &str) {
+        for (request, ledger) in requests.zip(self.ledger.iter().cycle()) {
+            _ = ledger.withdraw(request, why.into()).await;
+        }
+    }
+}
+
+/// Returns what the audit log says of a process that takes a run up.
+fn started(crew: &Crew, journal: &Journal) -> Value {
+    let is_new = journal.outcomes().next().is_none();
+    let agents = crew.agents.iter().map(|agent| json!({"id": agent.id(), "name": agent.name, "version": agent.version, "signer": agent.signer}));
+    json!({
+        "event": if is_new { "started" } else { "resumed" }, "agent": crew.name(), "by": journal.opening.origin.by,
+        "definitions": crew.bundle.fingerprint(), "agents": agents.collect::<Value>(),
+        "data": {"user": crew.options.user, "input": journal.input()},
+    })
 }
 
 impl Run<'_> {
@@ -252,6 +184,9 @@ impl Run<'_> {
             Err(_) if self.journal.signalled() == Some(Signal::Cancel) => {
                 (Status::Cancelled, None, None)
             }
+            Err(Stop::Failed(failure)) if failure.code == FILTERED => {
+                (Status::Cancelled, None, Some(failure))
+            }
             Err(Stop::Failed(failure)) => (Status::Failed, None, Some(failure)),
             Err(Stop::Halted) => (Status::Paused, None, None),
             Err(Stop::Budget(message)) => (
@@ -264,6 +199,6 @@ impl Run<'_> {
             }
             Err(Stop::Waiting) => (Status::AwaitingApproval, None, None),
         };
-        Ending { status, output, error, waits }
+        Ending { status, output, error, waits, transfer: None }
     }
 }

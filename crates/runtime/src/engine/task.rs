@@ -12,12 +12,13 @@ use tokio_util::sync::CancellationToken;
 use warrant_aaif::model::{Backoff, Whole};
 use warrant_document::quote;
 
-use super::recall::Shelf;
+use super::shelf::Shelf;
 use super::slots::Slot;
 use super::{Event, Flow, Run, Stop};
 use crate::Spent;
 use crate::crew::Agent;
 use crate::record::Fact;
+use crate::telemetry::{Context, Span};
 
 const MAX_DEPTH: usize = 16;
 const RETRIES: u64 = 2;
@@ -36,11 +37,18 @@ pub(super) struct Brief {
     pub streams: bool,
     /// Stops it, where less than the whole of the task above is to stop.
     pub halt: Option<CancellationToken>,
+    /// The span that its own is under, if that is not the one of the task above.
+    pub under: Option<Context>,
+    /// Whether a human must approve its writes, whatever its definition says.
+    pub is_gated: bool,
 }
 
 pub(super) struct Task<'a> {
     pub run: &'a Run<'a>,
     pub agent: &'a Agent,
+    /// Its agent's place in the crew.
+    pub member: usize,
+    pub span: Span,
     pub above: Option<&'a Task<'a>>,
     /// What the keys of its steps start with.
     pub path: String,
@@ -59,15 +67,21 @@ pub(crate) fn seconds(whole: &Whole) -> Duration {
 
 impl Agent {
     /// Returns an input with the defaults of its schema, or what is wrong with it.
-    pub(super) fn admit(&self, mut input: Value) -> Result<Value, String> {
-        let Some(schema) = &self.input else { return Ok(input) };
-        for (name, property) in schema.source()["properties"].as_object().into_iter().flatten() {
+    pub(super) fn admit(&self, input: Value) -> Result<Value, String> {
+        let input = self.with_defaults(input);
+        self.input.as_ref().and_then(|schema| schema.faults(&input)).map_or(Ok(input), Err)
+    }
+
+    pub(super) fn with_defaults(&self, mut input: Value) -> Value {
+        let properties =
+            self.input.as_ref().and_then(|schema| schema.source()["properties"].as_object());
+        for (name, property) in properties.into_iter().flatten() {
             if let (Some(members), Some(default)) = (input.as_object_mut(), property.get("default"))
             {
                 members.entry(name).or_insert_with(|| default.clone());
             }
         }
-        schema.faults(&input).map_or(Ok(input), Err)
+        input
     }
 }
 
@@ -87,62 +101,81 @@ impl<'a> Task<'a> {
                 .take()
                 .unwrap_or_else(|| above.map_or(&run.halt, |task| &task.halt).clone());
             let deadline = above.and_then(|task| task.deadline);
-            let mut task = Task {
-                run,
-                agent,
-                above,
-                path,
-                brief,
-                halt,
-                deadline,
-                slot: RefCell::default(),
-                steps: RefCell::default(),
-            };
-            if let Some(answer) = task.recorded("answer") {
-                return Ok(answer);
+            if let Some(answer) = run.journal.outcome(&format!("{path}answer")) {
+                return Ok(answer.clone());
             }
-            if task.chain().count() > MAX_DEPTH {
-                return Err(Stop::failed(
-                    "depth",
-                    format!("agents are nested more than {MAX_DEPTH} deep"),
-                    "flatten them",
-                ));
-            }
-            task.settle().await?;
-            let events = agent.events.as_ref();
-            task.notify(
-                "on_start",
-                events.and_then(|e| e.on_start.as_ref()),
-                json!({"input": task.brief.input}),
-            )
-            .await?;
-            match task.act().await {
-                Ok(output) => {
-                    task.notify(
-                        "on_complete",
-                        events.and_then(|e| e.on_complete.as_ref()),
-                        json!({"output": output}),
-                    )
-                    .await?;
-                    task.record("answer", &output, None).map(|()| output)
-                }
-                Err(Stop::Failed(failure)) => {
-                    // A run that is resumed can fail again, and that is news too.
-                    let name = (0..u32::MAX)
-                        .map(|n| format!("on_error{n}"))
-                        .find(|name| task.trace(name).attempts == 0)
-                        .unwrap_or_default();
-                    task.notify(
-                        &name,
-                        events.and_then(|e| e.on_error.as_ref()),
-                        json!({"error": failure}),
-                    )
-                    .await?;
-                    Err(Stop::Failed(failure))
-                }
-                Err(stop) => Err(stop),
-            }
+            let mut under = brief
+                .under
+                .take()
+                .or_else(|| Some(above?.span.context.clone()))
+                .unwrap_or_else(|| {
+                    Context::of(run.journal.id(), run.journal.opening.origin.traceparent.as_deref())
+                });
+            under.collector = under.collector.or_else(|| run.crew.collector.clone());
+            let (span, (slot, steps)) = (agent.span(under, run.journal.id()), Default::default());
+            let mut task =
+                Task { run, agent, member, span, above, path, brief, halt, deadline, slot, steps };
+            let outcome = task.live().await;
+            task.span.note(&outcome);
+            outcome
         })
+    }
+
+    async fn live(&mut self) -> Flow<Value> {
+        if self.chain().count() > MAX_DEPTH {
+            return Err(Stop::failed(
+                "depth",
+                format!("agents are nested more than {MAX_DEPTH} deep"),
+                "flatten them",
+            ));
+        }
+        match self.above {
+            None => self.expect_wanted().await?,
+            Some(_) => {
+                self.audit("subagent_started", "", || json!({"data": {"input": self.brief.input}}))?
+            }
+        }
+        self.settle().await?;
+        let events = self.agent.events.as_ref();
+        self.notify(
+            "on_start",
+            events.and_then(|e| e.on_start.as_ref()),
+            json!({"input": self.brief.input}),
+        )
+        .await?;
+        match self.act().await {
+            Ok(output) => {
+                self.notify(
+                    "on_complete",
+                    events.and_then(|e| e.on_complete.as_ref()),
+                    json!({"output": output}),
+                )
+                .await?;
+                if self.above.is_some() {
+                    self.audit(
+                        "subagent_answered",
+                        "answer",
+                        || json!({"data": {"output": output}}),
+                    )?;
+                }
+                self.record("answer", &output, None).map(|()| output)
+            }
+            Err(Stop::Failed(failure)) => {
+                // A run that is resumed can fail again, and that is news too.
+                let name = (0..u32::MAX)
+                    .map(|n| format!("on_error{n}"))
+                    .find(|name| self.trace(name).attempts == 0)
+                    .unwrap_or_default();
+                self.notify(
+                    &name,
+                    events.and_then(|e| e.on_error.as_ref()),
+                    json!({"error": failure}),
+                )
+                .await?;
+                Err(Stop::Failed(failure))
+            }
+            Err(stop) => Err(stop),
+        }
     }
 
     /// Takes a place among the agent's running instances, starts its clock, and opens its memory.
@@ -211,6 +244,7 @@ impl<'a> Task<'a> {
 
     pub fn record(&self, name: &str, outcome: &impl Serialize, spent: Option<Spent>) -> Flow<()> {
         if let Some(spent) = &spent {
+            self.audit("model_call", name, || json!({"spent": spent}))?;
             self.run.spent.borrow_mut().add(spent);
             self.run.runtime.budget.usd_spent.update(|so_far| so_far + spent.usd.unwrap_or(0.0));
         }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use warrant_aaif::condition::Payload;
 use warrant_aaif::model::{
-    Condition, Handoff, Orchestration, Scope, Subagent, SubagentRole, Topology, each,
+    Condition, Handoff, Orchestration, Scope, Subagent, SubagentRole, Topology, TriggerType, each,
 };
 use warrant_document::quote;
 use warrant_models::Message;
@@ -15,6 +15,10 @@ use super::{Event, Flow, Stop, Task};
 use crate::text::{plain, structured, untrusted};
 use crate::tools::{Own, Tool};
 
+/// What the key of the step that names a subagent ends in.
+pub(crate) const STARTED: &str = ":subagent";
+/// The code of a run whose trigger turns out not to hold.
+pub(super) const FILTERED: &str = "filtered";
 const MAX_HOPS: usize = 8;
 /// How much of a conversation goes along with a handoff.
 const HANDED_BYTES: usize = 200 << 10;
@@ -57,7 +61,47 @@ impl<'a> Task<'a> {
     pub fn payload(&self) -> Payload {
         Payload::new(self.brief.input.clone())
             .with("steps", self.steps.borrow().clone().into())
-            .with("variables", json!({"iteration": 0}))
+            .with("variables", self.variables(0))
+    }
+
+    pub fn variables(&self, iteration: u64) -> Value {
+        let mut all = self.run.journal.opening.prior.variables.clone();
+        all.insert("iteration".into(), iteration.into());
+        all.into()
+    }
+
+    /// Has the model decide the filter of the trigger that started the run, if that is in words.
+    pub async fn expect_wanted(&self) -> Flow<()> {
+        match &self.run.journal.opening.origin.filter {
+            Some(words) if !self.decide("filter".into(), words, &self.payload()).await? => {
+                Err(Stop::failed(FILTERED, "the filter of its trigger does not hold", ""))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns whether an agent takes a handoff: by one of its triggers for that, or if it has none.
+    async fn takes_over(&self, name: &str, target: Target<'_>) -> Flow<bool> {
+        let events = self.run.crew.agents[target.member].events.iter();
+        let triggers = events
+            .flat_map(|events| each(&events.triggers))
+            .filter(|trigger| trigger.r#type == TriggerType::AgentHandoff);
+        let mut takes = true;
+        for (n, trigger) in triggers.enumerate() {
+            takes = match &trigger.filter {
+                None => true,
+                Some(Condition::Prose(words)) => {
+                    self.decide(format!("{name}filter{n}."), words, &self.payload()).await?
+                }
+                Some(Condition::Structured(filter)) => {
+                    filter.compile().and_then(|own| own.holds(&self.payload())) == Ok(true)
+                }
+            };
+            if takes {
+                break;
+            }
+        }
+        Ok(takes)
     }
 
     pub async fn act(&self) -> Flow<Value> {
@@ -109,7 +153,17 @@ impl<'a> Task<'a> {
         mut brief: Brief,
     ) -> Flow<Value> {
         let (agent, original) = (&self.run.crew.agents[target.member], &self.brief.input);
-        let mut input = material.clone();
+        let prior = Some(&self.run.journal.opening.prior).filter(|_| self.above.is_none());
+        if let Some(answer) = prior.and_then(|prior| prior.answers.get(target.name)) {
+            self.step(&format!("{name}{STARTED}"), async {
+                Ok((target.name.to_owned(), target.member))
+            })
+            .await?;
+            self.steps.borrow_mut().insert(target.name.into(), structured(answer));
+            return self.step(&format!("{name}/answer"), async { Ok(answer.clone()) }).await;
+        }
+        let mut input =
+            self.reveal(&material).map_or_else(|_| material.clone(), std::borrow::Cow::into_owned);
         if let Some(schema) = agent.input.as_ref().map(warrant_document::Schema::source) {
             input =
                 if schema["type"] == "string" { plain(&input).into() } else { structured(&input) };
@@ -125,7 +179,7 @@ impl<'a> Task<'a> {
                     &self.agent.routes,
                     BUILD,
                     &question,
-                    |built| agent.admit(built),
+                    |built| agent.admit(self.reveal(&built)?.into_owned()),
                 ))
                 .await?;
                 // What the user gave, such as `dry_run`, is not for a model to change.
@@ -159,11 +213,14 @@ impl<'a> Task<'a> {
             self.brief.shelves.iter().filter(|shelf| is_passed(&shelf.memory.key)).cloned(),
         );
         if self.run.journal.outcome(&self.key(&format!("{name}/answer"))).is_none() {
-            (self.run.runtime.observer)(Event::Calling {
-                agent: &self.agent.name,
-                tool: target.name,
-            });
+            self.announce(target.name);
         }
+        self.step(&format!("{name}{STARTED}"), async {
+            Ok((target.name.to_owned(), target.member))
+        })
+        .await?;
+        brief.is_gated = self.above.is_none()
+            && self.run.journal.opening.prior.unsure.iter().any(|alias| alias == target.name);
         Task::perform(self.run, Some(self), target.member, self.key(&format!("{name}/")), brief)
             .await
     }
@@ -242,7 +299,11 @@ impl<'a> Task<'a> {
                     })
                 }
             };
-            if holds {
+            if holds
+                && self
+                    .takes_over(&format!("{moment}:handoff{n}."), self.target(&rule.target_agent))
+                    .await?
+            {
                 return Ok(Some(rule));
             }
         }
@@ -262,7 +323,14 @@ impl<'a> Task<'a> {
             rule.pass_memory == Some(true) && shelf.memory.scope == Scope::LongTerm
         });
         brief.shelves.extend(lasting.cloned());
-        Box::pin(self.pass_on("handoff", self.target(&rule.target_agent), brief)).await
+        let target = self.target(&rule.target_agent);
+        let span = self.span.context.start("handoff", || {
+            json!({"target_agent.id": self.run.crew.agents[target.member].id(), "pass_context": rule.pass_context != Some(false)})
+        });
+        brief.under = Some(span.context.clone());
+        let outcome = Box::pin(self.pass_on("handoff", target, brief)).await;
+        span.note(&outcome);
+        outcome
     }
 
     /// Has another agent answer in this one's place.
@@ -336,8 +404,17 @@ impl<'a> Task<'a> {
                 return Ok(Outcome::error(format_args!("that input does not fit: {faults}")));
             }
         };
-        match self.start(asked.name, target, Brief { input, ..Brief::default() }).await {
-            Err(Stop::Failed(failure)) if !failure.is_outage() && failure.code != "constraint" => {
+        match self
+            .start(
+                asked.name,
+                target,
+                Brief { input, under: Some(asked.span.context.clone()), ..Brief::default() },
+            )
+            .await
+        {
+            Err(Stop::Failed(failure))
+                if !failure.is_outage() && !["constraint", "pii"].contains(&&*failure.code) =>
+            {
                 self.in_time(async { Outcome::error(failure.message) }).await
             }
             outcome => outcome.map(|output| Outcome::of(plain(&output).into())),

@@ -106,7 +106,8 @@ impl Grant {
         }
         let host = address(url);
         let option = format!("--allow-secret {}", word(&format!("{variable}@{host}")));
-        Err(Error::new(format!("sending ${variable} to {host} is not granted"), option))
+        let sign = if variable.contains(':') { "" } else { "$" };
+        Err(Error::new(format!("sending {sign}{variable} to {host} is not granted"), option))
     }
 
     pub(crate) fn secrets_for(&self, url: &Url) -> impl Iterator<Item = &str> {

@@ -64,7 +64,7 @@ impl fmt::Display for HostName {
     }
 }
 
-/// `VARIABLE@HOST`: a secret, and a host that may get it.
+/// `VARIABLE@HOST` or `VAULT:PATH[#KEY]@HOST`: a secret, and a host that may get it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct SecretUse {
@@ -80,8 +80,15 @@ impl FromStr for SecretUse {
             !name.is_empty()
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         };
+        let is_in_vault = |name: &str| {
+            name.split_once(':')
+                .is_some_and(|(vault, _)| vault.parse::<warrant_aaif::model::Vault>().is_ok())
+        };
         let (variable, host) = (text.split_once(['@', '=']).filter(|(name, _)| is_name(name)))
-            .ok_or("write VARIABLE@HOST, with the variable's name and not its value")?;
+            .or(text.rsplit_once('@').filter(|(name, _)| is_in_vault(name)))
+            .ok_or(
+                "write VARIABLE@HOST or VAULT:PATH@HOST, with the secret's name and not its value",
+            )?;
         Ok(Self { variable: variable.into(), host: host.parse()? })
     }
 }

@@ -2,7 +2,9 @@
 
 mod grant;
 mod host;
+mod key;
 mod settings;
+mod signers;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,8 +12,10 @@ use std::path::PathBuf;
 pub use grant::{Grant, Grants};
 pub(crate) use host::address;
 pub use host::{HostName, SecretUse};
+pub(crate) use key::random;
 use serde::{Deserialize, Serialize};
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Otlp, Settings};
+pub use signers::{TrustStore, Trusted};
 
 /// Where the runtime finds itself.
 #[derive(Clone, Debug)]
@@ -50,6 +54,12 @@ pub struct Options {
     /// What one process may spend. A resumed run gets as much again.
     pub max_steps: Option<u64>,
     pub max_cost: Option<f64>,
+    /// `PROVIDER/MODEL`, in place of every agent's judge.
+    pub judge: Option<String>,
+    /// Whether it is a test case, whose memories start afresh and end with it.
+    pub is_trial: bool,
+    /// Whether its writes are only said to be carried out, and no hook is told how it went.
+    pub withholds_writes: bool,
 }
 
 impl Options {
@@ -59,5 +69,13 @@ impl Options {
         self.user = more.user.or(self.user.take());
         self.max_steps = more.max_steps.or(self.max_steps);
         self.max_cost = more.max_cost.or(self.max_cost);
+        self.judge = more.judge.or(self.judge.take());
+        self.is_trial |= more.is_trial;
+        self.withholds_writes |= more.withholds_writes;
+    }
+
+    pub(crate) fn with(mut self, more: Self) -> Self {
+        self.add(more);
+        self
     }
 }

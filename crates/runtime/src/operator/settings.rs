@@ -1,12 +1,15 @@
-//! `agents.toml`: the operator's providers, models and memory servers.
+//! `agents.toml`: the operator's providers, models, servers and peers.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use warrant_aaif::integrity::PublicKey;
 use warrant_aaif::model::{Provider, Region};
+use warrant_document::quote;
 
 use crate::{Error, Result};
 
@@ -21,6 +24,56 @@ pub(crate) struct Settings {
     /// What is known of each `PROVIDER/MODEL`, over the built-in catalogue.
     pub models: BTreeMap<String, Known>,
     pub memory: Servers,
+    /// Whether every run is audited, and whether only signed definitions run.
+    pub audit: bool,
+    pub signed_only: bool,
+    /// More patterns, by the name of what they find.
+    pub personal_data: BTreeMap<String, String>,
+    pub telemetry: Telemetry,
+    /// How many runs of each queue go on at once.
+    pub queues: BTreeMap<String, NonZeroU16>,
+    pub peers: BTreeMap<String, Peer>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Telemetry {
+    pub otlp_endpoint: Option<String>,
+    pub protocol: Option<Otlp>,
+    pub headers: BTreeMap<String, String>,
+    /// Whether spans quote prompts, arguments and results.
+    pub content: bool,
+    pub regions: Vec<Region>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum Otlp {
+    #[serde(rename = "grpc")]
+    Grpc,
+    #[serde(rename = "http/protobuf")]
+    Http,
+}
+
+/// A platform that runs may move to and come from.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Peer {
+    key: String,
+    pub url: Option<String>,
+    pub token: Option<String>,
+    /// The certificates to trust for it, in place of the system's.
+    pub ca: Option<PathBuf>,
+    #[serde(default)]
+    pub regions: Vec<Region>,
+}
+
+impl Peer {
+    pub fn key(&self, name: &str) -> Result<PublicKey> {
+        self.key.parse().map_err(|_| {
+            let hint = "set it to what `warrant agent key` prints there";
+            Error::new(format!("the `key` under [peers.{name}] is no Ed25519 public key"), hint)
+        })
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -56,6 +109,16 @@ pub(crate) struct Servers {
 
 impl Settings {
     pub const FILE: &str = "agents.toml";
+
+    pub fn peer(&self, name: &str) -> Result<&Peer> {
+        self.peers.get(name).ok_or_else(|| {
+            let hint = format!(
+                "add [peers.NAME] to {}, with the `key` that `warrant agent key` prints there",
+                Self::FILE
+            );
+            Error::new(format!("there is no peer {}", quote(name)), hint)
+        })
+    }
 
     pub fn read(config: &Path) -> Result<Self> {
         let file = config.join(Self::FILE);

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warrant_models::{Message, Usage};
 
+use crate::compliance::Care;
+use crate::state::Prior;
 use crate::{Bundle, Options};
 
 pub(crate) const FORMAT: u32 = 1;
@@ -75,6 +77,40 @@ pub(crate) struct Opening {
     pub history: Vec<Message>,
     pub options: Options,
     pub bundle: Bundle,
+    #[serde(default)]
+    pub care: Care,
+    #[serde(default)]
+    pub origin: Origin,
+    #[serde(default)]
+    pub prior: Prior,
+}
+
+/// How a run came to be started.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// The trigger or the token's name.
+    pub by: Option<String>,
+    /// The queue in which it waits for a server.
+    pub queue: Option<String>,
+    /// The caller's place in a trace.
+    pub traceparent: Option<String>,
+    /// A trigger's filter that is in words, and so is for the agent's model to decide.
+    pub filter: Option<String>,
+}
+
+/// A run's move to another platform.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Transfer {
+    pub id: String,
+    pub peer: String,
+    /// The peer's key, which its receipt must be signed with.
+    pub key: String,
+    /// When its token stops being good.
+    #[schemars(with = "String")]
+    pub expires: Timestamp,
+    /// Whether it goes back to its queue if the peer does not take it.
+    pub was_served: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,12 +119,22 @@ pub(crate) struct Ending {
     pub output: Option<Value>,
     pub error: Option<Failure>,
     pub waits: Vec<Wait>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
+}
+
+impl Ending {
+    pub fn of(status: Status) -> Self {
+        Self { status, output: None, error: None, waits: Vec::new(), transfer: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
+    /// It waits for `serve --agents` to run it.
+    Queued,
     Running,
     /// Its process died.
     Interrupted,
@@ -98,11 +144,14 @@ pub enum Status {
     Completed,
     Failed,
     Cancelled,
+    /// Its state has gone to a peer, which may have taken it.
+    Migrating,
+    Moved,
 }
 
 impl Status {
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Completed | Self::Cancelled)
+        matches!(self, Self::Completed | Self::Cancelled | Self::Moved)
     }
 }
 
@@ -119,7 +168,15 @@ impl Failure {
     pub fn is_outage(&self) -> bool {
         matches!(
             &*self.code,
-            "model" | "tool" | "context" | "memory" | "ledger" | "journal" | "judge"
+            "model"
+                | "tool"
+                | "context"
+                | "memory"
+                | "ledger"
+                | "journal"
+                | "judge"
+                | "audit"
+                | "needs"
         )
     }
 }

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::entry::{Entry, FORMAT, Fact, Opening};
+use crate::compliance::Cipher;
 use crate::secrets::Secrets;
 use crate::text::digest;
 use crate::{Error, Options, Result};
@@ -20,6 +21,8 @@ use crate::{Error, Options, Result};
 /// Each line starts with this, its hash, and `",`.
 const LEAD: &str = r#"{"hash":""#;
 const HASH_BYTES: usize = 32;
+/// An encrypted line goes on with this, the whole entry, and `"}`.
+const SEALED: &str = r#""sealed":""#;
 
 /// A journal as it was when it was opened, and the means to add to it.
 pub struct Journal {
@@ -32,6 +35,7 @@ pub struct Journal {
     /// The last line's hash, or `None` once a write has failed and may have left part of a line.
     head: RefCell<Option<String>>,
     is_linked: Cell<bool>,
+    cipher: Cipher,
     /// Whether another process was running it.
     pub(super) is_live: bool,
 }
@@ -54,16 +58,21 @@ fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 impl Journal {
-    pub(super) fn create(path: PathBuf, opening: Opening, secrets: &Secrets) -> Result<Self> {
+    pub(super) fn create(
+        path: PathBuf,
+        opening: Opening,
+        secrets: &Secrets,
+        cipher: &Cipher,
+    ) -> Result<Self> {
         let made = File::options().append(true).create_new(true).mode(0o600).open(&path);
         let file = made.and_then(|file| file.lock().map(|()| file)).map_err(failed(&path))?;
-        let journal = Self::of(path, file, opening, Vec::new(), String::new());
+        let journal = Self::of(path, file, opening, Vec::new(), String::new(), cipher);
         journal.append(Fact::Opened(Box::new(journal.opening.clone())), secrets)?;
         Ok(journal)
     }
 
     /// Reads a journal. To `hold` it is to be the only process that may add to it.
-    pub(super) fn open(path: PathBuf, hold: bool) -> Result<Self> {
+    pub(super) fn open(path: PathBuf, hold: bool, cipher: &Cipher) -> Result<Self> {
         let mut file =
             File::options().read(true).append(hold).open(&path).map_err(failed(&path))?;
         let is_taken = |outcome| matches!(outcome, Err(TryLockError::WouldBlock));
@@ -86,8 +95,8 @@ impl Journal {
         file.read_to_end(&mut bytes).map_err(failed(&path))?;
         // A last line without its end was cut off by a crash, before its step was taken.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let (past, head) = parse(&bytes[..whole]).map_err(|(why, hint)| {
-            Error::new(format!("the journal {} {why}", path.display()), hint)
+        let (past, head) = parse(&bytes[..whole], cipher).map_err(|error| {
+            Error::new(format!("the journal {} {}", path.display(), error.message), error.hint)
         })?;
         let mut past = past.into_iter();
         let Some(first @ Entry { fact: Fact::Opened(opening), .. }) = &past.next() else {
@@ -101,10 +110,17 @@ impl Journal {
             .into_iter()
             .chain(past)
             .collect();
-        Ok(Self { is_live, ..Self::of(path, file, (**opening).clone(), past, head) })
+        Ok(Self { is_live, ..Self::of(path, file, (**opening).clone(), past, head, cipher) })
     }
 
-    fn of(path: PathBuf, file: File, opening: Opening, past: Vec<Entry>, head: String) -> Self {
+    fn of(
+        path: PathBuf,
+        file: File,
+        opening: Opening,
+        past: Vec<Entry>,
+        head: String,
+        cipher: &Cipher,
+    ) -> Self {
         let mut traces: HashMap<String, Trace> = HashMap::new();
         for (index, entry) in past.iter().enumerate() {
             let Some(trace) = entry.fact.key().map(|key| traces.entry(key.into()).or_default())
@@ -124,6 +140,7 @@ impl Journal {
             traces,
             head,
             is_linked: Cell::new(false),
+            cipher: cipher.clone(),
             is_live: false,
         }
     }
@@ -146,6 +163,10 @@ impl Journal {
             }
         }
         all
+    }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.past
     }
 
     pub(crate) fn trace(&self, key: &str) -> Trace {
@@ -213,6 +234,9 @@ impl Journal {
             secrets.scrub_value(&mut value);
             text = value.to_string();
         }
+        if self.opening.care.encrypts {
+            text = format!("{{{SEALED}{}\"}}", self.cipher.seal(&text)?);
+        }
         let before =
             self.head.take().ok_or_else(|| failed(io::Error::other("an earlier write failed")))?;
         let hash = digest(&[&before, &text[1..]]);
@@ -237,11 +261,14 @@ impl Journal {
 }
 
 /// Returns the entries of whole lines, and the last hash.
-fn parse(bytes: &[u8]) -> Result<(Vec<Entry>, String), (String, &'static str)> {
+fn parse(bytes: &[u8], cipher: &Cipher) -> Result<(Vec<Entry>, String)> {
     let (mut entries, mut head) = (Vec::new(), String::new());
     for (line, number) in bytes.split_inclusive(|&byte| byte == b'\n').zip(1..) {
         let damaged = || {
-            (format!("is damaged at line {number}"), "restore it from a backup, or start a new run")
+            Error::new(
+                format!("is damaged at line {number}"),
+                "restore it from a backup, or start a new run",
+            )
         };
         let line = str::from_utf8(line).map_err(|_| damaged())?.trim_end();
         let (hash, rest) = line
@@ -251,12 +278,17 @@ fn parse(bytes: &[u8]) -> Result<(Vec<Entry>, String), (String, &'static str)> {
         if rest.strip_prefix("\",").is_none_or(|rest| digest(&[&head, rest]) != hash) {
             return Err(damaged());
         }
-        let entry = serde_json::from_str::<Entry>(line).ok();
+        let sealed = rest[2..]
+            .strip_prefix(SEALED)
+            .map(|rest| cipher.open(rest.trim_end_matches(['"', '}'])));
+        let opened =
+            sealed.transpose().map_err(|error| crate::needs::within("cannot be read", error))?;
+        let entry = serde_json::from_str::<Entry>(opened.as_deref().unwrap_or(line)).ok();
         let is_known = |entry: &Entry| !matches!(&entry.fact, Fact::Opened(opening) if opening.format > FORMAT);
         entries.push(
             entry
                 .filter(is_known)
-                .ok_or(("is of a newer format".into(), "install the latest Warrant"))?,
+                .ok_or_else(|| Error::new("is of a newer format", "install the latest Warrant"))?,
         );
         hash.clone_into(&mut head);
     }

@@ -4,12 +4,11 @@ mod entry;
 mod journal;
 mod report;
 mod runs;
-mod state;
 
-pub(crate) use entry::{Ending, FORMAT, Fact, Opening};
-pub use entry::{Failure, Spent, Status, Wait, WaitKind};
+pub(crate) use entry::{Ending, Entry, FORMAT, Fact, Opening};
+pub use entry::{Failure, Origin, Spent, Status, Transfer, Wait, WaitKind};
 pub use journal::Journal;
 pub(crate) use journal::Trace;
 pub use report::{Course, Report, Step};
-pub(crate) use runs::private_folder;
 pub use runs::{Runs, Signal};
+pub(crate) use runs::{private_folder, publish};

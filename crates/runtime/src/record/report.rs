@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Ending, Fact, Failure, Journal, Spent, Status, Wait};
+use super::{Ending, Fact, Failure, Journal, Spent, Status, Transfer, Wait};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Run")]
@@ -27,6 +27,13 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<Wait>,
     pub spent: Spent,
+    /// The trigger or the token that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
 }
 
 /// A call of a model, tool or hook.
@@ -69,8 +76,8 @@ impl Report {
         self.id.get(..8).unwrap_or(&self.id)
     }
 
-    pub(crate) fn ended(self, Ending { status, output, error, waits }: Ending) -> Self {
-        Self { status, output, error, waits, ..self }
+    pub(crate) fn ended(self, Ending { status, output, error, waits, transfer }: Ending) -> Self {
+        Self { status, output, error, waits, transfer, ..self }
     }
 }
 
@@ -85,13 +92,20 @@ impl Journal {
         let report = Report {
             id: self.opening.id.clone(),
             agent: self.opening.bundle.0[0].name().into(),
-            status: if self.is_live { Status::Running } else { Status::Interrupted },
+            status: match () {
+                () if self.is_live => Status::Running,
+                () if super::runs::served_mark(&self.path).exists() => Status::Queued,
+                () => Status::Interrupted,
+            },
             work: self.opening.work.clone(),
             started: self.past.first().map_or_else(Timestamp::now, |entry| entry.at),
             output: None,
             error: None,
             waits: Vec::new(),
             spent,
+            by: self.opening.origin.by.clone(),
+            queue: self.opening.origin.queue.clone(),
+            transfer: None,
         };
         match self.past.last().map(|entry| &entry.fact) {
             Some(Fact::Stopped(ending)) => report.ended((**ending).clone()),
@@ -101,6 +115,16 @@ impl Journal {
 
     pub fn course(&self) -> Course {
         Course { report: self.report(), input: self.input().clone(), steps: self.steps() }
+    }
+
+    /// Returns what tells its agent from others, and how many instances of it may run at once.
+    pub fn concurrency(&self) -> (&str, u64) {
+        let first = &self.opening.bundle.0[0];
+        let most = |limits: &Value| {
+            serde_json::from_value(limits["concurrency"].clone())
+                .map_or(1, |most: warrant_aaif::model::Whole| most.get())
+        };
+        (&first.source, first.definition["agent"].get("runtime").map_or(u64::MAX, most))
     }
 
     pub fn input(&self) -> &Value {

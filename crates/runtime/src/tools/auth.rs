@@ -16,13 +16,14 @@ use tokio::time::Instant;
 use warrant_aaif::model::{self, Auth, AuthType, each};
 
 use super::http::form;
+use super::vault;
 use crate::operator::{Grant, address};
 use crate::runtime::Pool;
 use crate::text::{clip, digest};
 use crate::web::{self, Miss};
 use crate::{Error, Result, Runtime};
 
-/// Each access token, and until when it is used.
+/// Each access token and each secret from a vault, and until when it is used.
 pub(crate) type Tokens = Pool<(String, Instant)>;
 
 #[derive(Clone)]
@@ -41,21 +42,47 @@ impl Credential {
         Some(Self { auth, query: None })
     }
 
-    fn variable(&self) -> &str {
-        self.auth.env_var.as_deref().unwrap_or_default()
+    /// Returns the name under which its secret is granted. A vault wins over a variable.
+    fn name(&self) -> String {
+        self.auth
+            .vault_ref
+            .as_ref()
+            .map_or_else(|| self.auth.env_var.clone().unwrap_or_default(), vault::name)
     }
 
-    pub fn secret(&self, runtime: &Runtime) -> Result<String> {
-        if self.auth.vault_ref.is_some() {
-            return Err(Error::new(
-                "its secret is in a vault, and Warrant reads none",
-                "use `env_var` alone, or bind the tool to a command",
-            ));
+    /// Refuses unless its secret is set, or has a sound place in a vault. That is not asked yet.
+    pub fn expect_source(&self, runtime: &Runtime, grant: &Grant) -> Result<()> {
+        match &self.auth.vault_ref {
+            Some(place) => vault::command(place, grant).map(drop),
+            None => self.variable(runtime).map(drop),
         }
-        let variable = self.variable();
-        let secret = runtime.secret(variable).ok_or_else(|| {
-            Error::new(format!("{variable} is not set"), format!("set {variable}"))
-        })?;
+    }
+
+    async fn secret(&self, runtime: &Runtime, grant: &Grant) -> Result<String, Miss> {
+        let Some(place) = &self.auth.vault_ref else {
+            return self.variable(runtime).map_err(Miss::Refused);
+        };
+        let read = Box::pin(vault::read(runtime, grant, place)).await;
+        read.and_then(|secret| self.checked(runtime, secret))
+            .map_err(|error| Miss::Unreached(format!("{}; {}", error.message, error.hint)))
+    }
+
+    /// Reads its secret from a vault, if it is in one that may be read, as a call would.
+    pub async fn probe(&self, runtime: &Runtime, grant: &Grant) -> Result<()> {
+        match grant.secrets.iter().any(|granted| granted.variable == self.name()) {
+            true => Ok(self.secret(runtime, grant).await.map(drop)?),
+            false => Ok(()),
+        }
+    }
+
+    fn variable(&self, runtime: &Runtime) -> Result<String> {
+        let variable = self.name();
+        let unset = || Error::new(format!("{variable} is not set"), format!("set {variable}"));
+        self.checked(runtime, runtime.secret(&variable).ok_or_else(unset)?)
+    }
+
+    fn checked(&self, runtime: &Runtime, secret: String) -> Result<String> {
+        let variable = &self.name();
         if matches!(self.auth.r#type, Some(AuthType::Basic | AuthType::Oauth2 | AuthType::AwsSigv4))
         {
             let parts = secret.split_once(':').ok_or_else(|| {
@@ -84,17 +111,14 @@ impl Credential {
         let refusals = [Some(url), issuer.as_ref()]
             .into_iter()
             .flatten()
-            .filter_map(|url| grant.expect_secret(self.variable(), url).err());
+            .filter_map(|url| grant.expect_secret(&self.name(), url).err());
         let both = |a: Error, b: Error| {
             Error::new(
                 format!("{}, and {}", a.message, b.message),
                 format!("{} {}", a.hint, b.hint),
             )
         };
-        match refusals.reduce(both).filter(|_| self.auth.vault_ref.is_none()) {
-            Some(refusal) => Err(refusal),
-            None => self.secret(runtime).map(drop),
-        }
+        refusals.reduce(both).map_or_else(|| self.expect_source(runtime, grant), Err)
     }
 
     /// Returns the header that carries it, for the kinds that need no more than that.
@@ -105,7 +129,7 @@ impl Credential {
         url: &Url,
     ) -> Result<(HeaderName, HeaderValue), Miss> {
         self.expect_granted(runtime, grant, url).map_err(Miss::Refused)?;
-        let secret = self.secret(runtime).map_err(Miss::Refused)?;
+        let secret = self.secret(runtime, grant).await?;
         let (name, value) = match self.auth.r#type {
             Some(AuthType::ApiKey) => (self.auth.header.as_deref().unwrap_or("X-API-Key"), secret),
             Some(AuthType::Basic) => {
@@ -130,13 +154,13 @@ impl Credential {
         request: &mut Request,
     ) -> Result<(), Miss> {
         self.expect_granted(runtime, grant, request.url()).map_err(Miss::Refused)?;
-        let secret = || self.secret(runtime).map_err(Miss::Refused);
+        let secret = || self.secret(runtime, grant);
         let headers = match (self.auth.r#type, &self.query) {
             (Some(AuthType::AwsSigv4), _) => {
-                self.aws(runtime, &secret()?, request).map_err(Miss::Unreached)?
+                self.aws(runtime, &secret().await?, request).map_err(Miss::Unreached)?
             }
             (Some(AuthType::ApiKey), Some(name)) => {
-                request.url_mut().query_pairs_mut().append_pair(name, &secret()?);
+                request.url_mut().query_pairs_mut().append_pair(name, &secret().await?);
                 Vec::new()
             }
             _ => vec![self.header(runtime, grant, request.url()).await?],
@@ -163,9 +187,9 @@ impl Credential {
             );
             // RFC 6749 has the id and the secret form-encoded before they are joined.
             let pair = BASE64_STANDARD.encode(form(secret.split_once(':')).replacen('=', ":", 1));
-            runtime.secrets.learn(self.variable(), &pair);
+            runtime.secrets.learn(&self.name(), &pair);
             let sign = async |hop: &mut Request| {
-                grant.expect_secret(self.variable(), hop.url()).map_err(Miss::Refused)?;
+                grant.expect_secret(&self.name(), hop.url()).map_err(Miss::Refused)?;
                 header(AUTHORIZATION.as_str(), &format!("Basic {pair}"))
                     .map(|(name, value)| _ = hop.headers_mut().insert(name, value))
             };
@@ -188,7 +212,7 @@ impl Credential {
                         clip(answer["error"].as_str().unwrap_or_default(), 100)
                     ))
                 })?;
-            runtime.secrets.learn(self.variable(), token);
+            runtime.secrets.learn(&self.name(), token);
             let lifetime =
                 Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(300).min(86_400));
             Ok((token.to_owned(), Instant::now() + lifetime * 9 / 10))

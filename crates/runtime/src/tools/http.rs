@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use warrant_aaif::model;
 use warrant_document::quote;
 
-use super::Trouble;
 use super::auth::Credential;
+use super::{Tag, Trouble};
 use crate::engine::RESULT_BYTES;
 use crate::operator::{Grant, address};
 use crate::text::{clip, plain};
@@ -59,7 +59,7 @@ impl Operation {
             return self
                 .credential
                 .as_ref()
-                .map_or(Ok(()), |credential| credential.secret(runtime).map(drop));
+                .map_or(Ok(()), |credential| credential.expect_source(runtime, grant));
         }
         let url = web::url(&self.template)
             .ok_or_else(|| Error::new(format!("{} is no URL", quote(&self.template)), ""))?;
@@ -104,7 +104,7 @@ impl Operation {
         web::url(url.trim_end_matches(['?', '&'])).ok_or("those arguments make no URL".into())
     }
 
-    fn request(&self, arguments: &Value, id: &str) -> Result<Request, String> {
+    fn request(&self, arguments: &Value, tag: &Tag) -> Result<Request, String> {
         let mut rest = arguments.as_object().cloned().unwrap_or_default();
         let mut request = Request::new(self.method.clone(), self.url(&mut rest)?);
         let mut query: Map<_, _> =
@@ -136,7 +136,10 @@ impl Operation {
         }
         headers.extend(
             (!self.method.is_safe())
-                .then(|| (HeaderName::from_static("idempotency-key"), id.into())),
+                .then(|| (HeaderName::from_static("idempotency-key"), tag.id.clone())),
+        );
+        headers.extend(
+            tag.trace.iter().filter_map(|(name, place)| Some((name.parse().ok()?, place.clone()))),
         );
         for (name, value) in headers {
             request.headers_mut().insert(
@@ -153,9 +156,9 @@ impl Operation {
         runtime: &Runtime,
         grant: &Grant,
         arguments: &Value,
-        id: &str,
+        tag: &Tag,
     ) -> Result<String, Trouble> {
-        let request = self.request(arguments, id).map_err(Trouble::Answered)?;
+        let request = self.request(arguments, tag).map_err(Trouble::Answered)?;
         let first = request.url().clone();
         let sign = async |hop: &mut Request| match &self.credential {
             // A redirect elsewhere goes on without the secret, unless that host may have it too.

@@ -5,7 +5,9 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{
+    CallToolRequestParams, ClientConfig, Implementation, ProtocolVersion, RequestParamsMeta,
+};
 use rmcp::service::{
     ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError,
 };
@@ -16,7 +18,7 @@ use warrant_aaif::model;
 use warrant_document::quote;
 
 use super::auth::Credential;
-use super::{Offered, Remote, Trouble};
+use super::{Offered, Remote, Tag, Trouble};
 use crate::operator::Grant;
 use crate::runtime::Pool;
 use crate::text::{cause, clip, digest, word};
@@ -66,7 +68,9 @@ impl Address {
                 return Err(Error::new(format!("{} is no URL", quote(at)), ""));
             }
             // A command has the operator's variables already.
-            (None, _) => _ = credential.as_ref().map(|credential| credential.secret(runtime)),
+            (None, _) => {
+                _ = credential.as_ref().map(|credential| credential.expect_source(runtime, grant))
+            }
         }
         Ok(Self {
             at: at.into(),
@@ -156,9 +160,11 @@ impl Address {
         grant: &Grant,
         tool: &str,
         arguments: &Value,
+        tag: &Tag,
     ) -> Result<String, Trouble> {
-        let request = CallToolRequestParams::new(tool.to_owned())
+        let mut request = CallToolRequestParams::new(tool.to_owned())
             .with_arguments(arguments.as_object().cloned().unwrap_or_default());
+        tag.trace.iter().for_each(|(_, place)| request.set_traceparent(place));
         let result =
             self.session(runtime, grant).await?.call_tool(request).await.map_err(|error| {
                 match error {

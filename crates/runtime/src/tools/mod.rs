@@ -6,10 +6,11 @@ mod limit;
 mod mcp;
 mod openapi;
 mod resolve;
+mod vault;
 
 use std::time::Duration;
 
-pub(crate) use auth::Tokens;
+pub(crate) use auth::{Credential, Tokens};
 pub(crate) use limit::Window;
 pub(crate) use mcp::Servers;
 pub(crate) use resolve::{check, host_of, of};
@@ -169,6 +170,20 @@ impl Tool {
         }
     }
 
+    /// Returns its protocol, and its address without credentials or query. A command is the operator's own.
+    pub fn whereabouts(&self) -> (&'static str, Option<String>) {
+        let (protocol, address) = match &self.way {
+            Way::Remote(Remote::Http(operation)) => ("http", &*operation.template),
+            Way::Remote(Remote::Mcp(server, _)) => ("mcp", &*server.at),
+            _ => ("function", ""),
+        };
+        let bare = |url: reqwest::Url| {
+            let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
+            format!("{}{path}", url.origin().ascii_serialization())
+        };
+        (protocol, crate::web::url(address).map(bare))
+    }
+
     /// Returns what is wrong with a call's arguments.
     pub fn faults(&self, arguments: &Value) -> Option<String> {
         if arguments.is_object() {
@@ -179,24 +194,33 @@ impl Tool {
     }
 }
 
+/// What goes along with a call's arguments.
+pub(crate) struct Tag {
+    /// It is the same for every attempt at one call, so that the tool can tell a repeat.
+    pub id: String,
+    /// The header for the call's place in the trace, and that place.
+    pub trace: Option<(String, String)>,
+}
+
 impl Remote {
-    /// `id` is the same for every attempt at one call, so that the tool can tell a repeat.
     pub async fn call(
         &self,
         runtime: &Runtime,
         agent: &Agent,
         arguments: &Value,
-        id: &str,
+        tag: &Tag,
     ) -> Result<String, Trouble> {
         match self {
             Self::Http(operation) => {
-                Box::pin(operation.call(runtime, &agent.grant, arguments, id)).await
+                Box::pin(operation.call(runtime, &agent.grant, arguments, tag)).await
             }
             Self::Mcp(server, tool) => {
-                Box::pin(server.call(runtime, &agent.grant, tool, arguments)).await
+                Box::pin(server.call(runtime, &agent.grant, tool, arguments, tag)).await
             }
             Self::Command(line) => {
-                let (variables, input) = ([("WARRANT_CALL", id)], format!("{arguments}\n"));
+                let trace = tag.trace.iter().map(|(_, place)| ("TRACEPARENT", place.as_str()));
+                let variables: Vec<_> = trace.chain([("WARRANT_CALL", &*tag.id)]).collect();
+                let input = format!("{arguments}\n");
                 let ended = runtime.shell(line, &variables, &input, Duration::MAX).await;
                 let ended = ended.map_err(|error| {
                     Trouble::Unsent(format!("its command did not start: {error}"))

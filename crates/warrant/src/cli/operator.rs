@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::Args;
 use warrant_core::{Caller, Error, Result, Workspace};
-use warrant_runtime::{Budget, Grant, HostName, Machine, Options, Runtime, SecretUse};
+use warrant_runtime::{Budget, Grant, HostName, Machine, Options, Report, Runtime, SecretUse};
 use warrant_work::{Books, refusal};
 
 use super::Global;
@@ -16,14 +16,14 @@ use crate::keys::Memory;
 use crate::render::{Render, Text};
 use crate::{environment, terminal};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Grants")]
 pub struct GrantArgs {
     /// Let it reach a host; `*.DOMAIN` covers those below a domain
     #[arg(long, value_name = "HOST[:PORT]")]
     allow_host: Vec<HostName>,
-    /// Let it send the secret in a variable to a host
-    #[arg(long, value_name = "VARIABLE@HOST[:PORT]")]
+    /// Let it send a secret to a host: that in a variable, or at `VAULT:PATH[#KEY]`
+    #[arg(long, value_name = "SECRET@HOST[:PORT]")]
     allow_secret: Vec<SecretUse>,
     /// Let it read a file, or the files in a folder, as context or as a definition
     #[arg(long, value_name = "PATH")]
@@ -43,15 +43,15 @@ pub struct GrantArgs {
     /// CEL that must hold for the answer, over `output` and `input`
     #[arg(long, value_name = "CEL", value_parser = rule)]
     answer_rule: Vec<String>,
-    /// Run it though it is deprecated, or asks for a handling of personal data that Warrant lacks
-    #[arg(long, value_name = "WHAT", value_parser = ["deprecated", "pii"])]
+    /// Run it though it is deprecated, or has a signature that does not verify
+    #[arg(long, value_name = "WHAT", value_parser = ["deprecated", "signature"])]
     waive: Vec<String>,
     /// Share its memories with the same agent in other folders and on other machines, under this name
     #[arg(long, value_name = "NAME")]
     share_memory: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub struct RunOptions {
     /// Use this model in place of those that the definitions name
     #[arg(long, value_name = "PROVIDER/MODEL")]
@@ -127,6 +127,7 @@ impl RunOptions {
             user: self.user,
             max_steps: self.max_steps,
             max_cost: self.max_cost,
+            ..Options::default()
         })
     }
 }
@@ -150,6 +151,17 @@ impl Global {
 
     pub(super) fn site(&self) -> Result<Site> {
         self.site_at(self.start()?)
+    }
+
+    /// Returns the site at which a run was started, or this one if that is gone.
+    pub(super) fn site_of_run(&self, name: &str) -> Result<(Site, Report)> {
+        let here = self.site()?;
+        let journal = here.runtime.runs.read(name).map_err(refusal)?;
+        let is_elsewhere = journal.root() != here.runtime.machine.root && journal.root().is_dir();
+        Ok((
+            if is_elsewhere { self.site_at(journal.root().into())? } else { here },
+            journal.report(),
+        ))
     }
 
     pub(super) fn site_at(&self, folder: PathBuf) -> Result<Site> {
@@ -210,6 +222,7 @@ impl Site {
         let watch = async {
             while !self.cancel.load(Ordering::Relaxed) {
                 tokio::time::sleep(Duration::from_millis(50)).await;
+                self.runtime.send_spans();
             }
             self.runtime.interrupt.cancel();
             std::future::pending().await

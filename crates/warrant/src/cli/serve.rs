@@ -6,10 +6,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use warrant_core::{Result, Workspace, text};
-use warrant_runtime::Runs;
-use warrant_web::{Project, Server, Settings, Tokens};
+use warrant_aaif::corpus::Corpus;
+use warrant_core::{Error, Result, Workspace, text};
+use warrant_dispatch::{Dispatcher, Handle};
+use warrant_runtime::{Event, Metrics, Runs};
+use warrant_web::{Agents, Project, Server, Settings, Tokens};
+use warrant_work::refusal;
 
+use super::operator::RunOptions;
 use super::{Global, actor};
 use crate::keys::Memory;
 use crate::{environment, mcp, terminal};
@@ -19,6 +23,7 @@ It prints an address with a token that is good until it stops. The API is under 
 
 Examples:
   warrant serve
+  warrant serve --agents --max-cost 20
   warrant serve --address 0.0.0.0 --port 8443 --cert chain.pem --cert-key key.pem --origin https://lab.example:8443";
 
 #[derive(Args)]
@@ -45,12 +50,23 @@ pub struct ServeArgs {
     /// Make the token in the printed address one that only reads
     #[arg(long)]
     read_only: bool,
+    /// Report conformance by this folder of documents [default: Warrant's own]
+    #[arg(long, value_name = "FOLDER")]
+    corpus: Option<PathBuf>,
+    /// Also run the agents in agents/: when their triggers fire, and when a token asks
+    #[arg(long, help_heading = "Agents")]
+    agents: bool,
+    /// Show only this folder to `file_change` triggers [default: the workspace]
+    #[arg(long, value_name = "FOLDER", requires = "agents", help_heading = "Agents")]
+    watch: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "Agents")]
+    options: RunOptions,
 }
 
 pub fn project(workspace: &Workspace) -> Result<Project> {
     Ok(Project {
         root: workspace.root().into(),
-        runs: Runs::of(&environment::state()?, workspace.root()),
+        runs: Runs::of(&environment::state()?, workspace.root(), &environment::variables()),
         trust: Memory::apply,
         remember: |workspace| Memory::keep(workspace, None),
         is_agents: workspace.caller.is_agent,
@@ -59,33 +75,93 @@ pub fn project(workspace: &Workspace) -> Result<Project> {
 
 impl ServeArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let Self { port, address, cert, cert_key, origin, rate, read_only } = self;
+        let Self {
+            port,
+            address,
+            cert,
+            cert_key,
+            origin,
+            rate,
+            read_only,
+            corpus,
+            agents,
+            watch,
+            options,
+        } = self;
         let mut workspace = global.workspace()?;
         let tls =
             cert.zip(cert_key).map(|(chain, key)| (global.located(&chain), global.located(&key)));
         let tokens = Tokens::of(&environment::config()?, &workspace);
-        let server = Server::bind(
-            project(&workspace)?,
-            Settings { address, port, tls, origin, rate, writes: !read_only, tokens },
-        )?;
+        let corpus = corpus
+            .map(|folder| Corpus::read(&global.located(&folder)))
+            .transpose()
+            .map_err(refusal)?;
+        let mut settings = Settings {
+            address,
+            port,
+            tls,
+            origin,
+            rate,
+            writes: !read_only,
+            tokens,
+            agents: None,
+            corpus,
+        };
         // A fresh clone builds its index now, where the terminal shows how far it has come.
         workspace.awaiting()?;
+        let project = project(&workspace)?;
         drop(workspace);
         environment::allow_many_files();
-        let url = &server.url;
-        terminal::data(&if global.json {
-            format!("{}\n", json!({"url": url}))
-        } else {
-            format!("{url}\n")
-        })?;
-        terminal::say(|out| {
-            out.line(
-                "Open that address. Whoever has it can use this workspace until you press Ctrl-C.",
-            )
+        if !agents && options != RunOptions::default() {
+            return Err(Error::refused(
+                "those options are for the agents' runs",
+                "add --agents, or leave them out",
+            ));
+        }
+        if !agents {
+            return listen(Server::bind(project, settings)?, global.json, std::future::pending());
+        }
+        let (mut site, (handle, orders), metrics) =
+            (global.site()?, Handle::new(), Metrics::default());
+        let options = options.apply(&mut site, global)?;
+        let mut watched =
+            watch.iter().map(|folder| global.real(folder)).collect::<Result<Vec<_>>>()?;
+        watched.extend(watch.is_empty().then(|| project.root.clone()));
+        site.runtime.metrics = Some(metrics.clone());
+        site.runtime.observer = Box::new(|event| {
+            if let Event::Notice(said) = event {
+                terminal::say(|out| out.line(text::line(said, 1000)));
+            }
         });
-        let routes = mcp::routes(&server.desk);
-        server.run(routes)
+        settings.agents = Some(Agents { handle, metrics, manifest: site.runtime.manifest() });
+        let (server, runtime, json) =
+            (Server::bind(project, settings)?, &site.runtime, global.json);
+        let listening = site.enter(async {
+            let dispatcher =
+                Dispatcher::open(runtime, warrant_dispatch::Settings { options, watched })
+                    .await
+                    .map_err(refusal)?;
+            // Whichever of the two stops, the other does too.
+            let stop = runtime.interrupt.clone();
+            let listening = std::thread::spawn(move || {
+                let _guard = stop.drop_guard_ref();
+                listen(server, json, stop.cancelled())
+            });
+            dispatcher.run(orders).await;
+            Ok(listening)
+        })?;
+        listening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
+}
+
+fn listen(server: Server, json: bool, stop: impl Future<Output = ()>) -> Result<()> {
+    let url = &server.url;
+    terminal::data(&if json { format!("{}\n", json!({"url": url})) } else { format!("{url}\n") })?;
+    terminal::say(|out| {
+        out.line("Open that address. Whoever has it can use this workspace until you press Ctrl-C.")
+    });
+    let routes = mcp::routes(&server.desk);
+    server.run(routes, stop)
 }
 
 #[derive(Subcommand)]
@@ -99,6 +175,9 @@ pub enum TokenCommand {
         /// Let it write too; no token can approve
         #[arg(long)]
         write: bool,
+        /// Let it fire webhooks, and do nothing else
+        #[arg(long, conflicts_with = "write")]
+        webhooks: bool,
     },
     /// List the tokens
     List,
@@ -113,14 +192,18 @@ impl TokenCommand {
     pub fn run(self, global: &Global) -> Result<()> {
         let tokens = Tokens::of(&environment::config()?, &global.workspace()?);
         let (json, plain) = match self {
-            Self::Create { name, write } => {
-                let secret = tokens.create(&name, write)?;
+            Self::Create { name, write, webhooks } => {
+                let secret = tokens.create(&name, write, webhooks)?;
                 (json!({"id": name, "token": secret, "writes": write}), secret + "\n")
             }
             Self::List => {
                 let all = tokens.list();
                 let line = |token: &warrant_web::Token| {
-                    let rights = if token.writes { "read-write" } else { "read-only" };
+                    let rights = match () {
+                        () if token.hooks_only => "webhooks",
+                        () if token.writes => "read-write",
+                        () => "read-only",
+                    };
                     format!(
                         "{} [{rights}] {}\n",
                         text::line(&token.name, 100),

@@ -2,8 +2,6 @@
 
 mod file;
 mod memory;
-mod trusted;
 
 pub use file::KeyFile;
 pub use memory::Memory;
-pub use trusted::{TrustStore, Trusted};

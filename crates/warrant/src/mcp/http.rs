@@ -13,12 +13,17 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use warrant_web::{Bearer, Desk, Server};
 
+use super::agents::Agents;
 use super::{INSTRUCTIONS, describe, info, no_such_tool, result, tools};
 
 struct Remote(Arc<Desk>);
 
-/// Returns the route, which must be put behind the server's guard. That checks Host and Origin.
+/// Returns the routes, which must be put behind the server's guard. That checks Host and Origin.
 pub fn routes(desk: &Arc<Desk>) -> Router {
+    route("/mcp", desk, Remote).merge(route("/mcp/agents", desk, Agents))
+}
+
+fn route<S: ServerHandler>(path: &str, desk: &Arc<Desk>, handler: fn(Arc<Desk>) -> S) -> Router {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -26,11 +31,11 @@ pub fn routes(desk: &Arc<Desk>) -> Router {
         .disable_allowed_hosts();
     let desk = desk.clone();
     let service = StreamableHttpService::new(
-        move || Ok(Remote(desk.clone())),
+        move || Ok(handler(desk.clone())),
         Arc::new(NeverSessionManager::default()),
         config,
     );
-    Router::new().route_service("/mcp", service)
+    Router::new().route_service(path, service)
 }
 
 fn bearer(context: &RequestContext<RoleServer>) -> Result<Bearer, ErrorData> {

@@ -9,8 +9,9 @@ use warrant_aaif::registry::{Entry, Registry};
 use warrant_core::text;
 use warrant_document::redacted;
 
+use warrant_runtime::Trusted;
+
 use super::{Render, Text, style};
-use crate::keys::Trusted;
 
 /// How much of a user's text a line shows.
 const LINE_BYTES: usize = 400;

@@ -7,6 +7,7 @@ pub mod agents;
 mod authority;
 mod brief;
 pub mod documents;
+pub mod evaluation;
 mod goals;
 mod hosts;
 mod lists;

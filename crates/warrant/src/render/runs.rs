@@ -14,7 +14,7 @@ fn spent(spent: &Spent) -> String {
     format!("{} tokens in, {} out{cost}", spent.input_tokens, spent.output_tokens)
 }
 
-fn total(all: &Spent) -> String {
+pub(super) fn total(all: &Spent) -> String {
     format!(
         "{}, {}",
         count(usize::try_from(all.model_calls).unwrap_or(usize::MAX), "model call"),
@@ -30,7 +30,7 @@ fn status(out: &Text, status: Status) -> String {
     let style = match status {
         Status::Completed => style::GOOD,
         Status::Failed => style::BAD,
-        Status::Running | Status::Cancelled => style::PLAIN,
+        Status::Running | Status::Queued | Status::Cancelled | Status::Moved => style::PLAIN,
         _ => style::WARY,
     };
     out.paint(style, format_args!("[{status}]"))
@@ -76,6 +76,15 @@ impl Render for Stopped<'_> {
                 }
             });
         }
+        match (&report.transfer, report.status) {
+            (Some(to), Status::Migrating) => out.line(format_args!(
+                "  {} can take it until {}, as the transfer {}\n    └ it goes on here only after `warrant agent settle {name}`",
+                line(&to.peer, 60), text::minute(to.expires), to.id
+            )),
+            (Some(to), _) => out.line(format_args!("  it goes on at {}", line(&to.peer, 60))),
+            (_, Status::Queued) => out.line("  `warrant serve --agents` runs it"),
+            _ => {}
+        }
         let advice = report
             .error
             .as_ref()
@@ -85,7 +94,10 @@ impl Render for Stopped<'_> {
             || report.error.as_ref().is_some_and(warrant_runtime::Failure::is_outage);
         let is_idle = !(self.waits
             || report.status.is_final()
-            || matches!(report.status, Status::Running | Status::AwaitingToolResult));
+            || matches!(
+                report.status,
+                Status::Running | Status::Queued | Status::Migrating | Status::AwaitingToolResult
+            ));
         let resume = (can_go_on && is_idle)
             .then(|| format!("`warrant agent resume {name}` goes on from there"));
         advice

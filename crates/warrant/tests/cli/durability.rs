@@ -350,8 +350,12 @@ fn a7_a_reasoning_signature_survives_checkpoint_export_and_resume() {
     assert_has(there.failure(&["agent", "resume", "changed.json"]), "checksum");
     there.put("state.json", state);
     there.text(&["validate", "state.json"]);
-    let restored = report(&mut there.command(&["--json", "agent", "resume", "state.json"]));
-    assert_has(there.failure(&["agent", "resume", "state.json"]), "on this machine already");
+    let restored =
+        report(&mut there.command(&["--json", "agent", "resume", "state.json", "--no-token"]));
+    assert_has(
+        there.failure(&["agent", "resume", "state.json", "--no-token"]),
+        "on this machine already",
+    );
     there.decide("approve", &restored["waits"][0], &[]);
     assert_eq!(answer(&there.resume(&paused, &[])), "done");
     let asked = server.got("/v1/messages");

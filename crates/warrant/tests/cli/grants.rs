@@ -207,10 +207,8 @@ fn what_cannot_be_honoured_is_refused_and_not_skipped() {
     let vault = json!({"name": "t", "description": "", "endpoint": stage.server.url("/t"), "auth": {"type": "bearer", "env_var": "PATH", "vault_ref": {"provider": "hashicorp_vault", "path": "x"}}});
     for (members, said) in [
         (json!({"compliance": {"data_residency": "EU"}}), "not known to be in the region EU"),
-        (json!({"compliance": {"pii_handling": "reject"}}), "--waive pii"),
-        (json!({"compliance": {"safety_level": "regulated"}}), "signed audit log"),
         (
-            json!({"compliance": {"safety_level": "strict"}, "required_capabilities": ["telemetry.otel"]}),
+            json!({"compliance": {"safety_level": "strict"}, "required_capabilities": ["model.vision"]}),
             "does not offer",
         ),
         (json!({"required_capabilities": ["memory.qdrant"]}), "does not offer"),

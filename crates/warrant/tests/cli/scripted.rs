@@ -131,7 +131,7 @@ impl Server {
         reader.read_exact(&mut body).ok()?;
         let (path, body, mut log) = (
             rest.split(' ').next()?.to_owned(),
-            String::from_utf8(body).unwrap(),
+            String::from_utf8_lossy(&body).into_owned(),
             self.log.lock().unwrap(),
         );
         let (json, number) = (

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -32,7 +32,10 @@ impl Answer {
 impl Served {
     pub fn start(sandbox: &Sandbox, more: &[&str]) -> Self {
         let port: &[_] = if more.contains(&"--port") { &[] } else { &["--port", "0"] };
-        let mut command = sandbox.command(&[&["serve"], port, more].concat());
+        Self::of(&mut sandbox.command(&[&["serve"], port, more].concat()))
+    }
+
+    pub fn of(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let (host, token) = url.split_once("://").unwrap().1.split_once("/?token=").unwrap();
@@ -69,6 +72,21 @@ impl Served {
             headers: headers.collect(),
             body: body.into(),
         }
+    }
+
+    /// Stops it as a service manager would, and returns whether it ended well.
+    pub fn terminate(mut self) -> bool {
+        let id = rustix::process::Pid::from_child(&self.child);
+        rustix::process::kill_process(id, rustix::process::Signal::TERM).unwrap();
+        self.child.wait().unwrap().success()
+    }
+
+    /// Returns a run once it has this status.
+    #[track_caller]
+    pub fn run_that_is(&self, status: &str, id: &Value) -> Value {
+        let run = || self.get(&format!("/api/run?id={}", id.as_str().unwrap())).json();
+        assert!(crate::scripted::soon(|| run()["status"] == status), "{:#}", run());
+        run()
     }
 
     pub fn get(&self, path: &str) -> Answer {

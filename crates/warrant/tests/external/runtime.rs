@@ -118,7 +118,7 @@ fn with_examples() -> Stage {
         from_top("target/tools/python/bin/python"),
         from_top("crates/warrant/tests/external/agents/accounting.py"),
     ];
-    let mut grant = stage.command(&["agent", "grant", "agents", "--waive", "pii", "--mcp"]);
+    let mut grant = stage.command(&["agent", "grant", "agents", "--mcp"]);
     grant.arg(format!("accounting={} {}", accounting[0].display(), accounting[1].display()));
     for (name, target) in [
         ("fetch_url", url("/fetch")),

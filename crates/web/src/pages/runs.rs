@@ -21,8 +21,8 @@ fn status(status: Status) -> Markup {
     let tone = match status {
         Status::Completed => "good",
         Status::Failed => "bad",
-        Status::Running => "busy",
-        Status::Cancelled => "plain",
+        Status::Running | Status::Queued => "busy",
+        Status::Cancelled | Status::Moved => "plain",
         _ => "wary",
     };
     badge(tone, status)

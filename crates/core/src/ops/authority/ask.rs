@@ -22,6 +22,8 @@ pub struct Ask {
     /// It stays on this machine. The request holds its hash, so a signature covers it.
     pub call: String,
     pub options: Vec<String>,
+    /// Whether to delete the call once the request has its answer.
+    pub is_confidential: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,7 +52,7 @@ impl Operation for Ask {
         if call_of(&workspace.root, &sha256).is_none() {
             Local::calls(&workspace.root).put(&sha256, self.call.as_bytes());
         }
-        let request = Request { text, options, call: Some(sha256), ..Request::default() };
+        let request = Request { text, options, call: Some(sha256.clone()), ..Request::default() };
         let is_new = |view: &View<'_, '_>| Ok(view.graph.node(&id)?.is_none());
         if workspace.read(is_new)? {
             commit(&mut workspace.visit(), |view| {
@@ -58,7 +60,11 @@ impl Operation for Ask {
                 Ok((Vec::from_iter(is_new(view)?.then(add)), Vec::new()))
             })?;
         }
-        workspace.read(|view| answer(view, &id, &request))
+        let asked = workspace.read(|view| answer(view, &id, &request))?;
+        if self.is_confidential && asked.standing != Standing::Pending {
+            Local::calls(&workspace.root).remove(&sha256);
+        }
+        Ok(asked)
     }
 }
 

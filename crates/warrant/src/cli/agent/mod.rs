@@ -1,8 +1,11 @@
 //! `agent`: the commands over AAIF documents, and reading one for them.
 
+mod audit;
 mod convert;
+mod eval;
 mod grant;
 mod inspect;
+mod migrate;
 mod new;
 mod run;
 mod runs;
@@ -44,8 +47,25 @@ pub enum AgentCommand {
     Cancel(runs::Named),
     /// Cancel a run, and delete its journal
     Remove(runs::Named),
-    /// Print a run that has stopped as an AAIF Agent State, which `resume` takes elsewhere
+    /// Print a run that has stopped as an AAIF Agent State
     Export(runs::Named),
+    /// Move a run to a peer, so that it goes on there and not here
+    Migrate(migrate::MigrateArgs),
+    /// Find out whether a peer has taken a run, and take it back if not
+    Settle(migrate::SettleArgs),
+    /// Print this machine's signed word on a transfer, and call it off unless it was taken
+    Receipt(migrate::ReceiptArgs),
+    /// Print this machine's public key, for its peers and its auditors
+    Key,
+    /// Verify and show the audit log
+    #[command(subcommand)]
+    Audit(audit::AuditCommand),
+    /// Run an agent's test cases, and record the result as evidence; exit 1 unless it passes
+    Eval(eval::EvalArgs),
+    /// Print what Warrant offers, as an AAIF platform manifest
+    Manifest,
+    /// Run a corpus, and print an AAIF conformance report; exit 1 if a case fails
+    Conformance(audit::ConformanceArgs),
     /// List the agents in agents/
     List,
     /// Say what an agent still needs here: keys, grants, bindings, subagents; exit 1 unless it is ready
@@ -96,6 +116,14 @@ impl AgentCommand {
             Self::Cancel(run) => run.stop(Signal::Cancel, false, global),
             Self::Remove(run) => run.stop(Signal::Cancel, true, global),
             Self::Export(run) => run.export(global),
+            Self::Migrate(args) => args.run(global),
+            Self::Settle(args) => args.run(global),
+            Self::Receipt(args) => args.run(global),
+            Self::Key => audit::key(global),
+            Self::Audit(command) => command.run(global),
+            Self::Eval(args) => return args.run(global),
+            Self::Manifest => terminal::data(&format!("{:#}\n", global.site()?.runtime.manifest())),
+            Self::Conformance(args) => return args.run(global),
             Self::List => grant::list(global),
             Self::Check(args) => return args.run(global),
             Self::Grant(args) => args.run(global),

@@ -11,7 +11,9 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use warrant_aaif::Kind;
 use warrant_core::{Error, Result, text};
-use warrant_runtime::{Crew, Event, Journal, Options, Report, Runtime, Start, Status};
+use warrant_runtime::{
+    Arrival, Crew, Event, Journal, Options, Origin, Report, Runtime, Start, Status,
+};
 use warrant_work::refusal;
 
 use super::{File, bytes};
@@ -52,14 +54,17 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct ResumeArgs {
-    /// The start of a run's id, or a file from `warrant agent export`
+    /// The start of a run's id, or the file of an AAIF Agent State
     run: PathBuf,
     /// Give the result of a tool that is not bound; CALL is its step or its name
     #[arg(long, num_args = 2, value_names = ["CALL", "TEXT"], allow_hyphen_values = true)]
     result: Vec<String>,
-    /// For a file: the definition that it ran on [default: the one of its name in agents/]
+    /// For a file: the definition that it ran on [default: the one with its id in agents/]
     #[arg(long, value_name = "FILE")]
     agent: Option<PathBuf>,
+    /// For a file that has no migration token: you vouch for it, and that the run has stopped where it came from
+    #[arg(long)]
+    no_token: bool,
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
@@ -74,6 +79,21 @@ struct Manner {
     /// At a gate, wait for the human's answer and go on
     #[arg(long)]
     wait: bool,
+    /// Leave it to `warrant serve --agents`, and return at once
+    #[arg(long, conflicts_with_all = ["stream", "wait"])]
+    detach: bool,
+}
+
+impl Manner {
+    fn origin(self, runtime: &Runtime, crew: Option<&Crew>) -> Origin {
+        let own = crew.and_then(|crew| crew.definition().agent.runtime.as_ref()?.queue.clone());
+        let queue = self.detach.then(|| own.unwrap_or(warrant_dispatch::DEFAULT_QUEUE.into()));
+        Origin {
+            queue,
+            traceparent: runtime.machine.variables.get("TRACEPARENT").cloned(),
+            ..Origin::default()
+        }
+    }
 }
 
 /// What has been streamed since the last aside.
@@ -142,7 +162,15 @@ impl RunArgs {
             let after =
                 self.after.map(|run| runtime.runs.read(&run)).transpose().map_err(refusal)?;
             let journal = runtime
-                .begin(&crew, Start { input: crew.input_of(&input), work: None, after })
+                .begin(
+                    &crew,
+                    Start {
+                        input: crew.input_of(&input),
+                        after,
+                        origin: self.manner.origin(runtime, Some(&crew)),
+                        ..Start::default()
+                    },
+                )
                 .map_err(refusal)?;
             conclude(
                 &self.manner.drive(runtime, &crew, journal, !global.json).await?,
@@ -174,7 +202,8 @@ async fn batch(
             serde_json::from_str::<String>(line).map_or_else(|_| crew.input_of(line), Into::into);
         inputs.push((
             number,
-            crew.admit(input)
+            runtime
+                .admit(crew, input)
                 .map_err(|error| refusal(error).within(format_args!("line {number}")))?,
         ));
     }
@@ -185,8 +214,12 @@ async fn batch(
             .or(runtime.interrupt.is_cancelled().then(|| "it was interrupted".into()));
         let run = async {
             skipped.map_or(Ok(()), |why| Err(Error::refused(why, "")))?;
-            let journal =
-                runtime.begin(crew, Start { input, ..Start::default() }).map_err(refusal)?;
+            let journal = runtime
+                .begin(
+                    crew,
+                    Start { input, origin: manner.origin(runtime, Some(crew)), ..Start::default() },
+                )
+                .map_err(refusal)?;
             manner.drive(runtime, crew, journal, false).await
         };
         let mut reply = Box::pin(run).await.map_or_else(
@@ -200,7 +233,7 @@ async fn batch(
         stream::iter(inputs.into_iter().enumerate()).map(one).buffer_unordered(jobs.into());
     let (mut early, mut next, mut all_well) = (std::collections::BTreeMap::new(), 0, true);
     while let Some((index, reply)) = replies.next().await {
-        all_well &= reply["status"] == "completed";
+        all_well &= reply["status"] == "completed" || reply["status"] == "queued";
         early.insert(index, format!("{reply}\n"));
         while let Some(line) = early.remove(&next) {
             terminal::data(&line)?;
@@ -218,6 +251,9 @@ impl Manner {
         mut journal: Journal,
         may_stream: bool,
     ) -> Result<Report> {
+        if self.detach {
+            return runtime.enqueue(&mut journal).await.map(|()| journal.report()).map_err(refusal);
+        }
         let streams =
             may_stream && (self.stream || crew.streams().unwrap_or(io::stdout().is_terminal()));
         loop {
@@ -238,7 +274,7 @@ impl Manner {
                 }
             }
             journal = runtime.runs.hold(&report.id).map_err(refusal)?;
-            if journal.report().status.is_final() {
+            if journal.report().status.is_final() || journal.report().transfer.is_some() {
                 return Ok(journal.report());
             }
             runtime.reopen(&mut journal, Options::default(), &[]).map_err(refusal)?;
@@ -260,7 +296,7 @@ fn conclude(report: &Report, shown: &Shown, global: &Global) -> Result<bool> {
         terminal::words(&(rest + if is_open { "\n" } else { "" }))?;
         terminal::say(|out| Stopped { report, waits: false }.render(out));
     }
-    Ok(report.status == Status::Completed)
+    Ok(matches!(report.status, Status::Completed | Status::Queued))
 }
 
 impl ResumeArgs {
@@ -269,10 +305,8 @@ impl ResumeArgs {
         let is_state = global.located(&self.run).is_file() || name == "-";
         let mut options = self.options;
         if !is_state {
-            let journal = site.runtime.runs.read(&name).map_err(refusal)?;
-            site =
-                if journal.root().is_dir() { global.site_at(journal.root().into())? } else { site };
-            options = options.after(&journal.options());
+            site = global.site_of_run(&name)?.0;
+            options = options.after(&site.runtime.runs.read(&name).map_err(refusal)?.options());
         }
         let options = options.apply(&mut site, global)?;
         let (shown, runtime) = (site.watched(global.json), &site.runtime);
@@ -287,16 +321,27 @@ impl ResumeArgs {
                     ));
                 }
                 let open = async |own: &str| {
-                    runtime
-                        .library
-                        .open(
-                            runtime,
-                            self.agent.as_deref().unwrap_or(own.as_ref()),
-                            &options.grant,
-                        )
-                        .await
+                    let file = self
+                        .agent
+                        .as_ref()
+                        .map_or_else(|| runtime.library.find(own).map(|found| &found.file), Ok)?;
+                    runtime.library.open(runtime, file, &options.grant).await
                 };
-                id = runtime.restore(&state.value, open).await.map_err(refusal)?;
+                let arrival = Arrival {
+                    options: options.clone(),
+                    origin: self.manner.origin(runtime, None),
+                    is_vouched_for: self.no_token,
+                };
+                id = Box::pin(runtime.restore(&state.value, open, arrival))
+                    .await
+                    .map_err(refusal)?;
+                if self.manner.detach && self.result.is_empty() {
+                    return conclude(
+                        &runtime.runs.read(&id).map_err(refusal)?.report(),
+                        &shown,
+                        global,
+                    );
+                }
             }
             let mut journal = runtime.runs.hold(&id).map_err(refusal)?;
             if journal.report().status == Status::Completed {

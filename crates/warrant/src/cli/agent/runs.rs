@@ -1,7 +1,5 @@
 //! Looking at runs, and stopping them.
 
-use std::time::{Duration, Instant};
-
 use clap::Args;
 use warrant_core::Result;
 use warrant_runtime::{Signal, Status};
@@ -45,32 +43,20 @@ impl Named {
     }
 
     pub fn export(&self, global: &Global) -> Result<()> {
-        let journal = global.site()?.runtime.runs.read(&self.run).map_err(refusal)?;
-        terminal::data(&format!("{:#}\n", journal.export().map_err(refusal)?))
+        let (site, report) = global.site_of_run(&self.run)?;
+        let journal = site.runtime.runs.read(&report.id).map_err(refusal)?;
+        let state = site.enter(async { site.runtime.export(&journal).await.map_err(refusal) })?;
+        terminal::data(&format!("{state:#}\n"))
     }
 
-    /// Stops a run. One that is running first ends the writes that it has sent.
     pub fn stop(&self, signal: Signal, removes: bool, global: &Global) -> Result<()> {
-        let runs = global.site()?.runtime.runs;
-        let read = || runs.read(&self.run).map_err(refusal);
-        let (mut journal, patience) = (read()?, Instant::now() + Duration::from_secs(10));
-        if journal.report().status == Status::Running {
-            journal.signal(signal).map_err(refusal)?;
-        }
-        while journal.report().status == Status::Running && Instant::now() < patience {
-            std::thread::sleep(Duration::from_millis(100));
-            journal = read()?;
-        }
-        let mut report = journal.report();
-        if signal == Signal::Cancel && (removes || report.status != Status::Running) {
-            let (site, journal) =
-                (global.site_at(journal.root().into())?, runs.hold(&report.id).map_err(refusal)?);
-            let runtime = &site.runtime;
-            report = site.enter(async {
-                if removes { runtime.remove(journal).await } else { runtime.cancel(&journal).await }
-                    .map_err(refusal)
-            })?;
-        }
+        let (site, report) = global.site_of_run(&self.run)?;
+        let runtime = &site.runtime;
+        let stop = async {
+            let report = runtime.halt(&report.id, signal).await?;
+            if removes { runtime.remove(runtime.runs.hold(&report.id)?).await } else { Ok(report) }
+        };
+        let report = site.enter(async { stop.await.map_err(refusal) })?;
         if global.json {
             return terminal::data(&format!("{}\n", serde_json::json!(report)));
         }

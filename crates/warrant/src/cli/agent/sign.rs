@@ -9,9 +9,10 @@ use warrant_aaif::Kind;
 use warrant_aaif::encode::encode;
 use warrant_aaif::integrity::{self, Checksum};
 use warrant_core::{Error, Result};
+use warrant_runtime::{TrustStore, Trusted};
 
 use super::{File, Global, Valid, print_bytes, refusal};
-use crate::keys::{KeyFile, TrustStore, Trusted};
+use crate::keys::KeyFile;
 use crate::render::agents::Verified;
 use crate::{environment, terminal};
 
@@ -127,8 +128,8 @@ impl VerifyArgs {
             return Err(within(Error::refused(fault, hint)));
         }
         let mut trusted = match &self.key {
-            Some(path) => vec![Trusted::open(&global.located(path))?],
-            None => TrustStore::open()?.list()?,
+            Some(path) => vec![Trusted::open(&global.located(path)).map_err(refusal)?],
+            None => TrustStore::of(&environment::config()?).list().map_err(refusal)?,
         };
         let keys: Vec<_> = trusted.iter().map(|signer| signer.key.clone()).collect();
         let signer = integrity::verify(kind, &value, &keys).map_err(refusal).map_err(within)?;
@@ -161,15 +162,17 @@ pub enum TrustCommand {
 
 impl TrustCommand {
     pub fn run(self, global: &Global) -> Result<()> {
-        let store = TrustStore::open()?;
+        let store = TrustStore::of(&environment::config()?);
         match self {
             Self::Add { public_key, name } => {
-                let signer = Trusted::open(&global.located(&public_key))?;
-                store.add(&Trusted { name: name.unwrap_or(signer.name), ..signer })?;
+                let signer = Trusted::open(&global.located(&public_key)).map_err(refusal)?;
+                store
+                    .add(&Trusted { name: name.unwrap_or(signer.name), ..signer })
+                    .map_err(refusal)?;
             }
-            Self::Remove { name } => store.remove(&name)?,
+            Self::Remove { name } => store.remove(&name).map_err(refusal)?,
             Self::List => {}
         }
-        terminal::print(&store.list()?, global.json)
+        terminal::print(&store.list().map_err(refusal)?, global.json)
     }
 }

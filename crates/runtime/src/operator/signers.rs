@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use warrant_aaif::integrity::PublicKey;
-use warrant_core::{Error, Result};
 
-use crate::environment;
+use crate::{Error, Result};
 
 /// The name of the user's own key, which is always trusted.
 const OWN: &str = "you";
@@ -25,15 +24,13 @@ impl Trusted {
     /// Reads a public key, and names it after its file.
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |cause: String| {
-            Error::refused(format!("cannot read it: {cause}"), "name the file of a public key")
+            Error::new(format!("cannot read it: {cause}"), "name the file of a public key")
         };
         let bytes = warrant_document::read(path).map_err(|error| failed(error.to_string()));
         let text =
             bytes.and_then(|bytes| warrant_document::decode(&bytes).map_err(|f| failed(f.message)));
-        let key = text.and_then(|text| {
-            text.parse::<PublicKey>().map_err(|e| Error::refused(e.message, e.hint))
-        });
-        let key = key.map_err(|error| error.within(path.display()))?;
+        let key = text.and_then(|text| text.parse::<PublicKey>());
+        let key = key.map_err(|error| crate::needs::within(&path.to_string_lossy(), error))?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Self { name, fingerprint: key.fingerprint(), key })
     }
@@ -44,8 +41,8 @@ pub struct TrustStore {
 }
 
 impl TrustStore {
-    pub fn open() -> Result<Self> {
-        Ok(Self { folder: environment::config()?.join("signers") })
+    pub fn of(config: &Path) -> Self {
+        Self { folder: config.join("signers") }
     }
 
     pub fn list(&self) -> Result<Vec<Trusted>> {
@@ -63,12 +60,12 @@ impl TrustStore {
         let file = self.file(&signer.name)?;
         if file.exists() && Trusted::open(&file)?.key != signer.key {
             let message = format!("another key is trusted as `{}`", signer.name);
-            return Err(Error::refused(message, "remove that one first, or give another --name"));
+            return Err(Error::new(message, "remove that one first, or give another --name"));
         }
         let written = fs::create_dir_all(&self.folder)
             .and_then(|()| fs::write(&file, format!("{}\n", signer.key)));
         written.map_err(|error| {
-            Error::refused(
+            Error::new(
                 format!("cannot write {}: {error}", file.display()),
                 "make that folder writable",
             )
@@ -77,7 +74,7 @@ impl TrustStore {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         fs::remove_file(self.file(name)?).map_err(|error| {
-            Error::refused(
+            Error::new(
                 format!("cannot remove `{name}`: {error}"),
                 "`warrant agent trust list` has the names",
             )
@@ -86,9 +83,7 @@ impl TrustStore {
 
     fn file(&self, name: &str) -> Result<PathBuf> {
         match name == OWN || name.is_empty() || name.starts_with('.') || name.contains('/') {
-            true => {
-                Err(Error::refused(format!("`{name}` cannot be a signer's name"), "give another"))
-            }
+            true => Err(Error::new(format!("`{name}` cannot be a signer's name"), "give another")),
             false => Ok(self.folder.join(format!("{name}.pub"))),
         }
     }

@@ -1,0 +1,304 @@
+//! Accepting runs, and seeing each to where it stops.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value;
+use tokio::sync::{Mutex, Notify, oneshot};
+use warrant_document::quote;
+use warrant_runtime::{Crew, Event, Journal, Options, Origin, Report, Runtime, Start, Status};
+
+use crate::queues::{Queues, Ticket};
+use crate::roster::Roster;
+use crate::watch::Watch;
+use crate::{Error, Orders, Result};
+
+pub const DEFAULT_QUEUE: &str = "default";
+/// How many runs of a queue go on at once, unless the operator says.
+const WIDTH: usize = 8;
+const MAX_IN_HAND: usize = 10_000;
+/// How often the clock, and the runs that wait for something outside this process, are looked at.
+const TICK: Duration = Duration::from_millis(500);
+/// A mark that has had no journal for this many ticks is left from a crash.
+const ORPHANED: u32 = 120;
+
+pub struct Settings {
+    /// What every run gets.
+    pub options: Options,
+    /// The folders that `file_change` triggers see.
+    pub watched: Vec<PathBuf>,
+}
+
+pub struct Dispatcher<'r> {
+    pub(crate) runtime: &'r Runtime,
+    pub(crate) settings: Settings,
+    pub(crate) roster: Mutex<Rc<Roster>>,
+    pub(crate) watch: RefCell<Watch>,
+    pub(crate) queues: RefCell<Queues>,
+    /// The runs that are queued or running here, and who waits for each to stop.
+    pub(crate) in_hand: RefCell<HashMap<String, Vec<oneshot::Sender<()>>>>,
+    /// The runs that wait for something else, as they were when their journals had these sizes.
+    parked: RefCell<HashMap<String, (u64, Option<Report>)>>,
+    orphans: RefCell<HashMap<String, u32>>,
+    wake: Notify,
+    _lock: File,
+}
+
+impl<'r> Dispatcher<'r> {
+    /// Refuses if another process serves these agents, as both would fire each trigger.
+    pub async fn open(runtime: &'r Runtime, settings: Settings) -> Result<Self> {
+        let lock = File::create(runtime.runs.made()?.join("server.lock"))
+            .ok()
+            .filter(|file| file.try_lock().is_ok());
+        let lock = lock.ok_or_else(|| {
+            Error::new("another process serves the agents here", "stop it, or leave --agents out")
+        })?;
+        let (roster, watch, queues, in_hand, parked, orphans, wake) = Default::default();
+        let dispatcher = Self {
+            runtime,
+            settings,
+            roster,
+            watch,
+            queues,
+            in_hand,
+            parked,
+            orphans,
+            wake,
+            _lock: lock,
+        };
+        dispatcher.look_at_files().await;
+        Ok(dispatcher)
+    }
+
+    pub(crate) fn say(&self, text: &str) {
+        (self.runtime.observer)(Event::Notice(&self.runtime.scrubbed(text.into())));
+    }
+
+    /// Serves until the runtime is interrupted. The runs under way then stop, and stay queued.
+    pub async fn run(&self, Orders(mut orders): Orders) {
+        let interrupt = &self.runtime.interrupt;
+        let rest =
+            async |time| interrupt.run_until_cancelled(tokio::time::sleep(time)).await.is_some();
+        let mut tasks = FuturesUnordered::<LocalBoxFuture<'_, ()>>::new();
+        tasks.push(Box::pin(async {
+            let mut ticks = HashMap::new();
+            loop {
+                self.look_at_runs().await;
+                self.look_at_clock(&mut ticks).await;
+                if !rest(TICK).await {
+                    break;
+                }
+            }
+        }));
+        tasks.push(Box::pin(async { while rest(self.look_at_files().await).await {} }));
+        while !interrupt.is_cancelled() {
+            while let Some(ticket) =
+                self.queues.borrow_mut().next(|queue| self.runtime.width_of(queue).unwrap_or(WIDTH))
+            {
+                tasks.push(Box::pin(self.attend(ticket)));
+            }
+            tokio::select! {
+                Some(order) = orders.recv() => tasks.push(order(self)),
+                Some(()) = tasks.next() => {}
+                () = self.wake.notified() => {}
+                () = interrupt.cancelled() => {}
+            }
+        }
+        drop(orders);
+        tasks.collect::<()>().await;
+    }
+
+    /// Returns the queue that a run goes to. A request may name only one that the operator has.
+    pub(crate) fn queue_for(&self, crew: &Crew, asked: Option<String>) -> Result<String> {
+        let own = crew.definition().agent.runtime.as_ref().and_then(|limits| limits.queue.clone());
+        match asked {
+            Some(name)
+                if name != DEFAULT_QUEUE
+                    && own.as_ref() != Some(&name)
+                    && self.runtime.width_of(&name).is_none() =>
+            {
+                Err(Error::new(
+                    format!("there is no queue {}", quote(&name)),
+                    "add it under [queues] in agents.toml",
+                ))
+            }
+            asked => Ok(asked.or(own).unwrap_or(DEFAULT_QUEUE.into())),
+        }
+    }
+
+    pub(crate) fn expect_room(&self, runs: usize) -> Result<()> {
+        let full = || Error::new(format!("{MAX_IN_HAND} runs are waiting"), "try again later");
+        (self.in_hand.borrow().len() + runs <= MAX_IN_HAND).then_some(()).ok_or_else(full)
+    }
+
+    /// Returns the id of a run that no crash can lose. With a key that has been used, that is the earlier run.
+    pub(crate) async fn accept(
+        &self,
+        crew: &Crew,
+        input: Value,
+        origin: Origin,
+        key: Option<&[&str]>,
+    ) -> Result<String> {
+        let (runtime, id) = (self.runtime, key.map(|key| self.runtime.id_for(key)));
+        let mut journal = match id.as_ref().filter(|id| runtime.runs.stat(id).is_some()) {
+            Some(id) => {
+                let earlier = runtime.runs.read(id)?;
+                if *earlier.input() != runtime.admit(crew, input)? {
+                    return Err(Error::new(
+                        "that key was used with another input",
+                        "give each request a key of its own",
+                    ));
+                }
+                // Otherwise a crash came before it was queued.
+                if earlier.report().status != Status::Interrupted {
+                    return Ok(id.clone());
+                }
+                runtime.runs.hold(id)?
+            }
+            None => self.expect_room(1).and_then(|()| {
+                runtime.begin(crew, Start { input, origin, id, ..Start::default() })
+            })?,
+        };
+        self.enqueue(&mut journal).await.map(|()| journal.id().into())
+    }
+
+    /// The journal must be dropped before anything is awaited, so that the run can take it.
+    pub(crate) async fn enqueue(&self, journal: &mut Journal) -> Result<()> {
+        let is_new = self.claim(journal.id());
+        let queued = self.runtime.enqueue(journal).await;
+        match &queued {
+            Ok(()) if is_new => self.line_up(journal),
+            Err(_) if is_new => _ = self.in_hand.borrow_mut().remove(journal.id()),
+            _ => {}
+        }
+        queued
+    }
+
+    fn claim(&self, id: &str) -> bool {
+        let mut all = self.in_hand.borrow_mut();
+        !all.contains_key(id) && all.insert(id.into(), Vec::new()).is_none()
+    }
+
+    fn line_up(&self, journal: &Journal) {
+        let ((agent, most), queue) = (journal.concurrency(), journal.report().queue);
+        let ticket = Ticket {
+            id: journal.id().into(),
+            queue: queue.unwrap_or(DEFAULT_QUEUE.into()),
+            agent: agent.into(),
+            most,
+        };
+        self.queues.borrow_mut().add(ticket);
+        self.wake.notify_one();
+    }
+
+    /// Returns a run's report, with `waits` once it has stopped or the server does.
+    pub(crate) async fn report(&self, id: &str, waits: bool) -> Result<Report> {
+        let (listener, stopped) = oneshot::channel();
+        self.in_hand
+            .borrow_mut()
+            .get_mut(id)
+            .filter(|_| waits)
+            .zip(Some(listener))
+            .into_iter()
+            .for_each(|(all, one)| all.push(one));
+        self.runtime.interrupt.run_until_cancelled(stopped).await;
+        Ok(self.runtime.runs.read(id)?.report())
+    }
+
+    async fn attend(&self, ticket: Ticket) {
+        // A run that another process holds is looked at again later.
+        if let Ok(journal) = self.runtime.runs.hold(&ticket.id)
+            && let Err(error) = self.drive(journal).await
+        {
+            self.say(&format!("run {:.8} cannot go on: {}", ticket.id, error.message));
+            _ = self
+                .runtime
+                .runs
+                .hold(&ticket.id)
+                .and_then(|mut journal| self.runtime.give_up(&mut journal, error));
+        }
+        self.queues.borrow_mut().finish(&ticket);
+        self.in_hand.borrow_mut().remove(&ticket.id);
+    }
+
+    async fn drive(&self, mut journal: Journal) -> Result<()> {
+        if !matches!(journal.report().status, Status::Queued | Status::AwaitingApproval) {
+            return Ok(());
+        }
+        let crew = self.runtime.reopen(&mut journal, Options::default(), &[])?;
+        let report = self.runtime.drive(&crew, &journal, false).await?;
+        drop(journal);
+        if report.status == Status::Paused && self.runtime.interrupt.is_cancelled() {
+            return self.runtime.enqueue(&mut self.runtime.runs.hold(&report.id)?).await;
+        }
+        let code =
+            report.error.as_ref().map(|error| format!(" ({})", error.code)).unwrap_or_default();
+        self.say(&format!("run {} of {} is {}{code}", report.name(), report.agent, report.status));
+        Ok(())
+    }
+
+    /// Takes up the runs that are left to the server and can go on: those of an earlier process,
+    /// those that another has queued, and those whose human has answered.
+    async fn look_at_runs(&self) {
+        let (runs, mut ready) = (&self.runtime.runs, Vec::new());
+        let served: HashSet<_> =
+            runs.served().filter(|id| !self.in_hand.borrow().contains_key(id)).collect();
+        self.parked.borrow_mut().retain(|id, _| served.contains(id));
+        self.orphans.borrow_mut().retain(|id, _| served.contains(id));
+        for id in served {
+            match self.parked(&id) {
+                Some(report) if report.status == Status::Queued => ready.push(report),
+                Some(report)
+                    if report.status == Status::AwaitingApproval
+                        && !self.runtime.is_unanswered(&report).await =>
+                {
+                    ready.push(report)
+                }
+                Some(report) if has_left(report.status) => {
+                    // While it is held, no other process can queue it again.
+                    runs.hold(&id)
+                        .iter()
+                        .filter(|held| has_left(held.report().status))
+                        .for_each(|_| runs.unserve(&id));
+                }
+                _ => {}
+            }
+        }
+        ready.sort_by_key(|report| report.started);
+        for journal in ready.iter().filter_map(|report| runs.read(&report.id).ok()) {
+            self.claim(journal.id()).then(|| self.line_up(&journal));
+        }
+    }
+
+    /// Returns a run's report, which is read again only if it may have changed.
+    fn parked(&self, id: &str) -> Option<Report> {
+        let Some(size) = self.runtime.runs.stat(id).map(|data| data.len()) else {
+            let mut orphans = self.orphans.borrow_mut();
+            let ticks = orphans.entry(id.into()).or_default();
+            *ticks += 1;
+            (*ticks > ORPHANED).then(|| self.runtime.runs.unserve(id));
+            return None;
+        };
+        let mut parked = self.parked.borrow_mut();
+        let is_current = |(then, report): &(u64, Option<Report>)| {
+            *then == size && report.as_ref().is_none_or(|own| own.status != Status::Running)
+        };
+        if !parked.get(id).is_some_and(is_current) {
+            let read = self.runtime.runs.read(id).inspect_err(|error| self.say(&error.message));
+            parked.insert(id.into(), (size, read.ok().map(|journal| journal.report())));
+        }
+        parked[id].1.clone()
+    }
+}
+
+/// Returns whether only a new order would have the server go on with a run.
+fn has_left(status: Status) -> bool {
+    status.is_final() || matches!(status, Status::Paused | Status::Failed)
+}

@@ -1,0 +1,21 @@
+//! Serving a workspace's agents: queues, triggers, and the intake of definitions and runs.
+//!
+//! A [`Dispatcher`] lives on the runtime's thread, and other threads send it [`Order`]s through a
+//! [`Handle`]. It keeps nothing that a restart needs: a run is accepted once its journal and a mark
+//! are on disk, and a run that has a key has an id that follows from it.
+
+mod dispatcher;
+mod handle;
+mod intake;
+mod orders;
+mod queues;
+mod roster;
+mod triggers;
+mod watch;
+
+pub use dispatcher::{DEFAULT_QUEUE, Dispatcher, Settings};
+pub use handle::{Handle, Order, Orders, Sender};
+pub use intake::{Intake, Negotiated};
+pub use orders::{AdmitToken, Arrive, AskReceipt, Batch, ListAgents, Offer, Start, Steer};
+pub use triggers::{Fire, Fired};
+pub use warrant_runtime::{Error, Result};
