@@ -12,6 +12,7 @@ use crate::harness::{Expect, Sample, Sandbox, peak};
 
 /// The journals, below the sandbox: `XDG_STATE_HOME` is unset.
 const RUNS: &str = "home/.local/state/warrant/runs";
+const AUDIT: &str = "home/.local/state/warrant/audit";
 
 /// How the tool is called. Warrant takes a POST to change something, and syncs its journal for it.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,7 @@ pub struct Agent {
     sandbox: Sandbox,
     model: Model,
     method: Method,
+    is_observed: bool,
 }
 
 /// Returns an empty sandbox for an agent.
@@ -63,7 +65,18 @@ impl Agent {
         });
         let definition = json!({"sc_standard": "SC-006", "agent_id": "clerk", "agent": agent});
         sandbox.write("work/clerk.json", definition.to_string())?;
-        Ok(Self { sandbox, model, method })
+        Ok(Self { sandbox, model, method, is_observed: false })
+    }
+
+    /// Has its runs audited, and traced to the model's server.
+    pub fn observed(self) -> Result<Self> {
+        let (file, collector) = ("home/.config/warrant/agents.toml", self.model.url(""));
+        let settings = fs::read_to_string(self.sandbox.path(file))?;
+        self.sandbox.write(
+            file,
+            format!("audit = true\n[telemetry]\notlp_endpoint = \"{collector}\"\n{settings}"),
+        )?;
+        Ok(Self { is_observed: true, ..self })
     }
 
     /// Makes a run in a new process, and returns its cost and its peak memory in KiB.
@@ -96,7 +109,17 @@ impl Agent {
     fn check(&self, runs: usize, steps: usize) -> Result<()> {
         let calls_by = |method| if self.method == method { runs * steps } else { 0 };
         let (gets, posts) = (calls_by(Method::Get), calls_by(Method::Post));
-        self.model.check(&Calls { model: runs * (steps + 1), gets, posts }, runs)?;
+        let spans = if self.is_observed { runs * steps } else { 0 };
+        self.model.check(&Calls { model: runs * (steps + 1), gets, posts, spans }, runs)?;
+        if self.is_observed {
+            let log = fs::read_dir(self.sandbox.path(AUDIT))?
+                .next()
+                .context("nothing is audited")??
+                .path();
+            let calls = fs::read_to_string(log.join("log.jsonl"))?.matches("\"tool_call\"").count();
+            ensure!(calls == spans, "the audit log has {calls} of {spans} calls");
+            fs::remove_dir_all(log)?;
+        }
         let journals = journals(&self.sandbox)?;
         ensure!(journals.len() == runs, "{runs} runs left {} journals", journals.len());
         journals.iter().try_for_each(|journal| {

@@ -17,6 +17,8 @@ pub struct Calls {
     pub model: usize,
     pub gets: usize,
     pub posts: usize,
+    /// Spans of tool calls that it has been sent, as a collector.
+    pub spans: usize,
 }
 
 #[derive(Default)]
@@ -125,6 +127,11 @@ fn route(
     if let Some(item) = target.strip_prefix("GET /look/") {
         log.lock().unwrap().calls.gets += 1;
         return Ok(("text/plain", result(item)));
+    }
+    if target == "POST /v1/traces" {
+        log.lock().unwrap().calls.spans +=
+            String::from_utf8_lossy(body).matches("aaif.agent.tool_call").count();
+        return Ok(("application/x-protobuf", String::new()));
     }
     let body: Value = serde_json::from_slice(body)?;
     if target == "POST /look" {

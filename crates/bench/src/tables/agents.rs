@@ -24,6 +24,8 @@ const SHORT: usize = 1;
 #[derive(Clone, Copy, PartialEq)]
 enum Runner {
     Warrant(Method),
+    /// Warrant, with tracing and the audit log on.
+    Observed(Method),
     /// An index into [`FRAMEWORKS`], and where its model is.
     Peer(usize, Place),
 }
@@ -34,12 +36,14 @@ enum Place {
     InProcess,
 }
 
-/// Each row, the steps of its long run, Warrant's tool, and where the peers' model is.
-const STEPS: [(&str, usize, Method, Place); 4] = [
-    ("agents/step", 20, Method::Get, Place::Loopback),
-    ("agents/step-long", 100, Method::Get, Place::Loopback),
-    ("agents/step-write", 20, Method::Post, Place::Loopback),
-    ("agents/step-in-process", 20, Method::Get, Place::InProcess),
+/// Each row, the steps of its long run, how Warrant makes it, and where the peers' model is.
+const STEPS: [(&str, usize, Runner, Place); 6] = [
+    ("agents/step", 20, Runner::Warrant(Method::Get), Place::Loopback),
+    ("agents/step-long", 100, Runner::Warrant(Method::Get), Place::Loopback),
+    ("agents/step-write", 20, Runner::Warrant(Method::Post), Place::Loopback),
+    ("agents/step-in-process", 20, Runner::Warrant(Method::Get), Place::InProcess),
+    ("agents/step-observed", 20, Runner::Observed(Method::Get), Place::Loopback),
+    ("agents/step-observed-write", 20, Runner::Observed(Method::Post), Place::Loopback),
 ];
 
 /// Makes a run of so many steps.
@@ -64,7 +68,8 @@ pub fn print(options: &Options) -> Result<()> {
          runs of 20 steps and of one, over 19. The peers make those runs in a warm process. \
          `step-long` has 100 steps. In `step-write` Warrant's tool is a POST, for which it syncs \
          its journal. In `step-in-process` the peers have a fake model and no HTTP at all, \
-         against Warrant's figure for `step`.",
+         against Warrant's figure for `step`. In the `observed` rows Warrant also sends spans \
+         over OTLP, and keeps its signed audit log.",
         &columns.collect::<Vec<_>>(),
     );
     if options.wants(START) || options.wants(MEMORY) {
@@ -111,9 +116,9 @@ fn print_start(options: &Options) -> Result<()> {
 /// Measures the rows together, so that a run that several need is sampled for all of them at once.
 fn print_steps(options: &Options) -> Result<()> {
     let rows = STEPS.into_iter().filter(|row| options.wants(row.0));
-    let rows = rows.map(|(name, steps, method, place)| {
+    let rows = rows.map(|(name, steps, ours, place)| {
         let peers = (0..FRAMEWORKS.len()).map(|n| Runner::Peer(n, place));
-        (name, steps, [Runner::Warrant(method)].into_iter().chain(peers).collect::<Vec<_>>())
+        (name, steps, [ours].into_iter().chain(peers).collect::<Vec<_>>())
     });
     let rows: Vec<_> = rows.collect();
     let (mut started, mut keys, mut probes) = (Vec::new(), Vec::new(), Vec::<Probe>::new());
@@ -139,9 +144,11 @@ fn print_steps(options: &Options) -> Result<()> {
     for (name, long, runners) in rows {
         let more = f64::from(u32::try_from(long - SHORT)?);
         let step = |runner| Some((cpu((runner, long))? - cpu((runner, SHORT))?) / more);
+        let target =
+            if matches!(runners[0], Runner::Observed(_)) { STEP_TARGET / 2.0 } else { STEP_TARGET };
         let steps: Vec<_> = runners.into_iter().map(step).collect();
         ensure!(steps.iter().flatten().all(|step| *step > 0.0), "{name} is lost in the noise");
-        print_row(name, &steps, "ms", STEP_TARGET);
+        print_row(name, &steps, "ms", target);
     }
     Ok(())
 }
@@ -149,10 +156,15 @@ fn print_steps(options: &Options) -> Result<()> {
 /// Returns the means to make a runner's runs, or `None` if it is not there to measure.
 fn start(runner: Runner, options: &Options) -> Result<Option<Run>> {
     match runner {
-        Runner::Warrant(method) => {
-            let sandbox =
-                agent::sandbox(options, if method == Method::Get { "get" } else { "post" })?;
-            let agent = Agent::new(sandbox, Model::start()?, method)?;
+        Runner::Warrant(method) | Runner::Observed(method) => {
+            let is_observed = runner == Runner::Observed(method);
+            let name = format!(
+                "{}{}",
+                if method == Method::Get { "get" } else { "post" },
+                if is_observed { "-observed" } else { "" }
+            );
+            let agent = Agent::new(agent::sandbox(options, &name)?, Model::start()?, method)?;
+            let agent = if is_observed { agent.observed()? } else { agent };
             Ok(Some(Rc::new(RefCell::new(move |steps| Ok(agent.run(steps)?.0)))))
         }
         Runner::Peer(n, place) => {

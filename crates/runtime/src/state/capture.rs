@@ -29,7 +29,10 @@ impl Runtime {
         let (report, first, opening) = (journal.report(), &crew.agents[0], &journal.opening);
         let status = match report.status {
             Status::Running => {
-                return Err(Error::new("it is running", "stop it first with `warrant agent pause`"));
+                return Err(Error::new(
+                    "it is running",
+                    "stop it first with `warrant agent pause`",
+                ));
             }
             Status::Migrating | Status::Moved => return Err(report.is_elsewhere()),
             Status::Interrupted | Status::Queued => Status::Paused,

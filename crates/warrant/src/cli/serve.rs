@@ -49,7 +49,7 @@ pub struct ServeArgs {
     rate: NonZeroU32,
     /// Make the token in the printed address one that only reads
     #[arg(long)]
-    read_only: bool,
+    view_only: bool,
     /// Report conformance by this folder of documents [default: Warrant's own]
     #[arg(long, value_name = "FOLDER")]
     corpus: Option<PathBuf>,
@@ -82,7 +82,7 @@ impl ServeArgs {
             cert_key,
             origin,
             rate,
-            read_only,
+            view_only,
             corpus,
             agents,
             watch,
@@ -102,7 +102,7 @@ impl ServeArgs {
             tls,
             origin,
             rate,
-            writes: !read_only,
+            writes: !view_only,
             tokens,
             agents: None,
             corpus,
@@ -134,15 +134,17 @@ impl ServeArgs {
             }
         });
         settings.agents = Some(Agents { handle, metrics, manifest: site.runtime.manifest() });
-        let (server, runtime, json) =
-            (Server::bind(project, settings)?, &site.runtime, global.json);
+        // It has a runtime of its own, which may not be dropped inside this one.
+        let (mut server, runtime, json) =
+            (Some(Server::bind(project, settings)?), &site.runtime, global.json);
         let listening = site.enter(async {
             let dispatcher =
                 Dispatcher::open(runtime, warrant_dispatch::Settings { options, watched })
                     .await
                     .map_err(refusal)?;
             // Whichever of the two stops, the other does too.
-            let stop = runtime.interrupt.clone();
+            let (stop, server) =
+                (runtime.interrupt.clone(), server.take().expect("it is taken once"));
             let listening = std::thread::spawn(move || {
                 let _guard = stop.drop_guard_ref();
                 listen(server, json, stop.cancelled())

@@ -79,3 +79,20 @@ fn the_reference_of_records_is_current() {
         "run the tests with WARRANT_UPDATE_DOCS=1"
     );
 }
+
+#[test]
+fn every_test_that_the_conformance_page_names_exists() {
+    let page = std::fs::read_to_string(Path::new(REPOSITORY).join("docs/conformance.md")).unwrap();
+    let folders = ["aaif/tests/suite", "warrant/tests/cli", "warrant/tests/external"];
+    let files = folders.iter().flat_map(|folder| {
+        std::fs::read_dir(Path::new(REPOSITORY).join("crates").join(folder)).unwrap()
+    });
+    let sources: String =
+        files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok()).collect();
+    let names: Vec<_> =
+        page.split('`').skip(1).step_by(2).filter(|name| name.matches('_').count() > 4).collect();
+    assert!(names.len() > 50);
+    for name in names {
+        assert!(sources.contains(&format!("#[test]\nfn {name}(")), "{name}");
+    }
+}

@@ -17,6 +17,7 @@ mod hosts;
 mod ledger;
 mod mcp;
 mod migration;
+mod pair;
 mod passkeys;
 mod privacy;
 mod runs;

@@ -5,54 +5,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use warrant_aaif::handoff;
 
+use crate::pair::Pair;
 use crate::sandbox::assert_has;
-use crate::scripted::{Server, Stage, answer, calls, http, says};
+use crate::scripted::{Stage, answer, http, says};
 use crate::served::Served;
 
-/// Two machines that are peers. Their agent notes something, reserves, and pays once a human allows it.
-pub struct Pair {
-    pub here: Stage,
-    pub there: Stage,
-}
-
 impl Pair {
-    pub fn new() -> Self {
-        let server = Server::new(|request| match (request.is_chat(), request.turn()) {
-            (false, _) => http(200, &request.path),
-            (_, 0) => calls(&[
-                ("reserve", json!({})),
-                ("memory_write", json!({"key": "log", "text": "lasting"})),
-                ("memory_write", json!({"key": "pad", "text": "passing"})),
-            ]),
-            (_, 1) => calls(&[("pay", json!({"sum": 9_007_199_254_740_993_u64}))]),
-            (_, 2) => calls(&[
-                ("memory_read", json!({"key": "log"})),
-                ("memory_read", json!({"key": "pad"})),
-            ]),
-            _ => says(request.said("tool").join("|")),
-        });
-        let [here, there] = [(); 2].map(|()| Stage::at(server.clone()));
-        let memory = json!([{"scope": "user", "key": "log", "content": ""}, {"scope": "session", "key": "pad", "content": ""}]);
-        for stage in [&here, &there] {
-            let compliance = json!({"audit_log": true, "human_in_the_loop": {"enabled": true}});
-            stage.agent("a", json!({"tools": [server.tool("/reserve"), server.tool("/pay")], "memory": memory, "compliance": compliance}));
-        }
-        let pair = Self { here, there };
-        pair.introduce("");
-        pair
-    }
-
-    /// `more` is what else `here` knows of `there`.
-    pub fn introduce(&self, more: &str) {
-        let peer = |name: &str, stage: &Stage| {
-            format!("[peers.{name}]\nkey = \"{}\"\n", stage.text(&["agent", "key"]).trim())
-        };
-        self.here.settings(&(peer("there", &self.there) + more));
-        self.there.settings(&peer("here", &self.here));
-    }
-
     /// Returns the id of a run that has reserved here, and awaits approval to pay.
-    pub fn waiting(&self) -> String {
+    fn waiting(&self) -> String {
         let run = self.here.run("a", &["--user", "ana"]);
         run["waits"]
             .as_array()
@@ -80,7 +40,7 @@ impl Pair {
 
     /// Approves the payment on one machine, and sees the run finish with all that it had.
     #[track_caller]
-    pub fn finish(&self, stage: &Stage, served: Option<&Served>, id: &str) {
+    fn finish(&self, stage: &Stage, served: Option<&Served>, id: &str) {
         let run = json!({"id": id});
         let at = |status| {
             served.map_or_else(
@@ -89,25 +49,7 @@ impl Pair {
             )
         };
         stage.decide("approve", &at("awaiting_approval")["waits"][0], &[]);
-        let done = at("completed");
-        ["/reserve", "/pay", "lasting", "passing"]
-            .iter()
-            .for_each(|part| assert_has(answer(&done), part));
-        let server = &stage.server;
-        assert_eq!(
-            [server.got("/reserve").len(), server.got("/pay").len(), server.chats().len()],
-            [1, 1, 4]
-        );
-        assert_has(&server.got("/pay")[0].body, "9007199254740993");
-        assert_eq!(
-            [&self.here, &self.there].map(|one| one.json(&[
-                "list",
-                "request",
-                "--standing",
-                "pending"
-            ])),
-            [json!([]), json!([])]
-        );
+        self.assert_done_once(&at("completed"));
     }
 }
 
@@ -224,10 +166,14 @@ fn a_run_does_not_leave_its_region_or_an_answer_behind() {
 #[test]
 fn a_stream_is_taken_only_whole_unchanged_once_and_over_tls() {
     let pair = Pair::new();
-    let (id, served) = (
-        pair.waiting(),
-        Served::start(&pair.there, &["--agents", "--origin", "https://there.example"]),
+    let (id, address) =
+        (pair.waiting(), std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    // It stands behind a proxy that has that name.
+    let mut served = Served::start(
+        &pair.there,
+        &["--agents", "--origin", "https://there.example", "--port", &address.port().to_string()],
     );
+    served.host = address.to_string();
     let state = pair.leave(&id, &[]);
     let whole = handoff::write(state.clone());
     let lines: Vec<_> = whole.split_inclusive('\n').collect();

@@ -163,7 +163,7 @@ fn encrypt_stores_nothing_that_can_be_read_without_the_key() {
             place.display()
         );
     }
-    assert!(entries(&stage, &[])[0]["data"]["sealed"].is_string());
+    assert!(entries(&stage, &[])[1]["data"]["sealed"].is_string());
     assert_has(succeed(&mut keyed(&["audit", "show"])), "First, to ana@example.com");
 }
 

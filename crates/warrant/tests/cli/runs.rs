@@ -366,3 +366,23 @@ fn the_operators_rules_and_hooks_pass_each_call() {
         .collect();
     assert_eq!(events, ["on_start", "on_complete", "on_start", "on_error"]);
 }
+
+#[test]
+fn a_definition_runs_alike_as_cbor_and_whatever_its_extensions_and_notes_say() {
+    let stage = Stage::new(|request| says(request.model()));
+    ["one", "two"].iter().for_each(|name| stage.agent(name, json!({})));
+    let route = |name: &str, lang: &str, other: &str| json!({"ref": name, "when": {"lang": lang, "expr": other, "nl": other}});
+    stage.agent("a", json!({"orchestration": {"role": "router", "subagents": [route("one", "never", "true"), route("two", "always", "false")]}}));
+    let extensions = r#"{"_comment": "Use one.", "x-compliance": {"safety_level": "regulated"}, "x-warrant": {"grant": "*"},"#;
+    stage.put("more.json", stage.get("agents/a.json").replacen('{', extensions, 1));
+    stage.put(
+        "more.cbor",
+        stage.output(&["agent", "encode", "more.json", "--format", "cbor"]).stdout,
+    );
+    assert_eq!(
+        ["a", "more.json", "more.cbor"].map(|agent| answer(&stage.run(agent, &[])).to_owned()),
+        ["two"; 3]
+    );
+    let bodies: Vec<_> = stage.server.chats().into_iter().map(|chat| chat.body).collect();
+    assert_eq!(bodies, [&*bodies[0]; 3]);
+}

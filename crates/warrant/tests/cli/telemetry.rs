@@ -9,7 +9,10 @@ const CALLER: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
 
 fn traced() -> Stage {
     Stage::new(|request| match request.is_chat() {
-        true => once(request, &[("t", json!({"word": "quokka"})), ("f", json!({}))]),
+        true => once(
+            request,
+            &[("t", json!({"word": "quokka"})), ("f", json!({})), ("brief", json!({}))],
+        ),
         false => http(200, "wombat"),
     })
 }
@@ -17,12 +20,15 @@ fn traced() -> Stage {
 #[test]
 fn the_callers_trace_reaches_every_tool_of_every_subagent() {
     let stage = traced();
-    let tools = json!([stage.server.tool("/t"), {"name": "f", "description": "f"}]);
+    let tools = json!([stage.server.tool("/t"), {"name": "f", "description": "f"}, {"name": "brief", "description": "b", "endpoint": "mcp://own/brief"}]);
+    let server = format!("own=tee mcp.log | {} mcp", crate::sandbox::BINARY);
     stage.agent("boss", json!({"model": null, "orchestration": {"pipeline": ["a"]}}));
     let run = |telemetry| {
         stage.agent("a", json!({"tools": tools, "telemetry": telemetry}));
         let run = report(
-            stage.start("boss", &["--bind", "f=echo $TRACEPARENT"]).env("TRACEPARENT", CALLER),
+            stage
+                .start("boss", &["--bind", "f=echo $TRACEPARENT", "--mcp", &server])
+                .env("TRACEPARENT", CALLER),
         );
         (answer(&run).to_owned(), stage.server.got("/t").pop().unwrap().headers)
     };
@@ -34,6 +40,8 @@ fn the_callers_trace_reaches_every_tool_of_every_subagent() {
     );
     assert_eq!(std::collections::BTreeSet::from(places.map(|place| &place[36..52])).len(), 3);
 
+    let log = stage.get("mcp.log");
+    assert_has(&log, format!("\"traceparent\":\"{}", &CALLER[..36]));
     assert_eq!(run(json!({"trace_context_header": "X-Trace"})).1["x-trace"][..36], CALLER[..36]);
     let headers = run(json!({"trace_context_header": "Host"})).1;
     assert!(headers["host"] == stage.server.host && headers.contains_key("traceparent"));

@@ -1,5 +1,8 @@
 //! Tests that need more than Rust, git and a C compiler. They fail if that is missing.
 
+#[path = "../cli/pair.rs"]
+mod pair;
+
 #[path = "../cli/sandbox.rs"]
 #[expect(dead_code, reason = "the other test set uses the rest")]
 mod sandbox;
@@ -20,6 +23,7 @@ mod aiip;
 mod aitp;
 mod browser;
 mod clients;
+mod enterprise;
 mod hosts;
 mod http;
 mod mounts;

@@ -10,7 +10,7 @@ use crate::from_top;
 use crate::sandbox::{assert_has, succeed};
 use crate::scripted::{Reply, Request, Stage, answer, calls, http, once, report, says, soon};
 
-fn provided(name: &str) -> String {
+pub fn provided(name: &str) -> String {
     std::env::var(format!("WARRANT_TEST_{name}")).expect("`.ci/services COMMAND` provides this")
 }
 
@@ -82,7 +82,7 @@ fn examples(request: &Request) -> Reply {
 const KEYS: [&str; 3] = ["FETCH_API_KEY", "SENDGRID_API_KEY", "GITHUB_TOKEN"];
 
 /// Returns a workspace with the official examples, the subagents that they lack, and their grants.
-fn with_examples() -> Stage {
+pub fn with_examples() -> Stage {
     let stage = Stage::new(examples);
     let url = |path: &str| stage.server.url(path);
     let provider = |name| {
