@@ -9,7 +9,10 @@ use warrant_document::Document;
 use crate::encode::{Encoding, encode};
 use crate::integrity::{self, PrivateKey};
 use crate::migration::{LIFETIME, Token};
-use crate::{Error, Kind, Result, handoff};
+use crate::model::{Definition, Level};
+use crate::{Error, Kind, Result, Typed, handoff, levels};
+
+const SEED: [u8; 32] = [7; 32];
 
 pub struct Corpus {
     pub name: String,
@@ -74,6 +77,21 @@ impl Corpus {
 }
 
 impl Case {
+    /// Returns the levels that it is a valid example of, once it is signed.
+    pub fn levels(&self) -> Vec<Level> {
+        let value =
+            Document::parse(&self.bytes).ok().filter(|_| self.is_valid).map(|read| read.value);
+        if value.as_ref().and_then(Kind::of) == Some(Kind::AgentState) {
+            return vec![Level::Stateful];
+        }
+        let signed = value.and_then(|mut value| sign(Kind::Agent, &mut value).ok().map(|()| value));
+        let definition = signed.and_then(|value| Typed::<Definition>::new(value).ok());
+        let all = definition.iter().flat_map(|definition| levels::of(definition));
+        all.filter(|one| one.lacks.is_empty() && one.level != Level::Stateful)
+            .map(|one| one.level)
+            .collect()
+    }
+
     /// Returns whether it gets the right verdict and, if it is valid, survives being sent.
     pub fn passes(&self) -> bool {
         let valid = Document::parse(&self.bytes).ok().and_then(|document| {
@@ -87,9 +105,14 @@ impl Case {
     }
 }
 
+fn sign(kind: Kind, document: &mut Value) -> Result<()> {
+    let signature = PrivateKey::of(&SEED).sign(&integrity::to_sign(kind, document)?);
+    integrity::attach(kind, document, &signature)
+}
+
 /// An agent is signed and goes as CBOR. A state gets a token and goes as a handoff.
 fn travels(kind: Kind, mut document: Value) -> Result<bool> {
-    let key = PrivateKey::of(&[7; 32]);
+    let key = PrivateKey::of(&SEED);
     let keys = [key.public()];
     let arrived = match kind {
         Kind::AgentState => {
@@ -103,8 +126,7 @@ fn travels(kind: Kind, mut document: Value) -> Result<bool> {
         }
         Kind::PlatformManifest => return Ok(true),
         Kind::Agent | Kind::ConformanceReport => {
-            let signature = key.sign(&integrity::to_sign(kind, &document)?);
-            integrity::attach(kind, &mut document, &signature)?;
+            sign(kind, &mut document)?;
             let read = Document::parse(&encode(kind, &document, Encoding::Cbor));
             let value = read.map(|read| read.value).unwrap_or_default();
             integrity::verify(kind, &value, &keys).map(|_| value)?

@@ -13,14 +13,15 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify, oneshot};
 use warrant_document::quote;
-use warrant_runtime::{Crew, Event, Journal, Options, Origin, Report, Runtime, Start, Status};
+use warrant_runtime::{
+    Crew, DEFAULT_QUEUE, Event, Journal, Options, Origin, Report, Runtime, Start, Status,
+};
 
 use crate::queues::{Queues, Ticket};
 use crate::roster::Roster;
 use crate::watch::Watch;
 use crate::{Error, Orders, Result};
 
-pub const DEFAULT_QUEUE: &str = "default";
 /// How many runs of a queue go on at once, unless the operator says.
 const WIDTH: usize = 8;
 const MAX_IN_HAND: usize = 10_000;
@@ -46,6 +47,8 @@ pub struct Dispatcher<'r> {
     pub(crate) in_hand: RefCell<HashMap<String, Vec<oneshot::Sender<()>>>>,
     /// The runs that wait for something else, as they were when their journals had these sizes.
     parked: RefCell<HashMap<String, (u64, Option<Report>)>>,
+    /// The runs that this process lacks something for. They stay queued.
+    pub(crate) unable: RefCell<HashSet<String>>,
     orphans: RefCell<HashMap<String, u32>>,
     wake: Notify,
     _lock: File,
@@ -60,7 +63,7 @@ impl<'r> Dispatcher<'r> {
         let lock = lock.ok_or_else(|| {
             Error::new("another process serves the agents here", "stop it, or leave --agents out")
         })?;
-        let (roster, watch, queues, in_hand, parked, orphans, wake) = Default::default();
+        let (roster, watch, queues, in_hand, parked, unable, orphans, wake) = Default::default();
         let dispatcher = Self {
             runtime,
             settings,
@@ -69,6 +72,7 @@ impl<'r> Dispatcher<'r> {
             queues,
             in_hand,
             parked,
+            unable,
             orphans,
             wake,
             _lock: lock,
@@ -117,11 +121,10 @@ impl<'r> Dispatcher<'r> {
 
     /// Returns the queue that a run goes to. A request may name only one that the operator has.
     pub(crate) fn queue_for(&self, crew: &Crew, asked: Option<String>) -> Result<String> {
-        let own = crew.definition().agent.runtime.as_ref().and_then(|limits| limits.queue.clone());
         match asked {
             Some(name)
                 if name != DEFAULT_QUEUE
-                    && own.as_ref() != Some(&name)
+                    && name != crew.queue()
                     && self.runtime.width_of(&name).is_none() =>
             {
                 Err(Error::new(
@@ -129,11 +132,17 @@ impl<'r> Dispatcher<'r> {
                     "add it under [queues] in agents.toml",
                 ))
             }
-            asked => Ok(asked.or(own).unwrap_or(DEFAULT_QUEUE.into())),
+            asked => Ok(asked.unwrap_or(crew.queue().into())),
         }
     }
 
+    fn expect_budget(&self) -> Result<()> {
+        let spent = self.runtime.budget.exhausted();
+        spent.map_or(Ok(()), |why| Err(Error::new(why, "ask the operator to restart the server")))
+    }
+
     pub(crate) fn expect_room(&self, runs: usize) -> Result<()> {
+        self.expect_budget()?;
         let full = || Error::new(format!("{MAX_IN_HAND} runs are waiting"), "try again later");
         (self.in_hand.borrow().len() + runs <= MAX_IN_HAND).then_some(()).ok_or_else(full)
     }
@@ -150,7 +159,9 @@ impl<'r> Dispatcher<'r> {
         let mut journal = match id.as_ref().filter(|id| runtime.runs.stat(id).is_some()) {
             Some(id) => {
                 let earlier = runtime.runs.read(id)?;
-                if *earlier.input() != runtime.admit(crew, input)? {
+                if *earlier.input() != runtime.admit(crew, input)?
+                    || earlier.origin().batch != origin.batch
+                {
                     return Err(Error::new(
                         "that key was used with another input",
                         "give each request a key of its own",
@@ -217,12 +228,8 @@ impl<'r> Dispatcher<'r> {
         if let Ok(journal) = self.runtime.runs.hold(&ticket.id)
             && let Err(error) = self.drive(journal).await
         {
-            self.say(&format!("run {:.8} cannot go on: {}", ticket.id, error.message));
-            _ = self
-                .runtime
-                .runs
-                .hold(&ticket.id)
-                .and_then(|mut journal| self.runtime.give_up(&mut journal, error));
+            self.say(&format!("run {:.8} stays queued: {}", ticket.id, error.message));
+            self.unable.borrow_mut().insert(ticket.id.clone());
         }
         self.queues.borrow_mut().finish(&ticket);
         self.in_hand.borrow_mut().remove(&ticket.id);
@@ -232,10 +239,12 @@ impl<'r> Dispatcher<'r> {
         if !matches!(journal.report().status, Status::Queued | Status::AwaitingApproval) {
             return Ok(());
         }
+        self.expect_budget()?;
         let crew = self.runtime.reopen(&mut journal, Options::default(), &[])?;
         let report = self.runtime.drive(&crew, &journal, false).await?;
         drop(journal);
-        if report.status == Status::Paused && self.runtime.interrupt.is_cancelled() {
+        let is_spent = report.error.is_some() && self.expect_budget().is_err();
+        if report.status == Status::Paused && (is_spent || self.runtime.interrupt.is_cancelled()) {
             return self.runtime.enqueue(&mut self.runtime.runs.hold(&report.id)?).await;
         }
         let code =
@@ -248,8 +257,10 @@ impl<'r> Dispatcher<'r> {
     /// those that another has queued, and those whose human has answered.
     async fn look_at_runs(&self) {
         let (runs, mut ready) = (&self.runtime.runs, Vec::new());
-        let served: HashSet<_> =
-            runs.served().filter(|id| !self.in_hand.borrow().contains_key(id)).collect();
+        let is_free = |id: &String| {
+            !self.in_hand.borrow().contains_key(id) && !self.unable.borrow().contains(id)
+        };
+        let served: HashSet<_> = runs.served().filter(is_free).collect();
         self.parked.borrow_mut().retain(|id, _| served.contains(id));
         self.orphans.borrow_mut().retain(|id, _| served.contains(id));
         for id in served {

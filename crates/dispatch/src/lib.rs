@@ -4,6 +4,7 @@
 //! [`Handle`]. It keeps nothing that a restart needs: a run is accepted once its journal and a mark
 //! are on disk, and a run that has a key has an id that follows from it.
 
+mod arrivals;
 mod dispatcher;
 mod handle;
 mod intake;
@@ -13,9 +14,10 @@ mod roster;
 mod triggers;
 mod watch;
 
-pub use dispatcher::{DEFAULT_QUEUE, Dispatcher, Settings};
+pub use arrivals::{AdmitToken, Arrive, AskReceipt};
+pub use dispatcher::{Dispatcher, Settings};
 pub use handle::{Handle, Order, Orders, Sender};
 pub use intake::{Intake, Negotiated};
-pub use orders::{AdmitToken, Arrive, AskReceipt, Batch, ListAgents, Offer, Start, Steer};
+pub use orders::{Batch, ListAgents, Offer, Start, Steer};
 pub use triggers::{Fire, Fired};
 pub use warrant_runtime::{Error, Result};

@@ -1,4 +1,4 @@
-//! Starting, steering and receiving runs.
+//! Starting and steering runs.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warrant_aaif::model::{Mode, TriggerType};
-use warrant_runtime::{Arrival, Crew, Library, Options, Origin, Report, Signal, Status};
+use warrant_runtime::{Crew, Options, Origin, Report, Signal, Status};
 
-use crate::dispatcher::DEFAULT_QUEUE;
 use crate::triggers::passes;
 use crate::{Dispatcher, Error, Order, Result, Sender};
 
@@ -93,6 +92,10 @@ impl Order for Batch {
             .filter(|armed| armed.trigger.r#type == TriggerType::Manual)
             .collect();
         let (queue, mut runs) = (dispatcher.queue_for(crew, self.queue)?, Vec::new());
+        let batch = sender
+            .key
+            .as_ref()
+            .map(|_| runtime.id_for(&[&serde_json::json!(self.inputs).to_string()]));
         for (input, number) in self.inputs.into_iter().zip(1_u32..) {
             let admitted = runtime
                 .admit(crew, if input.is_null() { crew.input_of("") } else { input })
@@ -100,7 +103,7 @@ impl Order for Batch {
                     let origin = if manual.is_empty() {
                         Some(Origin::default())
                     } else {
-                        passes(crew, manual.iter().copied(), &input)
+                        passes(crew, manual.iter().copied(), &input, |text| dispatcher.say(text))
                     };
                     let origin = origin.ok_or_else(|| {
                         Error::new(
@@ -113,7 +116,11 @@ impl Order for Batch {
                         Some(queue.clone()),
                         sender.traceparent.clone(),
                     );
-                    Ok((input, Origin { by, queue, traceparent, ..origin }, number.to_string()))
+                    Ok((
+                        input,
+                        Origin { by, queue, traceparent, batch: batch.clone(), ..origin },
+                        number.to_string(),
+                    ))
                 });
             let place = if count > 1 { format!("input {number}: ") } else { String::new() };
             runs.push(admitted.map_err(|error| Error::new(place + &error.message, error.hint))?);
@@ -126,14 +133,16 @@ impl Order for Batch {
                 .map(|key| ["start", &sender.name, agent.key(), user, key, &number]);
             dispatcher.accept(crew, input, origin, key.as_ref().map(|key| &key[..])).await
         };
-        // Side by side, their syncs overlap.
+        // The first shows whether the key has been used. The others' syncs overlap.
         let mut ids = Vec::new();
         while !runs.is_empty() {
             ids.extend(
-                join_all(runs.drain(..runs.len().min(16)).map(accept))
-                    .await
-                    .into_iter()
-                    .collect::<Result<Vec<_>>>()?,
+                join_all(
+                    runs.drain(..runs.len().min(if ids.is_empty() { 1 } else { 16 })).map(accept),
+                )
+                .await
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?,
             );
         }
         let waits = self.wait.unwrap_or(!is_async(crew));
@@ -238,77 +247,5 @@ impl Order for ListAgents {
             }
         };
         Ok(dispatcher.roster().await.agents.iter().map(offer).collect())
-    }
-}
-
-/// A migration token, to be verified before more of its stream is read.
-pub struct AdmitToken(pub String);
-
-impl Order for AdmitToken {
-    type Reply = ();
-
-    fn carry_out(self, dispatcher: &Dispatcher<'_>, _: Sender) -> impl Future<Output = Result<()>> {
-        std::future::ready(dispatcher.runtime.admit_token(&self.0).map(drop))
-    }
-}
-
-/// An Agent State with a peer's migration token. Its run is queued.
-pub struct Arrive(pub Value);
-
-impl Order for Arrive {
-    type Reply = Report;
-
-    async fn carry_out(self, dispatcher: &Dispatcher<'_>, sender: Sender) -> Result<Report> {
-        let (roster, runtime) = (dispatcher.roster().await, dispatcher.runtime);
-        let agent = roster.find(Library::named_by(&self.0)).ok();
-        let queue = agent.and_then(|agent| dispatcher.queue_for(agent.crew().ok()?, None).ok());
-        let origin = Origin {
-            by: Some(format!("migration, from {}", sender.name)),
-            queue: queue.or(Some(DEFAULT_QUEUE.into())),
-            ..Origin::default()
-        };
-        let options = Options {
-            user: None,
-            ..dispatcher.options_for(agent.is_none_or(|agent| agent.is_guest))
-        };
-        let bundle = async |name: &str| Ok(roster.find(name)?.crew()?.bundle.clone());
-        let id = Box::pin(runtime.restore(
-            &self.0,
-            bundle,
-            Arrival { options, origin, is_vouched_for: false },
-        ))
-        .await?;
-        dispatcher.report(&id, false).await
-    }
-}
-
-/// Get this platform's signed word on whether it has taken a transfer. One that it has not, it never will.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AskReceipt {
-    /// The id of the state.
-    transfer: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Receipted {
-    taken: bool,
-    receipt: String,
-}
-
-impl Order for AskReceipt {
-    type Reply = Receipted;
-
-    fn carry_out(
-        self,
-        dispatcher: &Dispatcher<'_>,
-        _: Sender,
-    ) -> impl Future<Output = Result<Receipted>> {
-        std::future::ready(
-            dispatcher
-                .runtime
-                .receipt(&self.transfer)
-                .map(|(taken, receipt)| Receipted { taken, receipt }),
-        )
     }
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use warrant_aaif::Kind;
 use warrant_aaif::condition::Compiled;
 use warrant_aaif::model::{Condition, Trigger, TriggerType, each};
-use warrant_runtime::{Crew, Grant, Library, Listed, Options};
+use warrant_runtime::{Crew, Library, Listed, Options};
 
 use crate::{Dispatcher, Error, Result};
 
@@ -107,6 +107,7 @@ impl Dispatcher<'_> {
         let mut roster = self.roster.lock().await;
         let before = self.stamps(&roster);
         if roster.stamps.as_ref() != Some(&before) {
+            self.unable.take();
             self.runtime.reread_grants().err().inspect(|error| self.say(&error.message));
             let (library, mut agents) = (Library::of(&self.runtime.machine.root), Vec::new());
             let guests = under(&self.guests())
@@ -127,10 +128,10 @@ impl Dispatcher<'_> {
         roster.clone()
     }
 
-    /// A guest gets none of the grants that were given to `serve`.
+    /// A guest is under the rules that were given to `serve`, and gets none of its grants.
     pub(crate) fn options_for(&self, is_guest: bool) -> Options {
         let options = self.settings.options.clone();
-        if is_guest { Options { grant: Grant::default(), ..options } } else { options }
+        if is_guest { Options { grant: options.grant.rules(), ..options } } else { options }
     }
 
     pub(crate) async fn crew_at(
@@ -140,7 +141,13 @@ impl Dispatcher<'_> {
         is_guest: bool,
     ) -> Result<Crew> {
         let options = self.options_for(is_guest);
-        self.runtime.prepare(library.open(self.runtime, file, &options.grant).await?, options)
+        let bundle = library.open(self.runtime, file, &options.grant).await?;
+        let crew = self.runtime.prepare(bundle, options)?;
+        if is_guest && !crew.is_signed() && crew.bundle.files().nth(1).is_some() {
+            let message = "it would employ an agent of agents/, with that one's grants";
+            return Err(Error::new(message, "sign it with a key that the operator trusts"));
+        }
+        Ok(crew)
     }
 
     async fn serve(

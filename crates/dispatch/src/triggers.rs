@@ -46,12 +46,14 @@ pub(crate) fn passes<'a>(
     crew: &Crew,
     triggers: impl Iterator<Item = &'a Armed>,
     input: &Value,
+    say: impl Fn(&str),
 ) -> Option<Origin> {
+    let unsound = |why: &_| say(&format!("a filter of {} cannot be evaluated: {why}", crew.name()));
     let (payload, mut words) = (Payload::new(crew.with_defaults(input.clone())), Vec::new());
     for armed in triggers {
         match (&armed.trigger.filter, &armed.filter) {
             (Some(Condition::Prose(text)), _) => words.push(text.as_str()),
-            (_, Some(filter)) if filter.holds(&payload) != Ok(true) => {}
+            (_, Some(filter)) if filter.holds(&payload).inspect_err(unsound) != Ok(true) => {}
             _ => return Some(Origin::default()),
         }
     }
@@ -69,7 +71,9 @@ impl Dispatcher<'_> {
     ) -> Result<Option<String>> {
         let crew = agent.crew()?;
         let input = if input.is_null() { crew.input_of("") } else { input };
-        let Some(origin) = passes(crew, triggers, &input) else { return Ok(None) };
+        let Some(origin) = passes(crew, triggers, &input, |text| self.say(text)) else {
+            return Ok(None);
+        };
         let queue = Some(self.queue_for(crew, None)?);
         let origin = Origin {
             by: Some(by.into()),
@@ -104,6 +108,11 @@ impl Dispatcher<'_> {
                 continue;
             }
             last.0 = time;
+            // The run's id keeps it from firing twice only for as long as that run is kept.
+            let (runs, note) = (&self.runtime.runs, self.runtime.id_for(&["fired", agent.key()]));
+            if runs.noted(&note).and_then(|text| text.parse().ok()) >= Some(time) {
+                continue;
+            }
             if last.1.as_ref().is_some_and(|id| self.queues.borrow().is_waiting(id)) {
                 self.say(&format!(
                     "{} skips {time}, as its last run has yet to start",
@@ -113,7 +122,8 @@ impl Dispatcher<'_> {
             }
             let due = agent.triggers.iter().filter(|armed| latest(armed) == Some(time));
             let sender = Sender { key: Some(time.to_string()), ..Sender::default() };
-            match self.fire(agent, due, Value::Null, ("schedule", &sender)).await {
+            let fired = self.fire(agent, due, Value::Null, ("schedule", &sender)).await;
+            match fired.and_then(|run| runs.note(&note, &time.to_string()).map(|()| run)) {
                 Ok(run) => last.1 = run,
                 Err(error) => self.say(&format!(
                     "{} did not start at {time}: {}",

@@ -290,8 +290,13 @@ impl Runtime {
             };
             outcome.scores.extend(measured.map(|value| (name_of(metric), value)));
         }
+        let mut expected = case.expected_output.clone();
+        expected
+            .iter_mut()
+            .filter(|_| crew.care.anonymizes)
+            .try_for_each(|own| self.anonymize(own))?;
         let is_same = case.criteria.is_none()
-            && case.expected_output.as_ref().is_some_and(|own| canonical(own) == canonical(answer));
+            && expected.is_some_and(|own| canonical(&own) == canonical(answer));
         if is_same && metrics.iter().all(|metric| rubric(metric.name).is_none()) {
             (outcome.verdict, outcome.reason) =
                 (Verdict::Passed, "It is the expected answer.".into());

@@ -9,6 +9,7 @@
 
 mod compliance;
 mod crew;
+mod disk;
 mod engine;
 mod evaluate;
 mod ledger;
@@ -31,6 +32,7 @@ mod web;
 
 pub use compliance::{Audit, Head};
 pub use crew::Crew;
+pub use disk::write_once;
 pub use engine::{Event, Start};
 pub use evaluate::{Case, Evaluation, Measure, Verdict};
 pub use ledger::{Answer, Ledger, LedgerTool, Question};
@@ -47,3 +49,5 @@ pub use state::Arrival;
 pub use support::{MANIFEST, conformance};
 pub use telemetry::Metrics;
 pub use warrant_aaif::{Error, Result};
+
+pub const DEFAULT_QUEUE: &str = "default";

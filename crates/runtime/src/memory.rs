@@ -8,10 +8,10 @@ use warrant_aaif::model::{self, Backend, Retrieval, Scope, Whole, each};
 use warrant_document::quote;
 use warrant_memory::{Address, Store};
 
+use crate::disk::private_folder;
 use crate::engine::seconds;
 use crate::needs::{Needs, within};
 use crate::operator::Settings;
-use crate::record::private_folder;
 use crate::routes::{Route, Router};
 use crate::runtime::Pool;
 use crate::{Error, Result, Runtime, web};

@@ -138,7 +138,7 @@ impl Crew {
         let hint = if hints.is_empty() { "mend the definition".into() } else { hints.join("; ") };
         let event =
             || serde_json::json!({"event": "refused", "agent": self.name(), "reasons": all});
-        runtime.witness(self.care, None, event)?;
+        runtime.attest(self.care, None, event)?;
         Err(Error::new(format!("{} cannot run here: {}", quote(self.name()), all.join("; ")), hint))
     }
 }

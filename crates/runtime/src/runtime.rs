@@ -85,8 +85,9 @@ impl Runtime {
         let web = Web::default();
         let runs = Runs::of(&machine.state, &machine.root, &machine.variables);
         Ok(Self {
-            audit: Audit::at(
-                machine.state.join("audit").join(runs.folder.file_name().unwrap_or_default()),
+            audit: Audit::of(
+                &machine.state,
+                &runs.folder.file_name().unwrap_or_default().to_string_lossy(),
             ),
             runs,
             metrics: None,

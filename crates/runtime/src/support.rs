@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use strum::VariantArray;
-use warrant_aaif::corpus::Corpus;
+use warrant_aaif::corpus::{Case, Corpus};
 use warrant_aaif::model::{
     Backend, Language, Level, Manifest, OfferedRouting, OfferedVault, Protocol, Provider, Region,
     Vault,
@@ -115,14 +115,16 @@ impl Runtime {
     }
 }
 
-/// Runs a corpus, and returns the report with the cases that failed. If any did, it claims only
-/// the lowest level, with its count.
+/// Runs a corpus, and returns the report with the cases that failed. It claims a level only if the
+/// corpus has an example of it and of each below; and if a case has failed, only the lowest.
 pub fn conformance(corpus: &Corpus) -> (Value, Vec<&str>) {
     let failed: Vec<_> =
         corpus.cases.iter().filter(|case| !case.passes()).map(|case| &*case.name).collect();
     let (now, total) = (Timestamp::now(), corpus.cases.len());
     let suite = json!({"corpus": corpus.name, "passed": total - failed.len(), "total": total, "ran_at": now});
-    let claimed = levels(&MANIFEST).filter(|&level| failed.is_empty() || level == Level::Core);
+    let shown: Vec<_> = corpus.cases.iter().flat_map(Case::levels).collect();
+    let claimed = levels(&MANIFEST)
+        .take_while(|level| *level == Level::Core || failed.is_empty() && shown.contains(level));
     let claims =
         claimed.map(|level| json!({"level": level, "direction": "both", "test_suite": suite}));
     let capabilities =

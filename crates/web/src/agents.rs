@@ -171,8 +171,9 @@ async fn hook(
                 "see its `webhook_path`",
             ));
         }
-        () if fired.iter().any(|one| one.error.is_some()) => StatusCode::UNPROCESSABLE_ENTITY,
+        // A sender that is told of a failure sends it again, to the agents that took it too.
         () if fired.iter().any(|one| one.run.is_some()) => StatusCode::ACCEPTED,
+        () if fired.iter().any(|one| one.error.is_some()) => StatusCode::UNPROCESSABLE_ENTITY,
         () => StatusCode::OK,
     };
     Ok((status, Json(fired)).into_response())

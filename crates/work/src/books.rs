@@ -86,12 +86,14 @@ impl Ledger for Books {
         request: String,
         why: String,
     ) -> LocalBoxFuture<'_, warrant_runtime::Result<()>> {
-        let retract = move |workspace: &mut Workspace| match workspace
-            .record(&request, &[Kind::Request])?
-            .standing
-        {
-            Standing::Pending => workspace.run(act(&request, Action::Retract, Some(why))).map(drop),
-            _ => Ok(()),
+        let retract = move |workspace: &mut Workspace| {
+            let found = workspace.record(&request, &[Kind::Request])?;
+            workspace.discard_call(&found.record);
+            let is_pending = found.standing == Standing::Pending;
+            is_pending
+                .then(|| workspace.run(act(&request, Action::Retract, Some(why))))
+                .transpose()
+                .map(drop)
         };
         Box::pin(async { outward(self.with(retract).await) })
     }

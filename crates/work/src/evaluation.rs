@@ -16,7 +16,7 @@ pub struct Recorded {
     pub evidence: Id,
 }
 
-/// Adds evidence that rests on the definitions' files, and retracts that of other versions of them.
+/// Adds evidence that rests on the definitions' files and contexts, and retracts that of other versions of them.
 /// It has scores alone: a judge's reasons may quote an answer, and the ledger is shared.
 pub fn record_evaluation(
     workspace: &mut Workspace,
@@ -31,21 +31,23 @@ pub fn record_evaluation(
         .files()
         .map(|file| file.strip_prefix(workspace.root()).ok()?.to_str())
         .collect();
-    let files = match (evaluation.verdict, files) {
+    let mut files = match (evaluation.verdict, files) {
         (Verdict::Inconclusive, _) => return refuse("it is inconclusive"),
         (_, Some(files)) if !files.is_empty() && crew.bundle.is_on_disk() => files,
         (_, Some(_)) => return refuse("a definition has changed since it began, or is no file"),
         (_, None) => return refuse("a definition is outside the workspace"),
     };
+    let (context, root) = (crew.context_files().collect::<Vec<_>>(), workspace.root().to_owned());
+    files.extend(context.iter().filter_map(|file| file.strip_prefix(&root).ok()?.to_str()));
     let start = format!("Evaluation of {}, ", files[0]);
-    let version = format!("{start}definitions {:.12}:", evaluation.definitions);
     let passed = evaluation.cases.iter().filter(|case| case.verdict == Verdict::Passed).count();
     let metrics =
         evaluation.metrics.iter().map(|metric| format!("; {} {}", metric.name, metric.figures()));
     let judges = evaluation.judges.iter().map(|judge| format!("; judged by {judge}"));
     let writes = if was_live { "" } else { "; no write was sent" };
     let text = format!(
-        "{version} {passed} of {} cases passed{}{writes}",
+        "{start}definitions {:.12}: {passed} of {} cases passed{}{writes}",
+        evaluation.definitions,
         evaluation.cases.len(),
         metrics.chain(judges).collect::<String>()
     );
@@ -63,12 +65,16 @@ pub fn record_evaluation(
         under: Some(claim.to_string()),
         ..List::default()
     };
+    let new = written.records[written.records.len() - 1].id.clone();
+    let pins =
+        |record| if let Record::Evidence(evidence) = record { evidence.files } else { Vec::new() };
+    let now = pins(workspace.record(new.as_str(), &[])?.record);
     for old in workspace.run(all)?.records {
         let Record::Evidence(evidence) = workspace.record(&old.id.to_string(), &[])?.record else {
             continue;
         };
         if evidence.text.starts_with(&start)
-            && !evidence.text.starts_with(&version)
+            && evidence.files != now
             && old.standing != Standing::Retracted
         {
             workspace.run(act(
@@ -79,9 +85,5 @@ pub fn record_evaluation(
         }
     }
     let standing = workspace.record(&claim.to_string(), &[Kind::Claim])?.standing;
-    Ok(Recorded {
-        id: claim,
-        standing,
-        evidence: written.records[written.records.len() - 1].id.clone(),
-    })
+    Ok(Recorded { id: claim, standing, evidence: new })
 }

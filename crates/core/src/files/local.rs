@@ -1,6 +1,7 @@
 //! What this machine keeps outside the ledger. Losing what is in `local/` loses only detail.
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use super::git::{Git, common_folder};
@@ -68,6 +69,11 @@ impl Local {
         Self::at(root, "calls", 4000)
     }
 
+    /// Those of them that are kept only while their runs wait.
+    pub fn confidential_calls(root: &Path) -> Self {
+        Self::at(root, "confidential", 4000)
+    }
+
     /// The findings that `check` has reported before.
     pub fn findings(root: &Path) -> Self {
         Self::at(root, "findings", 1)
@@ -82,7 +88,8 @@ impl Local {
     }
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
-        _ = fs::create_dir_all(&self.folder).and_then(|()| fs::write(self.file(key), bytes));
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        _ = made.and_then(|()| fs::write(self.file(key), bytes));
         let mut files: Vec<_> =
             fs::read_dir(&self.folder).into_iter().flatten().flatten().collect();
         if files.len() > self.keep + self.keep / 4 {

@@ -17,7 +17,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use warrant_aaif::integrity::{PrivateKey, PublicKey};
 
-use crate::record::private_folder;
+use crate::disk::private_folder;
 use crate::{Error, Result};
 
 const LOG: &str = "log.jsonl";
@@ -27,8 +27,13 @@ const SEAL: &str = r#","entry":"#;
 /// No seal or head is longer. A head is padded to it, so that one write replaces it whole.
 const WIDTH: u16 = 320;
 
+/// A log, its last line, and where that ends.
+type End = (Arc<File>, Seal, u64);
+
 pub struct Audit {
     pub folder: PathBuf,
+    /// How its first line starts, which tells it from another workspace's.
+    start: String,
     open: RefCell<Option<Open>>,
 }
 
@@ -178,8 +183,14 @@ impl Open {
 }
 
 impl Audit {
+    /// Returns the log of any workspace, to verify.
     pub fn at(folder: PathBuf) -> Self {
-        Self { folder, open: RefCell::default() }
+        Self { folder, start: String::new(), open: RefCell::default() }
+    }
+
+    pub(crate) fn of(state: &Path, workspace: &str) -> Self {
+        let start = format!(r#"{{"workspace":"{workspace}","#);
+        Self { start, ..Self::at(state.join("audit").join(workspace)) }
     }
 
     fn failed(&self, error: &io::Error) -> Error {
@@ -210,6 +221,9 @@ impl Audit {
         line.pop();
         let added = locked(&open.log.clone(), || {
             open.catch_up(&self.folder, key)?;
+            if open.bytes == 0 {
+                line.replace_range(..1, &self.start);
+            }
             let (entry, hash) = (open.last.entry + 1, open.last.hash_before(&line));
             let mut seal = Seal { entry, hash, signature: String::new() };
             seal.signature = BASE64_STANDARD.encode(key.sign(seal.signed().as_bytes()));
@@ -223,15 +237,24 @@ impl Audit {
 
     /// Puts what has been added on disk, and only then moves the head, which so is never ahead.
     pub(crate) async fn sync(&self, key: &PrivateKey) -> Result<()> {
-        let now = self
-            .open
-            .borrow()
-            .as_ref()
-            .map(|open| (open.log.clone(), open.last.clone(), open.bytes));
-        let Some((log, last, bytes)) = now else { return Ok(()) };
-        let synced = tokio::task::spawn_blocking(move || log.sync_data().map(|()| log)).await;
-        let moved = synced.map_err(io::Error::other).flatten().and_then(|log| {
-            let open = self.open.borrow();
+        let Some(end) = self.end() else { return Ok(()) };
+        let log = end.0.clone();
+        let synced = tokio::task::spawn_blocking(move || log.sync_data()).await;
+        self.move_head(synced.map_err(io::Error::other).flatten(), end, key)
+    }
+
+    /// Is [`Self::sync`], on this thread.
+    pub(crate) fn sync_here(&self, key: &PrivateKey) -> Result<()> {
+        self.end().map_or(Ok(()), |end| self.move_head(end.0.sync_data(), end, key))
+    }
+
+    fn end(&self) -> Option<End> {
+        self.open.borrow().as_ref().map(|open| (open.log.clone(), open.last.clone(), open.bytes))
+    }
+
+    fn move_head(&self, synced: io::Result<()>, end: End, key: &PrivateKey) -> Result<()> {
+        let ((log, last, bytes), open) = (end, self.open.borrow());
+        let moved = synced.and_then(|()| {
             let Some(open) = open.as_ref().filter(|open| Arc::ptr_eq(&open.log, &log)) else {
                 return Ok(());
             };
@@ -253,10 +276,12 @@ impl Audit {
     ) -> Result<(Head, u64)> {
         if !self.folder.join(LOG).exists() && !self.folder.join(HEAD).exists() {
             let message = format!("there is no audit log in {}", self.folder.display());
-            return Err(Error::new(
-                message,
-                "an agent whose `compliance.audit_log` is true starts one",
-            ));
+            return Err(match earlier.iter().map(|head| head.entries).max() {
+                Some(lost) => self.failed(&damaged(format!("it is gone, and had {lost} entries"))),
+                None => {
+                    Error::new(message, "an agent whose `compliance.audit_log` is true starts one")
+                }
+            });
         }
         let mut check = || {
             let log = File::open(self.folder.join(LOG))?;
@@ -265,12 +290,19 @@ impl Audit {
             let head = head.ok_or_else(|| damaged("its head cannot be read"))?;
             let heads: Vec<_> = earlier.iter().chain([&head]).collect();
             if !heads.iter().all(|head| head.holds(key)) {
-                return Err(damaged("a head is not signed with this key"));
+                return Err(damaged("a head is not signed with this key (--key names another)"));
             }
             let (mut reader, mut line, mut last) =
                 (BufReader::new(log.take(size)), Vec::new(), Seal::default());
-            while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            while reader.read_until(b'\n', &mut line)? > 0 {
                 let (entry, text) = (last.entry + 1, str::from_utf8(&line).unwrap_or_default());
+                if !line.ends_with(b"\n") {
+                    let why = "was cut off by a crash, or added; the next audited run removes it";
+                    return Err(damaged(format!("entry {entry} {why}")));
+                }
+                if entry == 1 && !text.starts_with(&self.start) {
+                    return Err(damaged("it is another workspace's"));
+                }
                 let follows = |(body, seal): &(&str, Seal)| {
                     (seal.entry, &seal.hash) == (entry, &last.hash_before(body))
                         && heads.iter().all(|head| head.entries != entry || head.hash == seal.hash)

@@ -17,7 +17,7 @@ const FORMS: [(&str, &str, Test); 7] = [
     ("iban", r"<B>[A-Z]{2}<D>{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?<B>", iban),
     (
         "phone",
-        r"\+[1-9](?:[ .-]?\(?<D>\)?){7,14}<B>|(?:\([2-9]<D>{2}\) ?|<B>[2-9]<D>{2}[.-])<D>{3}[.-]<D>{4}<B>|<B>0[1-9]<D>{1,3} <D>{3,4} ?<D>{3,4}<B>|<B>0[1-9](?:[ .]<D>{2}){4}<B>",
+        r"\+[1-9](?:\)?[ .-]?\(?<D>){7,14}<B>|(?:\([2-9]<D>{2}\) ?|<B>[2-9]<D>{2}[.-])<D>{3}[.-]<D>{4}<B>|<B>0[1-9]<D>{1,3} <D>{3,4} ?<D>{3,4}<B>|<B>0[1-9](?:[ .]<D>{2}){4}<B>",
         phone,
     ),
     ("ssn", r"<B>[0-8]<D>{2}-<D>{2}-<D>{4}<B>", ssn),
@@ -33,6 +33,8 @@ pub(crate) struct Detector {
 pub(crate) struct Found<'a> {
     pub kind: &'a str,
     pub at: Range<usize>,
+    /// Without the escapes of JSON.
+    pub value: String,
 }
 
 impl Detector {
@@ -51,28 +53,49 @@ impl Detector {
         let more = more.iter().map(|(kind, pattern)| compile((kind, pattern, whole)));
         Ok(Self {
             forms: more.chain(own).collect::<Result<_, _>>()?,
-            escapes: Regex::new(r"\\+(?:u[0-9a-fA-F]{4}|[nrt])").expect("it is sound"),
+            escapes: Regex::new(r"\\+(?:u[0-9a-fA-F]{4}|[nrt])|[\u{a0}\u{202f}]")
+                .expect("it is sound"),
         })
     }
 
     /// Returns what it finds, in order. Of two that overlap, the earlier and longer counts.
     pub fn find(&self, text: &str) -> Vec<Found<'_>> {
-        // In JSON, the `n` of a line break is no part of the address after it.
-        let text =
-            self.escapes.replace_all(text, |found: &regex::Captures| "\n".repeat(found[0].len()));
+        let (text, shifts) = self.unescaped(text);
+        let before = |at: usize| at + shifts[shifts.partition_point(|shift| shift.0 <= at) - 1].1;
         let is_fraction = |at: usize| matches!(text.as_bytes()[..at], [.., b'0'..=b'9', b'.']);
         let mut all = Vec::new();
         for (kind, form, test) in &self.forms {
             for found in form.find_iter(&text).filter(|found| !is_fraction(found.start())) {
                 let real = test(found.as_str()).filter(|&length| length > 0);
-                all.extend(
-                    real.map(|length| Found { kind, at: found.start()..found.start() + length }),
-                );
+                all.extend(real.map(|length| Found {
+                    kind,
+                    at: before(found.start())..before(found.start() + length),
+                    value: found.as_str()[..length].into(),
+                }));
             }
         }
         all.sort_by_key(|found| (found.at.start, std::cmp::Reverse(found.at.end)));
         all.dedup_by(|later, earlier| later.at.start < earlier.at.end);
         all
+    }
+
+    /// Returns a text with JSON's escapes read and fixed spaces made plain, and how many bytes
+    /// shorter it is from each place on.
+    fn unescaped<'t>(&self, text: &'t str) -> (Cow<'t, str>, Vec<(usize, usize)>) {
+        let (mut shifts, mut lost) = (vec![(0, 0)], 0);
+        let plain = self.escapes.replace_all(text, |found: &regex::Captures| {
+            let code =
+                found[0].split_once('u').and_then(|(_, code)| u32::from_str_radix(code, 16).ok());
+            let meant = match code.and_then(char::from_u32).or(found[0].chars().next()) {
+                Some('\u{a0}' | '\u{202f}') => ' ',
+                Some('\\') | None => '\n',
+                Some(meant) => meant,
+            };
+            lost += found[0].len() - meant.len_utf8();
+            shifts.push((found.get_match().end() - lost, lost));
+            meant.to_string()
+        });
+        (plain, shifts)
     }
 
     /// Returns a text with what `stand_in` gives for each kind and value that is found.
@@ -82,8 +105,8 @@ impl Detector {
         mut stand_in: impl FnMut(&str, &str) -> Option<String>,
     ) -> Cow<'t, str> {
         let (mut masked, mut done) = (String::new(), 0);
-        for Found { kind, at } in self.find(text) {
-            if let Some(name) = stand_in(kind, &text[at.clone()]) {
+        for Found { kind, at, value } in self.find(text) {
+            if let Some(name) = stand_in(kind, &value) {
                 masked.extend([&text[done..at.start], &name]);
                 done = at.end;
             }
@@ -181,7 +204,13 @@ mod tests {
         for _ in 0..2000 {
             let (kind, value) = random.choice(PERSONAL).unwrap();
             let [before, after] = [before, after].map(|all| random.choice(all).unwrap());
-            let text = format!("{before}{value}{after}");
+            let escape = |c: char| match !c.is_ascii() || random.u8(..20) == 0 {
+                true => format!("\\u{:04x}", u32::from(c)),
+                false => c.into(),
+            };
+            let written =
+                [value.into(), value.replace(' ', "\u{a0}"), value.chars().map(escape).collect()];
+            let text = format!("{before}{}{after}", random.choice(written).unwrap());
             let masked = detector.mask(&text, |kind, value| Some(format!("{{{kind}={value}}}")));
             assert_eq!(masked, format!("{before}{{{kind}={value}}}{after}"));
         }

@@ -34,6 +34,7 @@ impl Runtime {
 
     pub(crate) fn anonymize(&self, value: &mut Value) -> Result<()> {
         let (detector, placeholder) = (self.detector()?, self.placeholders()?);
+        spell_numbers(value, detector);
         each_text(value, &mut |text| {
             *text = detector.mask(text, |kind, value| Some(placeholder(kind, value))).into();
         });
@@ -67,6 +68,17 @@ impl Runtime {
         self.audit.append(&entry, self.key()?)
     }
 
+    /// Is [`Self::witness`], for an event after which no run syncs the log.
+    pub(crate) fn attest(
+        &self,
+        care: Care,
+        run: Option<&str>,
+        event: impl FnOnce() -> Value,
+    ) -> Result<()> {
+        self.witness(care, run, event)?;
+        if care.audits { self.audit.sync_here(self.key()?) } else { Ok(()) }
+    }
+
     pub(crate) async fn sync_audit(&self, care: Care) -> Result<()> {
         if care.audits { self.audit.sync(self.key()?).await } else { Ok(()) }
     }
@@ -80,5 +92,17 @@ impl Runtime {
             entry["data"] = data;
         }
         entry
+    }
+}
+
+/// Turns each number that is personal data into text.
+fn spell_numbers(value: &mut Value, detector: &Detector) {
+    match value {
+        Value::Number(number) if !detector.find(&number.to_string()).is_empty() => {
+            *value = number.to_string().into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| spell_numbers(item, detector)),
+        Value::Object(all) => all.values_mut().for_each(|item| spell_numbers(item, detector)),
+        _ => {}
     }
 }

@@ -118,8 +118,8 @@ impl Task<'_> {
             tool.is_some_and(|tool| matches!(tool.way, Way::Own(own) if own != Own::Delegate));
         let arguments =
             if is_kept { Ok(Cow::Borrowed(&call.arguments)) } else { self.reveal(&call.arguments) };
-        // What was sent was let through then, and all that is left to learn is how it ended. That
-        // comes first, as its server may describe it otherwise by now.
+        // How a write that was sent has ended comes first, as its server may describe it otherwise
+        // by now. A human's word to send it again is its approval.
         let sent_to = self.run.journal.open_write(&self.key(name));
         if let Some(to) = sent_to {
             let put = Put {
@@ -142,8 +142,10 @@ impl Task<'_> {
             )),
             Some((tool, Ok(arguments))) => {
                 let asked = Asked { name, tool, arguments: &arguments, span };
-                let unsent =
-                    if sent_to.is_some() { None } else { self.refusal(&asked, before).await? };
+                let unsent = match sent_to {
+                    Some(_) => self.call_objection(&asked, before).await?,
+                    None => self.refusal(&asked, before).await?,
+                };
                 let Some(unsent) = unsent else { return self.carry_out(&asked).await };
                 unsent
             }
@@ -171,7 +173,11 @@ impl Task<'_> {
         let outcome = Outcome { text, ..outcome };
         self.record(name, &outcome, None)?;
         self.audit("tool_result", name, || json!({"tool": call.name, "failed": outcome.error, "data": {"result": outcome.text}}))?;
-        screened.map(|()| outcome)
+        let hint = "the call was carried out; `warrant agent resume` goes on without its result";
+        screened.map(|()| outcome).map_err(|stop| match stop {
+            Stop::Failed(failure) => Stop::failed(&failure.code, failure.message, hint),
+            stop => stop,
+        })
     }
 
     /// Returns what the model is told in place of a result, if the call is not to be made now.

@@ -28,6 +28,20 @@ pub(crate) enum Source {
     Name,
 }
 
+impl crate::Crew {
+    /// Returns the files that its agents take as context.
+    pub fn context_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.agents.iter().flat_map(|agent| {
+            each(&agent.context).filter_map(|context| {
+                match Source::of(context, &agent.grant, agent.folder.as_deref()) {
+                    Ok(Source::File(file)) => Some(file),
+                    _ => None,
+                }
+            })
+        })
+    }
+}
+
 impl Source {
     pub fn of(context: &Context, grant: &Grant, folder: Option<&Path>) -> Result<Self> {
         let name = context.label.as_ref().unwrap_or(&context.value);

@@ -61,7 +61,7 @@ impl Crew {
             let prompts: Vec<_> =
                 self.agents.iter().map(|agent| warrant_aaif::convert::prompt(agent)).collect();
             let text = prompts.join("\n");
-            detector.find(&text).into_iter().map(|found| text[found.at].to_owned()).collect()
+            detector.find(&text).into_iter().map(|found| found.value).collect()
         };
         self.public.get_or_init(found).contains(value)
     }
@@ -74,7 +74,7 @@ impl Crew {
     ) -> Result<Counts<'r>> {
         let (mut counts, detector) = (Counts::new(), runtime.detector()?);
         for found in detector.find(text) {
-            if is_new(&text[found.at.clone()]) && !self.is_public(detector, &text[found.at]) {
+            if is_new(&found.value) && !self.is_public(detector, &found.value) {
                 *counts.entry(found.kind).or_default() += 1;
             }
         }

@@ -118,6 +118,7 @@ impl Runtime {
     pub async fn cancel(&self, journal: &Journal) -> Result<Report> {
         match journal.report() {
             report if report.status.is_final() => Ok(report),
+            report if report.status == Status::Migrating => Err(report.is_elsewhere()),
             report => self.stop(journal, report, Ending::of(Status::Cancelled)).await,
         }
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use crate::record::private_folder;
+use crate::disk::private_folder;
 use crate::{Error, Result};
 
 pub(crate) struct Slots(Rc<Shared>);

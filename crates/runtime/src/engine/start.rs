@@ -4,12 +4,10 @@ use serde_json::{Value, json};
 use warrant_document::quote;
 use warrant_models::{Message, Turn};
 
-use crate::record::{Ending, FORMAT, Fact, Opening};
+use crate::record::{FORMAT, Fact, Opening};
 use crate::state::Prior;
 use crate::text::{json_in, plain, uuid_of};
-use crate::{
-    Crew, Error, Failure, Journal, Options, Origin, Result, Runtime, Signal, Status, WaitKind,
-};
+use crate::{Crew, Error, Journal, Options, Origin, Result, Runtime, Signal, Status, WaitKind};
 
 #[derive(Default)]
 pub struct Start {
@@ -56,6 +54,12 @@ impl Crew {
             );
             Error::new(message, "give JSON that fits its `io.input_schema`")
         })
+    }
+
+    /// Returns the queue in which its runs wait for a server, unless a request names another.
+    pub fn queue(&self) -> &str {
+        let own = self.agents[0].runtime.as_ref().and_then(|limits| limits.queue.as_deref());
+        own.unwrap_or(crate::DEFAULT_QUEUE)
     }
 
     /// Returns whether its definition asks for its answer to be streamed, if it says.
@@ -110,7 +114,7 @@ impl Runtime {
         if let Err(error) = crew.expect_impersonal(self, "the input", || input.to_string()) {
             let event =
                 || json!({"event": "refused", "agent": crew.name(), "reasons": [error.message]});
-            return self.witness(crew.care, None, event).and(Err(error));
+            return self.attest(crew.care, None, event).and(Err(error));
         }
         crew.admit(input)
     }
@@ -145,15 +149,6 @@ impl Runtime {
         }
         let (synced, marked) = tokio::join!(journal.sync(), self.runs.mark_served(journal.id()));
         synced.and(marked)
-    }
-
-    /// Notes that a run which was left to the server cannot go on here.
-    pub fn give_up(&self, journal: &mut Journal, Error { message, hint }: Error) -> Result<()> {
-        let ending = Ending {
-            error: Some(Failure { code: "needs".into(), message, hint }),
-            ..Ending::of(Status::Failed)
-        };
-        journal.append_past(Fact::Stopped(Box::new(ending)), &self.secrets)
     }
 
     /// Makes a run that has stopped ready to go on, with more options and the results of unbound tools.

@@ -56,6 +56,12 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Grant {
+    /// Returns what it forbids, without what it allows.
+    pub fn rules(&self) -> Self {
+        let (call_rules, answer_rules) = (self.call_rules.clone(), self.answer_rules.clone());
+        Self { call_rules, answer_rules, ..Self::default() }
+    }
+
     /// Returns the options that would grant it.
     pub fn options(&self) -> Vec<String> {
         fn each(option: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

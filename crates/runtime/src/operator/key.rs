@@ -1,10 +1,10 @@
 //! This machine's own key, which signs audit logs, migration tokens and receipts. It is no human's.
 
-use std::io::{self, ErrorKind, Write};
+use std::io;
 
 use warrant_aaif::integrity::{PrivateKey, PublicKey};
 
-use crate::record::private_folder;
+use crate::disk::{private_folder, write_once};
 use crate::{Error, Result, Runtime};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
@@ -28,16 +28,9 @@ impl Runtime {
         let (folder, file) = (&self.machine.config, self.machine.config.join("runtime.key"));
         let fresh = hex::encode(random::<32>()?) + "\n";
         private_folder(folder)?;
-        let read = || {
+        let read = || -> io::Result<_> {
             if !file.exists() {
-                let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-                draft.write_all(fresh.as_bytes()).and_then(|()| draft.as_file().sync_all())?;
-                match draft.persist_noclobber(&file) {
-                    Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => {
-                        return Err(lost.error);
-                    }
-                    _ => std::fs::File::open(folder)?.sync_all()?,
-                }
+                write_once(&file, fresh.as_bytes())?;
             }
             let mut seed = [0; 32];
             hex::decode_to_slice(std::fs::read_to_string(&file)?.trim(), &mut seed)

@@ -97,6 +97,8 @@ pub struct Origin {
     pub traceparent: Option<String>,
     /// A trigger's filter that is in words, and so is for the agent's model to decide.
     pub filter: Option<String>,
+    /// What tells all the inputs of its request from any others.
+    pub batch: Option<String>,
 }
 
 /// A run's move to another platform.
@@ -168,15 +170,7 @@ impl Failure {
     pub fn is_outage(&self) -> bool {
         matches!(
             &*self.code,
-            "model"
-                | "tool"
-                | "context"
-                | "memory"
-                | "ledger"
-                | "journal"
-                | "judge"
-                | "audit"
-                | "needs"
+            "model" | "tool" | "context" | "memory" | "ledger" | "journal" | "judge" | "audit"
         )
     }
 }

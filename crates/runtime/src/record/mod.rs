@@ -10,5 +10,5 @@ pub use entry::{Failure, Origin, Spent, Status, Transfer, Wait, WaitKind};
 pub use journal::Journal;
 pub(crate) use journal::Trace;
 pub use report::{Course, Report, Step};
+pub(crate) use runs::publish;
 pub use runs::{Runs, Signal};
-pub(crate) use runs::{private_folder, publish};

@@ -127,6 +127,10 @@ impl Journal {
         (&first.source, first.definition["agent"].get("runtime").map_or(u64::MAX, most))
     }
 
+    pub fn origin(&self) -> &super::Origin {
+        &self.opening.origin
+    }
+
     pub fn input(&self) -> &Value {
         &self.opening.input
     }

@@ -1,9 +1,8 @@
 //! The folder of the user's runs. It is outside the workspace, so no clone can bring a run along.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,6 +11,7 @@ use warrant_document::quote;
 use super::entry::Entry;
 use super::{Journal, Opening, Report};
 use crate::compliance::Cipher;
+use crate::disk::private_folder;
 use crate::secrets::Secrets;
 use crate::text::digest;
 use crate::{Error, Result};
@@ -32,15 +32,6 @@ pub enum Signal {
     Pause,
 }
 
-pub(crate) fn private_folder(folder: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {
-        Error::new(
-            format!("cannot make {}: {error}", folder.display()),
-            "allow writing there, or set XDG_STATE_HOME",
-        )
-    })
-}
-
 impl Runs {
     pub fn of(state: &Path, root: &Path, variables: &BTreeMap<String, String>) -> Self {
         let all = state.join("runs");
@@ -54,6 +45,16 @@ impl Runs {
     /// Returns the folder, which only the user can read.
     pub fn made(&self) -> Result<&Path> {
         private_folder(&self.folder).map(|()| &*self.folder)
+    }
+
+    /// Returns what [`Self::note`] has kept under a name.
+    pub fn noted(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.folder.join(format!("{name}.note"))).ok()
+    }
+
+    pub fn note(&self, name: &str, text: &str) -> Result<()> {
+        let file = self.made()?.join(format!("{name}.note"));
+        fs::write(&file, text).map_err(unwritten(&file))
     }
 
     fn file(&self, id: &str) -> PathBuf {

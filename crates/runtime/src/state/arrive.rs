@@ -1,5 +1,7 @@
 //! Making a run here from a state.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ use warrant_aaif::model::{RunStatus, State};
 use warrant_document::quote;
 
 use super::{Body, OWN, Own};
-use crate::record::{FORMAT, Fact, Opening};
+use crate::record::{Entry, FORMAT, Fact, Opening};
 use crate::text::uuid_of;
 use crate::{Bundle, Crew, Error, Library, Options, Origin, Result, Runtime, Status};
 
@@ -18,6 +20,8 @@ use crate::{Bundle, Crew, Error, Library, Options, Origin, Result, Runtime, Stat
 pub struct Arrival {
     pub options: Options,
     pub origin: Origin,
+    /// Whether it is left to the server.
+    pub is_queued: bool,
     /// Whether the operator vouches for a state that has no token, and that it runs nowhere else.
     pub is_vouched_for: bool,
 }
@@ -46,7 +50,7 @@ impl Runtime {
         &self,
         document: &Value,
         agent: impl AsyncFnOnce(&str) -> Result<Bundle>,
-        Arrival { mut options, origin, is_vouched_for }: Arrival,
+        Arrival { mut options, mut origin, is_queued, is_vouched_for }: Arrival,
     ) -> Result<String> {
         let state = Typed::<State>::new(document.clone()).map_err(|errors| {
             Error::new(
@@ -79,11 +83,12 @@ impl Runtime {
             ));
         }
         crew.expect_ready(self)?;
+        origin.queue = is_queued.then(|| crew.queue().into());
         let body = if let Some(body) = body { body } else { self.foreign(&state, &crew).await? };
         let run = &state.run_id.as_ref().unwrap_or(&state.state_id).0;
         let id = uuid::Uuid::parse_str(run).map_or_else(|_| uuid_of(&[run]), |id| id.to_string());
         let event = || json!({"event": "arriving", "state": state.state_id, "peer": token.as_ref().map(|token| token.1)});
-        self.witness(crew.care, Some(&id), event)?;
+        self.attest(crew.care, Some(&id), event)?;
         self.take_in(&id, &crew, body, origin, token.as_ref().map(|token| &*token.0.jti))
             .await
             .map(|()| id)
@@ -142,8 +147,13 @@ impl Runtime {
                 format!("run `warrant agent resume {id:.8}`"),
             ));
         }
-        let Body { work, input, history, traceparent, prior, mut journal, .. } = body;
-        let origin = Origin { traceparent, ..origin };
+        let Body { work, input, history, traceparent, filter, prior, mut journal, .. } = body;
+        if work.is_some() && transfer.is_some() {
+            let hint = "a peer's run gets no job here; run `warrant work` in this workspace";
+            return Err(Error::new("it asks for the ledger's tools", hint));
+        }
+        drop_open_verdicts(&mut journal);
+        let origin = Origin { traceparent, filter, ..origin };
         let opening =
             Opening { id: id.into(), work, input, history, origin, prior, ..self.opening(crew) };
         for entry in &mut journal {
@@ -156,10 +166,7 @@ impl Runtime {
             return Err(Error::new("that run has ended", "start another"));
         }
         // It has yet to stop here, for whatever it stopped for there.
-        journal.push(crate::record::Entry {
-            at: Timestamp::now(),
-            fact: Fact::Resumed(Box::default()),
-        });
+        journal.push(Entry { at: Timestamp::now(), fact: Fact::Resumed(Box::default()) });
         if opening.origin.queue.is_some() {
             self.runs.mark_served(id).await?;
         }
@@ -169,4 +176,14 @@ impl Runtime {
             None => crate::record::publish(&draft),
         }
     }
+}
+
+/// Takes out what hooks elsewhere have said of the calls that are yet to end, so that those here are asked.
+fn drop_open_verdicts(journal: &mut Vec<Entry>) {
+    let done = journal.iter().filter(|entry| matches!(entry.fact, Fact::Done { .. }));
+    let ended: HashSet<_> = done.filter_map(|entry| entry.fact.key().map(str::to_owned)).collect();
+    journal.retain(|entry| {
+        let hooked = entry.fact.key().and_then(|key| key.rsplit_once(":hook"));
+        hooked.is_none_or(|(call, _)| ended.contains(call))
+    });
 }

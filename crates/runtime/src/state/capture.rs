@@ -21,7 +21,7 @@ impl Runtime {
         let mut state = self.capture(journal, &crew).await?;
         integrity::seal(&mut state)?;
         let event = || json!({"event": "exported", "state": state["state_id"]});
-        self.witness(crew.care, Some(journal.id()), event).map(|()| state)
+        self.attest(crew.care, Some(journal.id()), event).map(|()| state)
     }
 
     /// Returns a state that has no token or checksum yet.
@@ -55,6 +55,7 @@ impl Runtime {
             history: opening.history.clone(),
             options: Options { grant: Grant::default(), model: None, ..journal.options() },
             traceparent: opening.origin.traceparent.clone(),
+            filter: opening.origin.filter.clone(),
             prior: Prior { state: id.clone(), memories, ..opening.prior.clone() },
             journal: journal.entries().iter().map(plain).collect(),
         };

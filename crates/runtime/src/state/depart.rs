@@ -18,6 +18,8 @@ use crate::record::{Ending, Fact};
 use crate::text::{cause, clip};
 use crate::{Error, Journal, Report, Result, Runtime, Status, Transfer, web};
 
+const STAYED: &str =
+    "the run is still here; move it again, or go on with it by `warrant agent resume`";
 const PATIENCE: Duration = Duration::from_mins(2);
 
 impl Report {
@@ -52,10 +54,7 @@ impl Runtime {
         let state = self.depart(journal, peer, seconds).await?;
         if let Err(error) = keep(&state) {
             self.conclude(journal, false).await?;
-            return Err(Error::new(
-                format!("cannot write the state: {error}"),
-                "the run is still here",
-            ));
+            return Err(Error::new(format!("cannot write the state: {error}"), STAYED));
         }
         Ok(journal.report())
     }
@@ -72,17 +71,17 @@ impl Runtime {
         let why = match request.body(handoff::write(state)).send().await {
             Err(error) if error.is_connect() => {
                 self.conclude(journal, false).await?;
-                return Err(Error::new(
-                    format!("cannot reach {peer}: {}", cause(&error)),
-                    "the run is still here",
-                ));
+                let why = Some(cause(&error)).filter(|why| !why.contains("CaUsedAsEndEntity"));
+                let why =
+                    why.unwrap_or("its certificate is an authority's, and lacks `CA:FALSE`".into());
+                return Err(Error::new(format!("cannot reach {peer}: {why}"), STAYED));
             }
             // This answer comes before anything is read, so the token has gone to no one who could use it.
             Ok(reply) if matches!(reply.status().as_u16(), 401 | 403) => {
                 self.conclude(journal, false).await?;
                 return Err(Error::new(
                     format!("{peer} refused it: {}", said(reply).await),
-                    "the run is still here",
+                    STAYED,
                 ));
             }
             Ok(reply) => said(reply).await,
@@ -91,10 +90,7 @@ impl Runtime {
         let report = self.settle(journal, None).await?;
         match report.status {
             Status::Moved => Ok(report),
-            _ => Err(Error::new(
-                self.scrubbed(format!("{peer} did not take it: {why}")),
-                "the run is still here",
-            )),
+            _ => Err(Error::new(self.scrubbed(format!("{peer} did not take it: {why}")), STAYED)),
         }
     }
 

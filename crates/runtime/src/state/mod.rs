@@ -43,6 +43,7 @@ struct Body {
     history: Vec<Message>,
     options: Options,
     traceparent: Option<String>,
+    filter: Option<String>,
     prior: Prior,
     journal: Vec<Entry>,
 }

@@ -1,22 +1,23 @@
 //! Which transfers this machine has taken or turned down. Each has a file, which is made only once.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use warrant_aaif::migration::Receipt;
 
-use crate::record::{private_folder, publish};
+use crate::disk::{private_folder, write_once};
+use crate::record::publish;
 use crate::text::digest;
 use crate::{Error, Result, Runtime};
 
 pub(super) struct Transfers(PathBuf);
 
 impl Runtime {
+    /// They lie beside the key, as what that signs of them is true only of all that it has taken.
     pub(super) fn transfers(&self) -> Transfers {
-        Transfers(self.machine.state.join("transfers"))
+        Transfers(self.machine.config.join("transfers"))
     }
 
     /// Returns whether a transfer was taken here, and this machine's signed word on that. One that
@@ -25,7 +26,7 @@ impl Runtime {
         let key = self.key()?;
         let taken = self.transfers().decide(transfer, Path::new(""))?.is_some();
         let event = || json!({"event": "receipt", "state": transfer, "taken": taken});
-        self.witness(self.care(std::iter::empty()), None, event)?;
+        self.attest(self.care(std::iter::empty()), None, event)?;
         Ok((taken, Receipt { jti: transfer.into(), taken }.sign(key)))
     }
 }
@@ -67,18 +68,8 @@ impl Transfers {
     fn decide(&self, transfer: &str, draft: &Path) -> Result<Option<PathBuf>> {
         private_folder(&self.0)?;
         let file = self.file(transfer);
-        let filed = || {
-            let mut new = tempfile::NamedTempFile::new_in(&self.0)?;
-            new.write_all(draft.as_os_str().as_bytes()).and_then(|()| new.as_file().sync_all())?;
-            match new.persist_noclobber(&file) {
-                Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => {
-                    return Err(lost.error);
-                }
-                _ => File::open(&self.0)?.sync_all()?,
-            }
-            fs::read(&file)
-        };
-        let bytes = filed().map_err(|error: io::Error| {
+        let filed = write_once(&file, draft.as_os_str().as_bytes()).and_then(|_| fs::read(&file));
+        let bytes = filed.map_err(|error| {
             Error::new(format!("cannot write {}: {error}", file.display()), "allow writing there")
         })?;
         let draft =

@@ -276,9 +276,11 @@ impl Credential {
             .name(service)
             .time(SystemTime::now())
             .settings(settings);
+        // A proxy on the way may put its own span there.
         let headers = request
             .headers()
             .iter()
+            .filter(|(name, _)| *name != "traceparent")
             .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         let body = SignableBody::Bytes(
             request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default(),

@@ -136,6 +136,9 @@ impl ServerHandler for Agents {
         let (counter, all) = self.open(&context).await.map_err(|error| refused(&error))?;
         let mut arguments = Value::from(request.arguments.unwrap_or_default());
         let report = match all.iter().find(|(tool, _)| tool.name == request.name) {
+            Some((_, offer)) if !takes_object(offer) && arguments.get("input").is_none() => {
+                Err(Error::refused("`input` is missing", "give the agent's input under that name"))
+            }
             Some((_, offer)) => {
                 let input = if takes_object(offer) { arguments } else { arguments["input"].take() };
                 let agent = offer.agent_id.as_ref().unwrap_or(&offer.name).clone();

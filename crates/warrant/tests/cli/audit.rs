@@ -92,8 +92,25 @@ fn no_change_to_the_log_verifies_and_no_run_signs_over_one() {
 
     // This is what a crash leaves.
     fs::write(&file, whole + "{\"at\":\"20").unwrap();
-    stage.run("a", &[]);
+    assert_has(stage.failure(&["agent", "audit", "verify"]), "entry 7 was cut off");
+    let run = stage.run("a", &[]);
     assert_eq!(stage.json(&["agent", "audit", "verify"])["entries"], 12);
+
+    let before = fs::read(&file).unwrap();
+    stage.text(&["agent", "export", run["id"].as_str().unwrap()]);
+    fs::write(&file, before).unwrap();
+    assert_has(stage.failure(&["agent", "audit", "verify"]), "once had 13");
+
+    stage.put("../other/a.json", stage.get("agents/a.json"));
+    let other = stage.at("../other");
+    other.text(&["agent", "run", "a.json", "--input", "Go", "--allow-host", &stage.server.host]);
+    fs::remove_dir_all(file.parent().unwrap()).unwrap();
+    fs::rename(
+        other.json(&["agent", "audit", "verify"])["log"].as_str().unwrap(),
+        file.parent().unwrap(),
+    )
+    .unwrap();
+    assert_has(stage.failure(&["agent", "audit", "verify"]), "another workspace's");
 }
 
 #[test]

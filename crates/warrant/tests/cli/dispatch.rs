@@ -371,6 +371,8 @@ fn intake_negotiates_and_gives_a_definition_no_grant() {
     assert_eq!((&needy["verdict"], &needy["ready"]), (&json!("accepted"), &json!(false)));
     assert_has(needy["warnings"].to_string(), "does not fire: no trusted key");
     assert_has(start("g").body, "is not granted");
+    let employer = json!({"orchestration": {"pipeline": ["own"]}});
+    assert_has(offer("boss", employer).body, "would employ an agent of agents/");
     assert_has(offer("own", json!({})).body, "has that id or name");
     assert_has(
         offer("bad", json!({"goal": 1})).json()["error"].as_str().unwrap(),
@@ -406,6 +408,7 @@ fn an_agent_is_an_mcp_tool() {
     assert_eq!(call("plain_one", json!({"input": "hi"}))["content"][0]["text"], "hi");
     assert_eq!(call("typed", json!({"n": 1}))["content"][0]["text"], r#"{"n":1}"#);
     assert_eq!(call("typed", json!({}))["isError"], true);
+    assert_eq!(call("plain_one", json!({"inptu": "hi"}))["isError"], true);
     assert_eq!(
         call("run_status", json!({"id": stage.latest()["id"]}))["content"][0]["text"],
         r#"{"n":1}"#
@@ -437,4 +440,61 @@ fn the_manifest_and_the_report_are_public_and_follow_from_the_build_and_a_corpus
         .get("/.well-known/aaif-conformance.json")
         .json()["claims"];
     assert_eq!((&claims[0]["test_suite"]["passed"], &claims[1]), (&json!(1), &Value::Null));
+    stage.put("corpus/invalid/a.json", "{}");
+    assert_eq!(
+        stage.json(&["agent", "conformance", "corpus"])["claims"].as_array().unwrap().len(),
+        1
+    );
+}
+
+#[test]
+fn a_request_that_is_refused_starts_nothing_and_one_that_starts_anything_is_not_refused() {
+    let stage = echoing();
+    let hook = json!({"triggers": [{"type": "webhook", "webhook_path": "/in"}]});
+    stage.agent("a", json!({"events": hook}));
+    stage.agent("picky", json!({"events": hook, "io": {"input_schema": {"type": "array"}}}));
+    let served = serve(&stage);
+    let batch = |inputs: &[&str]| {
+        let body = json!({"agent": "a", "inputs": inputs}).to_string();
+        served.send("POST /api/batch", &[("idempotency-key", "k")], &body).status
+    };
+    assert_eq!(
+        [batch(&["1"]), batch(&["2", "3"]), batch(&["1", "3"]), batch(&["1"])],
+        [200, 422, 422, 200]
+    );
+    assert_eq!(runs(&served).len(), 1);
+    assert_eq!(served.post("/hooks/in", &json!({})).status, 202);
+}
+
+#[test]
+fn a_run_stays_queued_while_the_server_lacks_a_grant_or_the_budget() {
+    let (stage, _) = holding();
+    stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
+    let id = &stage.json(&["agent", "run", "a", "--input", "x", "--detach"])["id"];
+    stage.text(&["agent", "revoke", "."]);
+    let poor = Served::start(&stage, &["--agents", "--max-steps", "1"]);
+    let resume = json!({"id": id, "action": "resume", "wait": true});
+    assert_eq!(poor.post("/api/steer", &resume).json()["status"], "queued");
+    stage.text(&["agent", "grant", ".", "--allow-host", &stage.server.host]);
+    assert!(soon(|| stage.server.got("/pay").len() == 1));
+    poor.run_that_is("queued", id);
+    assert_has(poor.post("/api/start", &json!({"agent": "a"})).body, "is spent");
+    assert!(poor.terminate());
+    serve(&stage).run_that_is("completed", id);
+    assert_eq!(stage.server.got("/pay").len(), 1);
+}
+
+#[test]
+fn a_time_that_has_fired_does_not_fire_again_once_its_run_is_removed() {
+    let stage = echoing();
+    let soon_after = jiff::Timestamp::now() + Duration::from_secs(2);
+    let schedule = soon_after.strftime("%S %M %H * * *").to_string();
+    on(&stage, "a", &json!({"type": "schedule", "schedule": schedule}));
+    let served = serve(&stage);
+    assert!(soon(|| stage.latest()["status"] == "completed"));
+    assert!(served.terminate());
+    stage.text(&["agent", "remove", stage.latest()["id"].as_str().unwrap()]);
+    let served = serve(&stage);
+    served.post("/api/start", &json!({"agent": "a", "input": "later"}));
+    assert_eq!(runs(&served).len(), 1);
 }

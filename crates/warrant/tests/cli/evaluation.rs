@@ -17,7 +17,7 @@ fn graded() -> Stage {
             return if request.turn() == 0 {
                 calls(&[("mail", json!({})), remember])
             } else {
-                says(input)
+                says(input.lines().last().unwrap())
             };
         }
         let question: Value = input.parse().unwrap();
@@ -167,4 +167,18 @@ fn the_expected_answer_needs_no_judge_and_a_run_that_fails_is_a_case_that_does()
     assert_has(stage.failure(&["agent", "eval", "a", "--case", "sane"]), "no test case `sane`");
     stage.agent("a", json!({}));
     assert_has(stage.failure(&["agent", "eval", "a"]), "has no test cases");
+}
+
+#[test]
+fn a_result_rests_on_the_files_that_are_its_agents_context() {
+    let stage = graded();
+    define(&stage, &["0.9"], &json!([{"name": "relevance", "threshold": 0.8}]));
+    let mut definition: Value = stage.get("agents/a.json").parse().unwrap();
+    definition["agent"]["context"] = json!([{"type": "file", "value": "policy.md"}]);
+    stage.put("agents/a.json", definition.to_string());
+    stage.put("agents/policy.md", "Be kind");
+    let claim = eval(&stage, &[])["claim"]["id"].as_str().unwrap().to_owned();
+    stage.put("agents/policy.md", "Be brief");
+    assert_eq!(stage.standing(&claim), "suspect");
+    assert_eq!(eval(&stage, &[])["claim"]["standing"], "supported");
 }

@@ -329,3 +329,39 @@ fn a_pipeline_goes_on_at_its_step_and_says_where_it_is() {
     );
     assert_eq!(stage.server.chats().len(), 3);
 }
+
+#[test]
+fn a_run_that_is_on_its_way_is_not_cancelled_and_meets_the_hooks_of_its_new_machine() {
+    let pair = Pair::new();
+    for (stage, hook) in [(&pair.here, "true"), (&pair.there, "echo not here; false")] {
+        let mut definition: Value = stage.get("agents/a.json").parse().unwrap();
+        definition["agent"]["events"] = json!({"on_tool_call": "vet"});
+        stage.put("agents/a.json", definition.to_string());
+        stage.text(&["agent", "grant", ".", "--bind", &format!("hook:vet={hook}")]);
+    }
+    let id = pair.waiting();
+    let state = pair.leave(&id, &[]);
+    for verb in ["cancel", "remove"] {
+        assert_has(pair.here.failure(&["agent", verb, &id]), "is on its way to there");
+    }
+    pair.there.put("in.json", state.to_string());
+    assert_has(pair.there.text(&["agent", "resume", "in.json"]), "a hook refused the call");
+    assert!(pair.here.server.got("/pay").is_empty());
+
+    // Whoever has the key knows what has been taken, wherever the runs are kept.
+    std::fs::remove_dir_all(pair.there.root.join("../.local")).unwrap();
+    assert_eq!(pair.settle(&id, &state), "moved");
+}
+
+#[test]
+fn a_call_that_was_sent_elsewhere_is_sent_again_only_within_the_rules_here() {
+    let stage = Stage::new(|request| says(request.said("tool").join("|")));
+    stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
+    let call =
+        json!({"id": "1", "tool_name": "pay", "arguments": {"sum": 500}, "status": "in_flight"});
+    let rule = ["--call-rule", "tool.arguments.sum < 100"];
+    let run = foreign(&stage, json!({"pending_tool_calls": [call]}), &rule);
+    stage.decide("approve", &run["waits"][0], &["--option", "retry"]);
+    assert_has(answer(&stage.resume(&run, &[])), "was refused");
+    assert!(stage.server.got("/pay").is_empty());
+}

@@ -154,8 +154,14 @@ fn encrypt_stores_nothing_that_can_be_read_without_the_key() {
             .for_each(|wait| _ = stage.decide("approve", wait, &[]));
         assert_has(answer(&report(&mut keyed(&["resume", id]))), "@example.com");
     }
+    let left = report(&mut keyed(&["run", "a", "--input", "Last, to cy@example.com"]));
+    succeed(&mut keyed(&["cancel", left["id"].as_str().unwrap()]));
     // Of two entries, the one that has its words is found.
-    assert_has(stage.server.chats().last().unwrap().said("user")[0], "otter mail to ana@");
+    assert_has(
+        stage.server.chats().iter().rfind(|chat| chat.body.contains("Again")).unwrap().said("user")
+            [0],
+        "otter mail to ana@",
+    );
     for (place, text) in stage.kept().into_iter().chain([("a state".into(), state)]) {
         assert!(
             !["@example.com", CARD, "otter", "Pays with"].iter().any(|word| text.contains(word)),
@@ -219,4 +225,13 @@ fn a_region_binds_judges_and_embeddings_too() {
         "not known to be in the region EU",
     );
     assert!(abroad.server.got("/").is_empty());
+}
+
+#[test]
+fn a_card_that_is_a_number_in_json_is_kept_out_of_the_log() {
+    let stage = Stage::new(|_| says("Noted"));
+    stage.agent("a", json!({"compliance": {"pii_handling": "anonymize", "audit_log": true}}));
+    stage.run("a", &["--input", r#"{"card": 4111111111111111}"#]);
+    let log = stage.text(&["agent", "audit", "show"]);
+    assert!(log.contains("[CARD_") && !log.contains("4111111111111111"), "{log}");
 }

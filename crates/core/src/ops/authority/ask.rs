@@ -38,8 +38,18 @@ pub struct Asked {
 
 /// Returns the call that a request is about, if this machine has it unchanged.
 pub(super) fn call_of(root: &Path, sha256: &str) -> Option<String> {
-    let bytes = Local::calls(root).get(sha256);
+    let bytes =
+        Local::calls(root).get(sha256).or_else(|| Local::confidential_calls(root).get(sha256));
     String::from_utf8(bytes.filter(|bytes| hex::encode(Sha256::digest(bytes)) == sha256)?).ok()
+}
+
+impl Workspace {
+    /// Deletes the call that a request is about, if that is confidential.
+    pub fn discard_call(&self, request: &Record) {
+        if let Record::Request(Request { call: Some(sha256), .. }) = request {
+            Local::confidential_calls(&self.root).remove(sha256);
+        }
+    }
 }
 
 impl Operation for Ask {
@@ -50,7 +60,8 @@ impl Operation for Ask {
         let (text, options) = (input::prose(&self.text)?, self.options);
         let id = Id::of_content(Kind::Request, &[&text, &sha256]);
         if call_of(&workspace.root, &sha256).is_none() {
-            Local::calls(&workspace.root).put(&sha256, self.call.as_bytes());
+            let shelf = if self.is_confidential { Local::confidential_calls } else { Local::calls };
+            shelf(&workspace.root).put(&sha256, self.call.as_bytes());
         }
         let request = Request { text, options, call: Some(sha256.clone()), ..Request::default() };
         let is_new = |view: &View<'_, '_>| Ok(view.graph.node(&id)?.is_none());
@@ -62,7 +73,7 @@ impl Operation for Ask {
         }
         let asked = workspace.read(|view| answer(view, &id, &request))?;
         if self.is_confidential && asked.standing != Standing::Pending {
-            Local::calls(&workspace.root).remove(&sha256);
+            Local::confidential_calls(&workspace.root).remove(&sha256);
         }
         Ok(asked)
     }

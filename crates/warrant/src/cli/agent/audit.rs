@@ -91,7 +91,7 @@ impl AuditCommand {
             Self::Show { run, which } => {
                 // Nothing is printed of a log that does not verify.
                 which.verify(runtime, global, |_| ())?;
-                let mut printed = Ok(());
+                let (mut printed, mut is_known) = (Ok(()), run.is_none());
                 which.verify(runtime, global, |line| {
                     let is_wanted =
                         run.as_ref().is_none_or(|run| line.contains(&format!("\"run\":\"{run}")));
@@ -104,10 +104,12 @@ impl AuditCommand {
                         })
                     };
                     if let Some(entry) = entry.filter(is_of_run) {
-                        printed = terminal::data(&format!("{entry}\n"));
+                        (printed, is_known) = (terminal::data(&format!("{entry}\n")), true);
                     }
                 })?;
-                printed
+                let unknown =
+                    || Error::refused("the log has no such run", "leave the id out, to see all");
+                if is_known { printed } else { Err(unknown()) }
             }
         }
     }

@@ -49,6 +49,8 @@ pub struct EvalArgs {
 
 impl EvalArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
+        // An earlier report must not stand for a run that fails to make one.
+        self.junit.iter().for_each(|file| _ = std::fs::write(global.located(file), ""));
         let mut site = global.site()?;
         let options = self.options.apply(&mut site, global)?;
         let options =
@@ -66,7 +68,7 @@ impl EvalArgs {
         })?;
         let runtime = &site.runtime;
         let progress = |case: &Case| {
-            let said = format!("{} is {}", text::line(&case.id, 100), case.verdict);
+            let said = format!("{}: {}", text::line(&case.id, 100), case.verdict);
             (!global.json).then(|| terminal::say(|out| out.line(out.paint(style::DIM, said))));
         };
         let (crew, evaluation) = site.enter(async {

@@ -1,6 +1,5 @@
 //! `agent migrate`, `agent settle` and `agent receipt`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -49,11 +48,8 @@ impl MigrateArgs {
             return Err(Error::refused(format!("{} exists", file.display()), "name a new file"));
         }
         let keep = |file: &PathBuf, state: &Value| {
-            let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-            draft
-                .write_all(format!("{state:#}\n").as_bytes())
-                .and_then(|()| draft.as_file().sync_all())?;
-            Ok(draft.persist_noclobber(file).map(drop)?)
+            let is_new = warrant_runtime::write_once(file, format!("{state:#}\n").as_bytes())?;
+            is_new.then_some(()).ok_or(std::io::ErrorKind::AlreadyExists.into())
         };
         let moved = async {
             if report.status == Status::Running {

@@ -86,8 +86,7 @@ struct Manner {
 
 impl Manner {
     fn origin(self, runtime: &Runtime, crew: Option<&Crew>) -> Origin {
-        let own = crew.and_then(|crew| crew.definition().agent.runtime.as_ref()?.queue.clone());
-        let queue = self.detach.then(|| own.unwrap_or(warrant_dispatch::DEFAULT_QUEUE.into()));
+        let queue = crew.filter(|_| self.detach).map(|crew| crew.queue().into());
         Origin {
             queue,
             traceparent: runtime.machine.variables.get("TRACEPARENT").cloned(),
@@ -330,6 +329,7 @@ impl ResumeArgs {
                 let arrival = Arrival {
                     options: options.clone(),
                     origin: self.manner.origin(runtime, None),
+                    is_queued: self.manner.detach,
                     is_vouched_for: self.no_token,
                 };
                 id = Box::pin(runtime.restore(&state.value, open, arrival))
