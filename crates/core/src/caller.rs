@@ -28,6 +28,8 @@ pub struct Caller {
     pub private: Vec<(String, String)>,
     /// The fingerprint of the only root key to trust. `None` trusts the ledger's first key.
     pub root: Option<String>,
+    /// The URL of the database that the user has named, if any.
+    pub database: Option<String>,
     pub clock: Box<dyn Fn() -> Timestamp + Send>,
     pub observer: Box<dyn Observer + Send>,
     /// Set it to stop a running command.
@@ -46,6 +48,7 @@ impl Caller {
             supervises: false,
             private: Vec::new(),
             root: None,
+            database: None,
             clock: Box::new(Timestamp::now),
             observer: Box::new(()),
             cancel: Arc::default(),
@@ -65,6 +68,8 @@ pub trait Observer {
     fn progress(&self, _work: &str, _done: usize, _total: usize) {}
     /// Reports that a check is about to run.
     fn checking(&self, _id: &str, _command: &str) {}
+    /// Reports that an answer may be out of date, and why.
+    fn stale(&self, _notice: &str) {}
     /// Passes on what a command run by `exec` prints.
     fn output(&self, _stream: Stream, _bytes: &[u8]) {}
 }

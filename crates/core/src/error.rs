@@ -1,6 +1,6 @@
 //! Errors that say what failed and what to do next.
 
-use warrant_ledger::Error as LedgerError;
+use warrant_ledger::{Error as LedgerError, Trouble, TroubleKind};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -30,6 +30,11 @@ impl Error {
         }
     }
 
+    /// Returns whether the workspace's database cannot be reached.
+    pub fn is_away(&self) -> bool {
+        matches!(self, Self::Ledger(LedgerError::Shared(trouble)) if trouble.kind == TroubleKind::Away)
+    }
+
     /// Returns what to do next.
     pub fn hint(&self) -> &str {
         match self {
@@ -37,6 +42,8 @@ impl Error {
             Self::Ledger(LedgerError::NewerFormat { .. }) => {
                 "install the latest Warrant with `cargo install`, as its README says"
             }
+            Self::Ledger(LedgerError::Shared(trouble)) => &trouble.hint,
+            Self::Ledger(LedgerError::Overtaken) => "nothing was written; try again",
             Self::Ledger(LedgerError::TooLarge(_)) => "split it into several writes",
             Self::Ledger(LedgerError::Unreadable(_)) => "flatten that record, then try again",
             Self::Ledger(error) if error.is_unwritable() => {
@@ -45,6 +52,12 @@ impl Error {
             Self::Ledger(LedgerError::Io { .. }) => "check that path, then try again",
             Self::Ledger(_) | Self::NeedsLock => "delete .warrant/local, then try again",
         }
+    }
+}
+
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        Self::Ledger(trouble.into())
     }
 }
 

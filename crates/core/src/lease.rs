@@ -1,4 +1,5 @@
-//! Who is working on which job. Leases are not transactions: they belong to one clone.
+//! Who is working on which job. Leases are not transactions: they belong to one clone, or to
+//! the database that has the ledger.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -7,9 +8,10 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use warrant_ledger::{Error, write_atomically};
+use warrant_store::Store;
 
 use crate::files::{clone_folders, has_worktrees};
-use crate::model::Id;
+use crate::model::{Id, hash64};
 use crate::{Caller, Result};
 
 /// How long a lease is remembered after its end, to tell a late finish.
@@ -43,19 +45,41 @@ impl Lease {
 /// Each job's leases, oldest first. Only the last can still be running.
 type Table = BTreeMap<Id, Vec<Lease>>;
 
-/// A clone's leases, as one caller sees them at one moment.
+/// The leases, as one caller sees them at one moment.
+#[derive(Clone)]
 pub(crate) struct Leases {
     table: Table,
+    /// The caller's worktree. In a database, it is named by a hash of its machine and its path.
     root: PathBuf,
+    store: Option<Store>,
     name: Option<String>,
     now: Timestamp,
 }
 
 impl Leases {
-    pub fn read(root: &Path, caller: &Caller) -> Self {
-        let mut leases = Self::at(root, caller.holder.clone(), (caller.clock)());
+    /// A database that is away has none.
+    pub fn read(root: &Path, store: Option<&Store>, caller: &Caller) -> Self {
+        let (name, now) = (caller.holder.clone(), (caller.clock)());
+        let mut leases = match store {
+            None => Self::at(root, name, now),
+            Some(store) => {
+                let place =
+                    format!("{:016x}", hash64(&[&store.machine(), &root.to_string_lossy()]));
+                let root = Path::new(&place).join(root.file_name().unwrap_or_default());
+                let none =
+                    Self { table: Table::new(), root, store: Some(store.clone()), name, now };
+                let found = store.leases(None).unwrap_or_default();
+                Self { now: now + found.skew, ..none.with(&found) }
+            }
+        };
         leases.table.retain(|_, _| !caller.publishes);
         leases
+    }
+
+    fn with(&self, found: &warrant_store::Leases) -> Self {
+        let parse =
+            |(job, text): &(String, String)| job.parse().ok().zip(serde_json::from_str(text).ok());
+        Self { table: found.all.iter().filter_map(parse).collect(), ..self.clone() }
     }
 
     fn at(root: &Path, name: Option<String>, now: Timestamp) -> Self {
@@ -69,11 +93,32 @@ impl Leases {
                 known.sort_by_key(|lease| lease.until);
             }
         }
-        Self { table, root: root.to_owned(), name, now }
+        Self { table, root: root.to_owned(), store: None, name, now }
     }
 
-    /// Reads the leases again and changes them, while no other process of this clone can.
-    pub fn edit<T>(self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// Reads the leases again and changes those of one job, as if no other process could.
+    pub fn edit<T>(self, job: &Id, mut edit: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let Some(store) = &self.store else { return self.edit_file(edit) };
+        loop {
+            let found = store.leases(Some(job.as_str()))?;
+            let mut leases = self.with(&found);
+            let reply = edit(&mut leases)?;
+            leases.forget_old();
+            let text = leases.table.get(job).map(|all| serde_json::json!(all).to_string());
+            if store.swap_leases(job.as_str(), found.version, text.as_deref())? {
+                return Ok(reply);
+            }
+        }
+    }
+
+    fn forget_old(&mut self) {
+        self.table.retain(|_, all| {
+            all.retain(|lease| self.now.duration_since(lease.until) < MEMORY);
+            !all.is_empty()
+        });
+    }
+
+    fn edit_file<T>(self, edit: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let lock = |folder: &Path| {
             fs::create_dir_all(folder)?;
             let file =
@@ -93,10 +138,7 @@ impl Leases {
         let mut leases = Self::at(&self.root, self.name, self.now);
         let before = leases.table.clone();
         let reply = edit(&mut leases)?;
-        leases.table.retain(|_, all| {
-            all.retain(|lease| self.now.duration_since(lease.until) < MEMORY);
-            !all.is_empty()
-        });
+        leases.forget_old();
         if leases.table != before {
             let bytes = serde_json::to_vec(&leases.table).unwrap_or_default();
             write_atomically(&locked[0].0.join("leases.json"), &bytes)?;
@@ -165,7 +207,7 @@ impl Leases {
     pub fn finish(&mut self, job: &Id) {
         self.hold(job, FINISHED, false);
         let all = self.table.entry(job.clone()).or_default();
-        let last = all.pop().filter(|_| has_worktrees(&self.root));
+        let last = all.pop().filter(|_| self.store.is_none() && has_worktrees(&self.root));
         all.extend(last.map(|lease| Lease { finished: true, ..lease }));
     }
 }

@@ -1,6 +1,6 @@
 //! Accepting runs, and seeing each to where it stops.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::PathBuf;
@@ -50,7 +50,10 @@ pub struct Dispatcher<'r> {
     /// The runs that this process lacks something for. They stay queued.
     pub(crate) unable: RefCell<HashSet<String>>,
     orphans: RefCell<HashMap<String, u32>>,
+    /// How many runs wait in the database for any server.
+    pub(crate) undrawn: Cell<usize>,
     wake: Notify,
+    pub(crate) lined_up: Notify,
     _lock: File,
 }
 
@@ -63,7 +66,8 @@ impl<'r> Dispatcher<'r> {
         let lock = lock.ok_or_else(|| {
             Error::new("another process serves the agents here", "stop it, or leave --agents out")
         })?;
-        let (roster, watch, queues, in_hand, parked, unable, orphans, wake) = Default::default();
+        let (roster, watch, queues, in_hand, parked, unable, orphans, undrawn, wake, lined_up) =
+            Default::default();
         let dispatcher = Self {
             runtime,
             settings,
@@ -74,7 +78,9 @@ impl<'r> Dispatcher<'r> {
             parked,
             unable,
             orphans,
+            undrawn,
             wake,
+            lined_up,
             _lock: lock,
         };
         dispatcher.look_at_files().await;
@@ -92,9 +98,14 @@ impl<'r> Dispatcher<'r> {
             async |time| interrupt.run_until_cancelled(tokio::time::sleep(time)).await.is_some();
         let mut tasks = FuturesUnordered::<LocalBoxFuture<'_, ()>>::new();
         tasks.push(Box::pin(async {
-            let mut ticks = HashMap::new();
+            let (mut ticks, mut fault) = (HashMap::new(), None);
             loop {
-                self.look_at_runs().await;
+                match (self.look_at_runs().await, &fault) {
+                    (Err(error), None) => self.say(fault.insert(error.message)),
+                    (Ok(()), Some(_)) => fault = None,
+                    _ => {}
+                }
+                self.wake.notify_one();
                 self.look_at_clock(&mut ticks).await;
                 if !rest(TICK).await {
                     break;
@@ -103,20 +114,22 @@ impl<'r> Dispatcher<'r> {
         }));
         tasks.push(Box::pin(async { while rest(self.look_at_files().await).await {} }));
         while !interrupt.is_cancelled() {
-            while let Some(ticket) =
-                self.queues.borrow_mut().next(|queue| self.runtime.width_of(queue).unwrap_or(WIDTH))
-            {
+            while let Some(ticket) = self.queues.borrow_mut().next(|queue| self.width_of(queue)) {
                 tasks.push(Box::pin(self.attend(ticket)));
             }
             tokio::select! {
                 Some(order) = orders.recv() => tasks.push(order(self)),
                 Some(()) = tasks.next() => {}
-                () = self.wake.notified() => {}
+                () = self.wake.notified() => self.runtime.runs.store.iter().for_each(|store| _ = self.draw(store)),
                 () = interrupt.cancelled() => {}
             }
         }
         drop(orders);
         tasks.collect::<()>().await;
+    }
+
+    pub(crate) fn width_of(&self, queue: &str) -> usize {
+        self.runtime.width_of(queue).unwrap_or(WIDTH)
     }
 
     /// Returns the queue that a run goes to. A request may name only one that the operator has.
@@ -144,7 +157,9 @@ impl<'r> Dispatcher<'r> {
     pub(crate) fn expect_room(&self, runs: usize) -> Result<()> {
         self.expect_budget()?;
         let full = || Error::new(format!("{MAX_IN_HAND} runs are waiting"), "try again later");
-        (self.in_hand.borrow().len() + runs <= MAX_IN_HAND).then_some(()).ok_or_else(full)
+        (self.in_hand.borrow().len() + self.undrawn.get() + runs <= MAX_IN_HAND)
+            .then_some(())
+            .ok_or_else(full)
     }
 
     /// Returns the id of a run that no crash can lose. With a key that has been used, that is the earlier run.
@@ -156,32 +171,49 @@ impl<'r> Dispatcher<'r> {
         key: Option<&[&str]>,
     ) -> Result<String> {
         let (runtime, id) = (self.runtime, key.map(|key| self.runtime.id_for(key)));
-        let mut journal = match id.as_ref().filter(|id| runtime.runs.stat(id).is_some()) {
-            Some(id) => {
-                let earlier = runtime.runs.read(id)?;
-                if *earlier.input() != runtime.admit(crew, input)?
-                    || earlier.origin().batch != origin.batch
-                {
-                    return Err(Error::new(
-                        "that key was used with another input",
-                        "give each request a key of its own",
-                    ));
+        let is_known = |id: &&String| runtime.runs.extent(id).is_ok_and(|found| found.is_some());
+        if !id.iter().any(|id| is_known(&id)) {
+            self.expect_room(1)?;
+            let start = Start {
+                input: input.clone(),
+                origin: origin.clone(),
+                id: id.clone(),
+                ..Start::default()
+            };
+            match runtime.begin(crew, start) {
+                Ok(mut journal) => {
+                    return self.enqueue(&mut journal).await.map(|()| journal.id().into());
                 }
-                // Otherwise a crash came before it was queued.
-                if earlier.report().status != Status::Interrupted {
-                    return Ok(id.clone());
+                // Another server may be accepting the same.
+                Err(error) if id.is_none() || runtime.runs.store.is_none() => return Err(error),
+                Err(error) => {
+                    tokio::time::sleep(TICK).await;
+                    id.as_ref().filter(is_known).ok_or(error)?;
                 }
-                runtime.runs.hold(id)?
             }
-            None => self.expect_room(1).and_then(|()| {
-                runtime.begin(crew, Start { input, origin, id, ..Start::default() })
-            })?,
-        };
-        self.enqueue(&mut journal).await.map(|()| journal.id().into())
+        }
+        let id = id.unwrap_or_default();
+        let earlier = runtime.runs.read(&id)?;
+        if *earlier.input() != runtime.admit(crew, input)? || earlier.origin().batch != origin.batch
+        {
+            return Err(Error::new(
+                "that key was used with another input",
+                "give each request a key of its own",
+            ));
+        }
+        // A crash has come before it was queued.
+        if earlier.report().status == Status::Interrupted {
+            self.enqueue(&mut runtime.runs.hold(&id)?).await?;
+        }
+        Ok(id)
     }
 
     /// The journal must be dropped before anything is awaited, so that the run can take it.
     pub(crate) async fn enqueue(&self, journal: &mut Journal) -> Result<()> {
+        if self.runtime.runs.store.is_some() {
+            self.wake.notify_one();
+            return self.runtime.enqueue(journal).await;
+        }
         let is_new = self.claim(journal.id());
         let queued = self.runtime.enqueue(journal).await;
         match &queued {
@@ -192,30 +224,31 @@ impl<'r> Dispatcher<'r> {
         queued
     }
 
-    fn claim(&self, id: &str) -> bool {
+    pub(crate) fn claim(&self, id: &str) -> bool {
         let mut all = self.in_hand.borrow_mut();
         !all.contains_key(id) && all.insert(id.into(), Vec::new()).is_none()
     }
 
-    fn line_up(&self, journal: &Journal) {
-        let ((agent, most), queue) = (journal.concurrency(), journal.report().queue);
-        let ticket = Ticket {
-            id: journal.id().into(),
-            queue: queue.unwrap_or(DEFAULT_QUEUE.into()),
-            agent: agent.into(),
-            most,
-        };
-        self.queues.borrow_mut().add(ticket);
+    pub(crate) fn line_up(&self, journal: &Journal) {
+        self.queues.borrow_mut().add(Ticket { id: journal.id().into(), lane: journal.lane() });
+        self.lined_up.notify_waiters();
         self.wake.notify_one();
     }
 
     /// Returns a run's report, with `waits` once it has stopped or the server does.
     pub(crate) async fn report(&self, id: &str, waits: bool) -> Result<Report> {
+        match (waits, &self.runtime.runs.store) {
+            (false, _) => Ok(self.runtime.runs.read(id)?.report()),
+            (true, None) => self.stopped_here(id).await,
+            (true, Some(_)) => self.follow(id).await,
+        }
+    }
+
+    pub(crate) async fn stopped_here(&self, id: &str) -> Result<Report> {
         let (listener, stopped) = oneshot::channel();
         self.in_hand
             .borrow_mut()
             .get_mut(id)
-            .filter(|_| waits)
             .zip(Some(listener))
             .into_iter()
             .for_each(|(all, one)| all.push(one));
@@ -224,13 +257,19 @@ impl<'r> Dispatcher<'r> {
     }
 
     async fn attend(&self, ticket: Ticket) {
-        // A run that another process holds is looked at again later.
-        if let Ok(journal) = self.runtime.runs.hold(&ticket.id)
+        let (runs, id) = (&self.runtime.runs, &ticket.id);
+        let mishaps = || runs.store.as_ref().map(warrant_store::Store::mishaps);
+        let before = mishaps();
+        // A run that another process holds, or that the database was away for, is looked at again later.
+        if let Ok(journal) = runs.hold(id)
             && let Err(error) = self.drive(journal).await
+            && mishaps() == before
         {
-            self.say(&format!("run {:.8} stays queued: {}", ticket.id, error.message));
-            self.unable.borrow_mut().insert(ticket.id.clone());
+            self.say(&format!("run {id:.8} stays queued: {}", error.message));
+            self.unable.borrow_mut().insert(id.clone());
+            runs.store.iter().for_each(|store| _ = store.give_back(id));
         }
+        self.wake.notify_one();
         self.queues.borrow_mut().finish(&ticket);
         self.in_hand.borrow_mut().remove(&ticket.id);
     }
@@ -240,8 +279,10 @@ impl<'r> Dispatcher<'r> {
             return Ok(());
         }
         self.expect_budget()?;
-        let crew = self.runtime.reopen(&mut journal, Options::default(), &[])?;
+        let options = self.options_to_resume(&journal);
+        let crew = self.runtime.reopen(&mut journal, options, &[])?;
         let report = self.runtime.drive(&crew, &journal, false).await?;
+        report.status.is_final().then(|| self.runtime.runs.unserve(&report.id));
         drop(journal);
         let is_spent = report.error.is_some() && self.expect_budget().is_err();
         if report.status == Status::Paused && (is_spent || self.runtime.interrupt.is_cancelled()) {
@@ -255,16 +296,16 @@ impl<'r> Dispatcher<'r> {
 
     /// Takes up the runs that are left to the server and can go on: those of an earlier process,
     /// those that another has queued, and those whose human has answered.
-    async fn look_at_runs(&self) {
+    async fn look_at_runs(&self) -> Result<()> {
         let (runs, mut ready) = (&self.runtime.runs, Vec::new());
         let is_free = |id: &String| {
             !self.in_hand.borrow().contains_key(id) && !self.unable.borrow().contains(id)
         };
-        let served: HashSet<_> = runs.served().filter(is_free).collect();
+        let served: HashSet<_> = runs.served()?.into_iter().filter(is_free).collect();
         self.parked.borrow_mut().retain(|id, _| served.contains(id));
         self.orphans.borrow_mut().retain(|id, _| served.contains(id));
         for id in served {
-            match self.parked(&id) {
+            match self.parked(&id)? {
                 Some(report) if report.status == Status::Queued => ready.push(report),
                 Some(report)
                     if report.status == Status::AwaitingApproval
@@ -286,16 +327,17 @@ impl<'r> Dispatcher<'r> {
         for journal in ready.iter().filter_map(|report| runs.read(&report.id).ok()) {
             self.claim(journal.id()).then(|| self.line_up(&journal));
         }
+        Ok(())
     }
 
     /// Returns a run's report, which is read again only if it may have changed.
-    fn parked(&self, id: &str) -> Option<Report> {
-        let Some(size) = self.runtime.runs.stat(id).map(|data| data.len()) else {
+    fn parked(&self, id: &str) -> Result<Option<Report>> {
+        let Some(size) = self.runtime.runs.extent(id)?.map(|extent| extent.size) else {
             let mut orphans = self.orphans.borrow_mut();
             let ticks = orphans.entry(id.into()).or_default();
             *ticks += 1;
             (*ticks > ORPHANED).then(|| self.runtime.runs.unserve(id));
-            return None;
+            return Ok(None);
         };
         let mut parked = self.parked.borrow_mut();
         let is_current = |(then, report): &(u64, Option<Report>)| {
@@ -303,9 +345,15 @@ impl<'r> Dispatcher<'r> {
         };
         if !parked.get(id).is_some_and(is_current) {
             let read = self.runtime.runs.read(id).inspect_err(|error| self.say(&error.message));
+            self.runtime
+                .runs
+                .store
+                .iter()
+                .try_for_each(warrant_store::Store::expect_near)
+                .map_err(warrant_runtime::troubled)?;
             parked.insert(id.into(), (size, read.ok().map(|journal| journal.report())));
         }
-        parked[id].1.clone()
+        Ok(parked[id].1.clone())
     }
 }
 

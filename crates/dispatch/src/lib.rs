@@ -2,10 +2,11 @@
 //!
 //! A [`Dispatcher`] lives on the runtime's thread, and other threads send it [`Order`]s through a
 //! [`Handle`]. It keeps nothing that a restart needs: a run is accepted once its journal and a mark
-//! are on disk, and a run that has a key has an id that follows from it.
+//! or a task are on disk, and a run that has a key has an id that follows from it.
 
 mod arrivals;
 mod dispatcher;
+mod fleet;
 mod handle;
 mod intake;
 mod orders;

@@ -180,8 +180,10 @@ impl Order for Steer {
     async fn carry_out(self, dispatcher: &Dispatcher<'_>, _: Sender) -> Result<Report> {
         let runtime = dispatcher.runtime;
         // A run from a terminal has the grants and budget that were given there.
-        let is_served =
-            |report: &Report| report.queue.is_some() && runtime.runs.stat(&report.id).is_some();
+        let is_served = |report: &Report| {
+            report.queue.is_some()
+                && runtime.runs.extent(&report.id).is_ok_and(|found| found.is_some())
+        };
         let report =
             runtime.runs.read(&self.id).ok().map(|journal| journal.report()).filter(is_served);
         let Report { id, status, .. } = report.ok_or_else(|| {
@@ -193,11 +195,8 @@ impl Order for Steer {
             Action::Resume => {
                 if !matches!(status, Status::Queued | Status::Running) || !self.results.is_empty() {
                     let mut journal = runtime.runs.hold(&id)?;
-                    runtime.reopen(
-                        &mut journal,
-                        Options::default(),
-                        &Vec::from_iter(self.results),
-                    )?;
+                    let options = dispatcher.options_to_resume(&journal);
+                    runtime.reopen(&mut journal, options, &Vec::from_iter(self.results))?;
                     dispatcher.enqueue(&mut journal).await?;
                 }
                 dispatcher.report(&id, self.wait).await

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+use warrant_runtime::Lane;
+
 pub(crate) struct Ticket {
     pub id: String,
-    pub queue: String,
-    pub agent: String,
-    /// How many runs of that agent may go on at once.
-    pub most: u64,
+    pub lane: Lane,
 }
 
 #[derive(Default)]
@@ -27,8 +26,8 @@ pub(crate) struct Queues {
 impl Queues {
     pub fn add(&mut self, ticket: Ticket) {
         self.added += 1;
-        let queue = self.all.entry(ticket.queue.clone()).or_default();
-        queue.lines.entry(ticket.agent.clone()).or_default().push_back((self.added, ticket));
+        let queue = self.all.entry(ticket.lane.queue.clone()).or_default();
+        queue.lines.entry(ticket.lane.agent.clone()).or_default().push_back((self.added, ticket));
     }
 
     /// Returns the oldest run that its queue and its agent have room for.
@@ -36,10 +35,10 @@ impl Queues {
         let open = self.all.iter().filter(|(name, queue)| queue.running < width(name));
         let firsts = open.flat_map(|(_, queue)| queue.lines.values().filter_map(VecDeque::front));
         let may_run = |(_, ticket): &&(u64, Ticket)| {
-            self.running.get(&ticket.agent).is_none_or(|&count| count < ticket.most)
+            self.running.get(&ticket.lane.agent).is_none_or(|&count| count < ticket.lane.most)
         };
         let (_, first) = firsts.filter(may_run).min_by_key(|(number, _)| *number)?;
-        let (queue, agent) = (first.queue.clone(), first.agent.clone());
+        let (queue, agent) = (first.lane.queue.clone(), first.lane.agent.clone());
         let queue = self.all.get_mut(&queue)?;
         let (_, ticket) = queue.lines.get_mut(&agent)?.pop_front()?;
         queue.running += 1;
@@ -48,15 +47,20 @@ impl Queues {
     }
 
     pub fn finish(&mut self, ticket: &Ticket) {
-        self.all.entry(ticket.queue.clone()).or_default().running -= 1;
-        *self.running.entry(ticket.agent.clone()).or_default() -= 1;
+        self.all.entry(ticket.lane.queue.clone()).or_default().running -= 1;
+        *self.running.entry(ticket.lane.agent.clone()).or_default() -= 1;
     }
 
-    pub fn is_waiting(&self, id: &str) -> bool {
-        self.all
-            .values()
-            .flat_map(|queue| queue.lines.values().flatten())
-            .any(|(_, ticket)| ticket.id == id)
+    /// Returns how many more runs of a lane could start at once.
+    pub fn room(&self, lane: &Lane, width: usize) -> usize {
+        let Some(queue) = self.all.get(&lane.queue) else {
+            return width.min(lane.most.try_into().unwrap_or(width));
+        };
+        let waiting = queue.lines.get(&lane.agent).map_or(0, VecDeque::len) as u64;
+        let of_agent =
+            lane.most.saturating_sub(self.running.get(&lane.agent).unwrap_or(&0) + waiting);
+        let taken = queue.running + queue.lines.values().map(VecDeque::len).sum::<usize>();
+        width.saturating_sub(taken).min(of_agent.try_into().unwrap_or(width))
     }
 }
 
@@ -73,9 +77,7 @@ mod tests {
             let (queue, most) = ("q".repeat(random.usize(1..4)), random.u64(1..4));
             let ticket = || Ticket {
                 id: id.to_string(),
-                queue: queue.clone(),
-                agent: most.to_string(),
-                most,
+                lane: Lane { queue: queue.clone(), agent: most.to_string(), most },
             };
             if random.bool() {
                 queues.add(ticket());
@@ -84,10 +86,11 @@ mod tests {
                 queues.finish(&running.swap_remove(random.usize(..running.len())));
             }
             let has_room = |ticket: &Ticket| {
-                running.iter().filter(|other| other.queue == ticket.queue).count()
-                    < width(&ticket.queue)
-                    && (running.iter().filter(|other| other.agent == ticket.agent).count() as u64)
-                        < ticket.most
+                running.iter().filter(|other| other.lane.queue == ticket.lane.queue).count()
+                    < width(&ticket.lane.queue)
+                    && (running.iter().filter(|other| other.lane.agent == ticket.lane.agent).count()
+                        as u64)
+                        < ticket.lane.most
             };
             let wanted = waiting.iter().position(has_room).map(|at| waiting.remove(at).id);
             let next = queues.next(width);

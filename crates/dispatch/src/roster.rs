@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use warrant_aaif::Kind;
 use warrant_aaif::condition::Compiled;
 use warrant_aaif::model::{Condition, Trigger, TriggerType, each};
-use warrant_runtime::{Crew, Library, Listed, Options};
+use warrant_runtime::{Crew, Journal, Library, Listed, Options};
 
 use crate::{Dispatcher, Error, Result};
 
@@ -132,6 +132,17 @@ impl Dispatcher<'_> {
     pub(crate) fn options_for(&self, is_guest: bool) -> Options {
         let options = self.settings.options.clone();
         if is_guest { Options { grant: options.grant.rules(), ..options } } else { options }
+    }
+
+    /// A journal in the database has no grant, so each server gives its own.
+    pub(crate) fn options_to_resume(&self, journal: &Journal) -> Options {
+        let grant = self
+            .runtime
+            .runs
+            .store
+            .as_ref()
+            .map(|_| self.options_for(!journal.is_of_workspace()).grant);
+        Options { grant: grant.unwrap_or_default(), ..Options::default() }
     }
 
     pub(crate) async fn crew_at(

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warrant_aaif::condition::Payload;
 use warrant_aaif::model::{Condition, TriggerType};
-use warrant_runtime::{Crew, Origin};
+use warrant_runtime::{Crew, Origin, Status};
 
 use crate::roster::{Armed, Served};
 use crate::{Dispatcher, Error, Order, Result, Sender};
@@ -85,11 +85,8 @@ impl Dispatcher<'_> {
         self.accept(crew, input, origin, key.as_ref().map(|key| &key[..])).await.map(Some)
     }
 
-    /// Fires each schedule for its latest time. `ticks` has that time and its run for each agent.
-    pub(crate) async fn look_at_clock(
-        &self,
-        ticks: &mut HashMap<String, (Timestamp, Option<String>)>,
-    ) {
+    /// Fires each schedule for its latest time. `ticks` has that time for each agent.
+    pub(crate) async fn look_at_clock(&self, ticks: &mut HashMap<String, Timestamp>) {
         let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
         let latest = |armed: &Armed| {
             Some(
@@ -103,17 +100,22 @@ impl Dispatcher<'_> {
         };
         for agent in &self.roster().await.agents {
             let Some(time) = agent.triggers.iter().filter_map(latest).max() else { continue };
-            let last = ticks.entry(agent.key().into()).or_insert((Timestamp::MIN, None));
-            if time <= last.0 || time < agent.changed || now.duration_since(time) > GRACE {
+            let last = ticks.entry(agent.key().into()).or_insert(Timestamp::MIN);
+            if time <= *last || time < agent.changed || now.duration_since(time) > GRACE {
                 continue;
             }
-            last.0 = time;
             // The run's id keeps it from firing twice only for as long as that run is kept.
             let (runs, note) = (&self.runtime.runs, self.runtime.id_for(&["fired", agent.key()]));
-            if runs.noted(&note).and_then(|text| text.parse().ok()) >= Some(time) {
+            let Ok(noted) = runs.noted(&note) else { continue };
+            let fired = noted.as_ref().and_then(|text| text.split_once(' '));
+            *last = time;
+            if fired.and_then(|(time, _)| time.parse().ok()) >= Some(time) {
                 continue;
             }
-            if last.1.as_ref().is_some_and(|id| self.queues.borrow().is_waiting(id)) {
+            let earlier = fired.and_then(|(_, run)| runs.read(run).ok());
+            if earlier
+                .is_some_and(|run| run.report().status == Status::Queued && run.steps().is_empty())
+            {
                 self.say(&format!(
                     "{} skips {time}, as its last run has yet to start",
                     agent.listed.name
@@ -123,12 +125,17 @@ impl Dispatcher<'_> {
             let due = agent.triggers.iter().filter(|armed| latest(armed) == Some(time));
             let sender = Sender { key: Some(time.to_string()), ..Sender::default() };
             let fired = self.fire(agent, due, Value::Null, ("schedule", &sender)).await;
-            match fired.and_then(|run| runs.note(&note, &time.to_string()).map(|()| run)) {
-                Ok(run) => last.1 = run,
-                Err(error) => self.say(&format!(
+            if let Err(error) = fired
+                .and_then(|run| runs.note(&note, &format!("{time} {}", run.unwrap_or_default())))
+            {
+                self.say(&format!(
                     "{} did not start at {time}: {}",
                     agent.listed.name, error.message
-                )),
+                ));
+                runs.store
+                    .iter()
+                    .filter(|store| store.expect_near().is_err())
+                    .for_each(|_| *last = Timestamp::MIN);
             }
         }
     }

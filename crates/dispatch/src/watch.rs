@@ -117,7 +117,7 @@ impl Dispatcher<'_> {
     /// would otherwise start itself for ever by writing to it.
     fn may_have_changed(&self, agent: &str, path: &Path, stamp: Option<Stamp>) -> bool {
         self.watch.borrow().runs.get(&(agent.into(), path.into())).is_some_and(|run| {
-            let ended = self.runtime.runs.stat(run).and_then(|data| data.modified().ok());
+            let ended = self.runtime.runs.extent(run).ok().flatten().map(|extent| extent.changed);
             self.in_hand.borrow().contains_key(run)
                 || stamp.zip(ended).is_some_and(|((written, _), ended)| written <= ended)
         })

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
+use crate::log::Trouble;
 use crate::transaction::MAX_TRANSACTION_BYTES;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +26,11 @@ pub enum Error {
     /// Writing it would leave a file that counts as damaged.
     #[error("the write could not be read back: {0}")]
     Unreadable(String),
+    #[error(transparent)]
+    Shared(#[from] Trouble),
+    /// Another machine has written since this write was judged, so it must be judged again.
+    #[error("other writers kept coming first")]
+    Overtaken,
 }
 
 impl Error {

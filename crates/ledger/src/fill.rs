@@ -209,7 +209,7 @@ impl<'a, P: Projection> Filler<'a, P> {
         if self.bytes > limit { self.flush() } else { Ok(()) }
     }
 
-    fn add_fault(&self, id: &str, stamp: i64, fault: &Fault) -> Result<()> {
+    pub fn add_fault(&self, id: &str, stamp: i64, fault: &Fault) -> Result<()> {
         let newer = match fault {
             Fault::Newer(format) => Some(i64::try_from(*format).unwrap_or(i64::MAX)),
             Fault::Damaged(_) => None,

@@ -81,11 +81,7 @@ pub(crate) fn read(ledger: &Path, id: &str) -> (i64, Result<Transaction, Fault>)
     };
     let read = bytes()
         .map_err(|error| Fault::Damaged(format!("it cannot be read: {error}")))
-        .and_then(|bytes| Transaction::decode(&bytes))
-        .and_then(|transaction| match transaction.id == id {
-            true => Ok(transaction),
-            false => Err(Fault::Damaged(format!("it belongs at {}.json", transaction.id))),
-        });
+        .and_then(|bytes| Transaction::decode_at(&bytes, id));
     (key, read)
 }
 

@@ -13,8 +13,8 @@ use crate::stamp::{Stamp, mix, summarise};
 use crate::{Error, Result};
 
 const SCHEMA: &str = "
-CREATE TABLE state(next_row, latest, departures);
-INSERT INTO state VALUES(1, 0, 1);
+CREATE TABLE state(next_row, latest, departures, number, rewrites, anchor);
+INSERT INTO state VALUES(1, 0, 1, 0, 0, NULL);
 CREATE TABLE folders(path TEXT PRIMARY KEY, stamp, names, settled, files) WITHOUT ROWID;
 CREATE TABLE transactions(id TEXT PRIMARY KEY, stamp, fingerprint, time, first_row, rows)
     WITHOUT ROWID;
@@ -35,21 +35,22 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    /// Opens the index, unless it is absent, of another schema, or was not built in this place.
+    /// Opens the index, unless it is absent, of another schema or source, or was not built in this place.
     /// The last keeps a repository from shipping an index that says what its ledger does not.
-    pub fn open<P: Projection>(path: &Path) -> Result<Option<Self>> {
+    pub fn open<P: Projection>(path: &Path, source: &str) -> Result<Option<Self>> {
         let Some(stamp) = Stamp::of(path).ok().filter(|stamp| stamp.size > 0) else {
             return Ok(None);
         };
         let db = connect(path, OpenFlags::empty())?;
         let found: i32 = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-        let fits = found == identity::<P>(stamp.inode);
+        let fits = found == identity::<P>(stamp.inode, source);
         Ok(fits.then_some(Self { db, inode: Some(stamp.inode) }))
     }
 
     /// Replaces whatever is at `path` with an index that `fill` has filled. Needs the write lock.
     pub fn build<P: Projection>(
         path: &Path,
+        source: &str,
         fill: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<Self> {
         let draft = path.with_extension("new");
@@ -62,7 +63,7 @@ impl Index {
             db.execute_batch("PRAGMA journal_mode = OFF; BEGIN")?;
             create_tables::<P>(&db)?;
             fill(&db)?;
-            db.pragma_update(None, "user_version", identity::<P>(inode))?;
+            db.pragma_update(None, "user_version", identity::<P>(inode, source))?;
             db.execute_batch("COMMIT; PRAGMA journal_mode = WAL")?;
             drop(db);
             fs::rename(&draft, path).map_err(Error::io("write", path))?;
@@ -90,6 +91,21 @@ impl Index {
             }
         }
         Ok(())
+    }
+
+    /// Does work in a transaction, and leaves one open. If it succeeds, what `is_news` is kept even
+    /// if the write that follows is refused.
+    pub fn learn(
+        &self,
+        is_news: bool,
+        work: impl FnOnce(&Connection) -> Result<bool>,
+    ) -> Result<bool> {
+        self.db.execute_batch("BEGIN IMMEDIATE")?;
+        let succeeds = work(&self.db).inspect_err(|_| _ = self.db.execute_batch("ROLLBACK"))?;
+        (succeeds && is_news)
+            .then(|| self.db.execute_batch("COMMIT; BEGIN IMMEDIATE"))
+            .transpose()?;
+        Ok(succeeds)
     }
 
     /// Keeps the write-ahead log short. It does not wait for readers: the next write tries again.
@@ -124,6 +140,6 @@ fn create_tables<P: Projection>(db: &Connection) -> Result<()> {
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "any 32 bits of a hash will do")]
-fn identity<P: Projection>(inode: u64) -> i32 {
-    mix(const { summarise(&[SCHEMA, P::SCHEMA]) ^ P::RULES }, inode) as i32
+fn identity<P: Projection>(inode: u64, source: &str) -> i32 {
+    mix(const { summarise(&[SCHEMA, P::SCHEMA]) ^ P::RULES } ^ summarise(&[source]), inode) as i32
 }

@@ -1,13 +1,17 @@
-//! A ledger: the folder, its index, and the lock that writers share.
+//! A ledger: its transactions, their index, and the lock that the writers on one machine share.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::fill::{Projection, Taken};
+use crate::follow::{Cursor, GLANCE, agrees, follow, pages};
 use crate::index::Index;
+use crate::log::{Log, Page, Row, Trouble, TroubleKind};
 use crate::scan::{Depth, Difference};
 use crate::stamp::Stamp;
 use crate::transaction::Transaction;
@@ -17,7 +21,15 @@ use crate::{Error, Result, folder};
 /// Told how many files of how many have been read, when there are many.
 pub type Progress<'a> = &'a dyn Fn(usize, usize);
 
-/// The transactions in `ledger/` below one folder, and their index in `local/`.
+/// Why an index may be behind its log.
+#[derive(Clone, Debug)]
+pub struct Staleness {
+    pub trouble: Trouble,
+    /// When this machine last reached the log.
+    pub since: Option<SystemTime>,
+}
+
+/// The transactions in `ledger/` below one folder, or in a log, and their index in `local/`.
 ///
 /// Any number of processes may use one ledger. Changing the index or the files takes a lock;
 /// reading an index that is up to date does not.
@@ -26,25 +38,60 @@ pub struct Ledger<P> {
     pub(crate) local: PathBuf,
     projection: PhantomData<P>,
     pub(crate) index: Option<Index>,
+    pub(crate) log: Option<Box<dyn Log>>,
+    staleness: Option<Staleness>,
 }
 
 impl<P: Projection> Ledger<P> {
     /// Returns the ledger below `folder`. Nothing is read until it is used.
-    pub fn at(folder: &Path) -> Self {
+    pub fn at(folder: &Path, log: Option<Box<dyn Log>>) -> Self {
         let (files, local) = (folder.join("ledger"), folder.join("local"));
-        Self { files, local, projection: PhantomData, index: None }
+        Self { files, local, projection: PhantomData, index: None, log, staleness: None }
     }
 
-    /// Brings the index up to date with the files.
+    /// Brings the index up to date, unless [`staleness`](Self::staleness) then says why not.
     pub fn catch_up(&mut self, depth: Depth, progress: Progress<'_>) -> Result<()> {
         self.reopen()?;
         let current = match &self.index {
-            Some(index) if depth != Depth::Everything => {
+            Some(_) if depth == Depth::Everything => false,
+            Some(index) if self.log.is_none() => {
                 Difference::find(&index.db, &self.files, depth)?.is_empty()
             }
-            _ => false,
+            Some(index) => {
+                let cursor = Cursor::of(&index.db)?;
+                self.page(cursor.number, 0)?
+                    .is_none_or(|page| page.head == cursor.number && cursor.leads_to(&page))
+            }
+            None => false,
         };
         if current { self.refuse_newer() } else { self.lock(depth, progress)?.finish() }
+    }
+
+    pub fn staleness(&self) -> Option<&Staleness> {
+        self.staleness.as_ref()
+    }
+
+    /// Asks the log, and returns `None` if that is away and the index will do.
+    fn page(&mut self, after: i64, bytes: usize) -> Result<Option<Page>> {
+        let (Some(log), mark) = (&self.log, self.local.join("reached")) else { return Ok(None) };
+        match log.page(after, bytes) {
+            Ok(page) => {
+                _ = File::create(mark).and_then(|file| file.set_modified(SystemTime::now()));
+                self.staleness = None;
+                Ok(Some(page))
+            }
+            Err(trouble)
+                if trouble.kind == TroubleKind::Away
+                    && !log.is_at_work()
+                    && self.index.is_some()
+                    && !self.is_in_memory() =>
+            {
+                let since = mark.metadata().and_then(|data| data.modified()).ok();
+                self.staleness = Some(Staleness { trouble, since });
+                Ok(None)
+            }
+            Err(trouble) => Err(trouble.into()),
+        }
     }
 
     /// Returns one consistent view of the index, as of the last [`catch_up`](Self::catch_up).
@@ -56,32 +103,84 @@ impl<P: Projection> Ledger<P> {
     pub fn lock(&mut self, depth: Depth, progress: Progress<'_>) -> Result<Writer<'_, P>> {
         let lock = if self.is_in_memory() { None } else { Some(self.take_lock()?) };
         self.reopen()?;
-        if let Some(index) = &self.index {
-            let db = &index.db;
-            let difference = Difference::find(db, &self.files, depth)?;
-            let arrivals = !difference.is_empty();
-            db.execute_batch("BEGIN IMMEDIATE")?;
-            match difference.take_in::<P>(db, &self.files, progress) {
-                // What was learnt is kept even if the write that follows is refused.
-                Ok(Taken::Done) if arrivals => db.execute_batch("COMMIT; BEGIN IMMEDIATE")?,
-                Ok(Taken::Done) => {}
-                Ok(Taken::Rewritten) => self.index = None,
-                Err(error) => {
-                    _ = db.execute_batch("ROLLBACK");
-                    return Err(error);
-                }
-            }
-        }
-        if self.index.is_none() {
-            self.index = Some(Index::build::<P>(&self.index_path(), |db| {
-                let everything = Difference::find(db, &self.files, Depth::Folders)?;
-                everything.take_in::<P>(db, &self.files, progress).map(drop)
-            })?);
-            self.db().execute_batch("BEGIN IMMEDIATE")?;
-        }
+        if self.log.is_some() {
+            self.follow_log(depth, progress)
+        } else {
+            self.scan_folder(depth, progress)
+        }?;
         let writer = Writer::new(self, lock);
         writer.ledger.refuse_newer()?;
         Ok(writer)
+    }
+
+    /// These two leave the index up to date, and in a transaction.
+    fn scan_folder(&mut self, depth: Depth, progress: Progress<'_>) -> Result<()> {
+        if let Some(index) = &self.index {
+            let difference = Difference::find(&index.db, &self.files, depth)?;
+            let arrivals = !difference.is_empty();
+            let take = |db: &Connection| {
+                Ok(difference.take_in::<P>(db, &self.files, progress)? == Taken::Done)
+            };
+            if index.learn(arrivals, take)? {
+                return Ok(());
+            }
+        }
+        self.index = None;
+        self.index = Some(self.build(|db| {
+            let everything = Difference::find(db, &self.files, Depth::Folders)?;
+            everything.take_in::<P>(db, &self.files, progress).map(drop)
+        })?);
+        Ok(())
+    }
+
+    fn follow_log(&mut self, depth: Depth, progress: Progress<'_>) -> Result<()> {
+        let cursor =
+            self.index.as_ref().map(|index| Cursor::of(&index.db)).transpose()?.unwrap_or_default();
+        let page = self.page(cursor.number, GLANCE)?;
+        let log = self.log.as_deref().expect("it has a log");
+        let is_doubted = depth == Depth::Everything && cursor.number > 0;
+        let is_altered = is_doubted && !agrees(self.db(), log, cursor.number)?;
+        let Some(page) = page else { return Ok(self.db().execute_batch("BEGIN IMMEDIATE")?) };
+        let is_anew = is_altered || !cursor.leads_to(&page);
+        if let Some(index) = self.index.as_ref().filter(|_| !is_anew) {
+            return index
+                .learn(page.head > cursor.number, |db| {
+                    follow::<P>(db, log, page, progress).map(|()| true)
+                })
+                .map(drop);
+        }
+        let first = if is_anew { log.page(0, GLANCE)? } else { page };
+        self.index = None;
+        self.index = Some(self.build(|db| follow::<P>(db, log, first, progress))?);
+        Ok(())
+    }
+
+    fn build(&self, fill: impl FnOnce(&Connection) -> Result<()>) -> Result<Index> {
+        let index = Index::build::<P>(&self.index_path(), self.source(), fill)?;
+        index.db.execute_batch("BEGIN IMMEDIATE")?;
+        Ok(index)
+    }
+
+    fn source(&self) -> &str {
+        self.log.as_ref().map_or("", |log| log.name())
+    }
+
+    /// Returns the ids of the files in `ledger/`, if those are only copies of a log's rows.
+    pub fn copies(&self) -> Result<BTreeSet<String>> {
+        if self.log.is_some() { crate::exchange::ids_in(&self.files) } else { Ok(BTreeSet::new()) }
+    }
+
+    /// Returns the ids of the rows of its log, if it has one, whose text passes a test.
+    pub fn rows_where(&self, test: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let (Some(log), mut found) = (self.log.as_deref(), Vec::new()) else {
+            return Ok(Vec::new());
+        };
+        pages(log, (0, log.page(0, Page::BULK)?), |rows| {
+            found
+                .extend(rows.into_iter().filter(|(_, row)| test(&row.text)).map(|(_, row)| row.id));
+            Ok(true)
+        })?;
+        Ok(found)
     }
 
     /// Throws the index away. The next use builds it anew.
@@ -118,9 +217,12 @@ impl<P: Projection> Ledger<P> {
         cause.flatten().map_or(error, Error::io("write", &self.local))
     }
 
-    /// Reads a transaction from its file.
     pub fn read(&self, id: &str) -> Result<Transaction> {
-        folder::read(&self.files, id).1.map_err(|fault| {
+        let read = match &self.log {
+            Some(log) => Row { id: id.into(), text: log.get(id)?.unwrap_or_default() }.decode(),
+            None => folder::read(&self.files, id).1,
+        };
+        read.map_err(|fault| {
             Error::io("read", &folder::file_of(&self.files, id))(std::io::Error::other(fault))
         })
     }
@@ -139,12 +241,13 @@ impl<P: Projection> Ledger<P> {
         let in_place = |inode| Stamp::of(&path).is_ok_and(|now| now.inode == inode && now.size > 0);
         if !self.index.as_ref().is_some_and(|index| index.inode.is_none_or(in_place)) {
             self.index = None;
-            self.index = Index::open::<P>(&path)?;
+            self.index = Index::open::<P>(&path, self.source())?;
         }
         Ok(())
     }
 
-    fn take_lock(&self) -> Result<File> {
+    /// Waits for the other writers on this machine, and keeps them out until the file is dropped.
+    pub fn take_lock(&self) -> Result<File> {
         let path = self.local.join("lock");
         let open = || File::options().append(true).create(true).open(&path);
         let file = open().or_else(|_| {

@@ -1,26 +1,32 @@
-//! Immutable transaction files, and a disposable SQLite index over them.
+//! Immutable transactions, and a disposable SQLite index over them.
 //!
-//! The files are the only source of truth. A [`Ledger`] notices which of them were added or
+//! The transactions are the only source of truth. They are files, or the rows of a [`Log`] that many
+//! machines share. A [`Ledger`] notices which were added or
 //! removed, keeps every [`Version`] of every record in the index, and hands each difference to a
 //! [`Projection`], which derives its own tables in the same SQLite transaction. This crate knows
 //! that a record has an id and revisions, and nothing of what it means.
 
 mod error;
+mod exchange;
 mod fill;
 mod folder;
+mod follow;
 mod history;
 mod index;
 mod ledger;
+mod log;
 mod scan;
 mod stamp;
 mod transaction;
 mod writer;
 
 pub use error::{Error, Result};
+pub use exchange::{Exchange, Exchanged};
 pub use fill::{Batch, Projection};
 pub use folder::{FOLDER_SIZE, write_atomically};
 pub use history::{Entry, History, Problem, Version, heads};
-pub use ledger::{Ledger, Progress};
+pub use ledger::{Ledger, Progress, Staleness};
+pub use log::{Addition, Log, Page, Row, Trouble, TroubleKind};
 pub use scan::Depth;
 pub use stamp::{Stamp, summarise};
 pub use transaction::{

@@ -110,6 +110,15 @@ impl Transaction {
         Ok(transaction)
     }
 
+    /// Is [`Self::decode`], for what is kept under an id.
+    pub(crate) fn decode_at(bytes: &[u8], id: &str) -> Result<Self, Fault> {
+        let transaction = Self::decode(bytes)?;
+        match transaction.id == id {
+            true => Ok(transaction),
+            false => Err(Fault::Damaged(format!("it belongs at {}.json", transaction.id))),
+        }
+    }
+
     /// Returns the file's content.
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = serde_json::to_vec_pretty(self).expect("a transaction is plain JSON");

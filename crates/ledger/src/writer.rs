@@ -1,14 +1,18 @@
 //! Adding transactions, under the lock.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::fill::{Filler, Projection, Rows};
 use crate::folder::{self, Draft, FOLDER_SIZE, name_key};
+use crate::follow::Cursor;
 use crate::index::Index;
 use crate::ledger::Ledger;
+use crate::log::{Addition, Page, Row};
 use crate::stamp::Stamp;
 use crate::transaction::{Change, MAX_DEPTH, MAX_TRANSACTION_BYTES, Transaction, random_name};
 use crate::{Error, Result};
@@ -21,12 +25,17 @@ use crate::{Error, Result};
 pub struct Writer<'a, P: Projection> {
     pub(crate) ledger: &'a mut Ledger<P>,
     staged: Vec<(String, Draft)>,
+    /// For a log: what has been staged, and what has been adopted, with its size.
+    rows: Vec<Row>,
+    adopted: RefCell<(Vec<Row>, usize)>,
+    began: Instant,
     _lock: Option<File>,
 }
 
 impl<'a, P: Projection> Writer<'a, P> {
     pub(crate) fn new(ledger: &'a mut Ledger<P>, lock: Option<File>) -> Self {
-        Self { ledger, staged: Vec::new(), _lock: lock }
+        let (staged, rows, adopted) = Default::default();
+        Self { ledger, staged, rows, adopted, began: Instant::now(), _lock: lock }
     }
 
     pub fn db(&self) -> &Connection {
@@ -47,31 +56,66 @@ impl<'a, P: Projection> Writer<'a, P> {
         let folder = self.folder_for(&time.strftime("%Y-%m").to_string())?;
         let id = format!("{folder}/{}-{}", time.strftime("%dT%H%M%S%3f"), random_name());
         let transaction = Transaction::new(id.clone(), time, actor.to_owned(), changes);
-        let draft = self.draft(&transaction)?;
+        let (bytes, mut stamp) = (encoded(&transaction)?, 0);
+        if self.ledger.log.is_some() {
+            self.rows.push(Row::of(&transaction, bytes));
+        } else {
+            let draft = self.draft(&bytes)?;
+            stamp = draft.stamp.portable_key();
+            self.staged.push((id.clone(), draft));
+        }
         let mut filler = Filler::<P>::new(self.db())?;
         let rows =
             Rows::of::<P>(&transaction).map_err(|fault| Error::Unreadable(fault.to_string()))?;
-        filler.add(rows, draft.stamp.portable_key())?;
-        filler.flush()?;
-        self.staged.push((id.clone(), draft));
-        Ok(id)
+        filler.add(rows, stamp)?;
+        filler.flush().map(|()| id)
     }
 
-    /// Writes, at once, a transaction that was made elsewhere. The next scan indexes it.
+    /// Writes a transaction that was made elsewhere, at the latest when this writer finishes. The
+    /// next use of the ledger indexes it.
     pub fn adopt(&self, transaction: &Transaction) -> Result<()> {
-        let target = folder::file_of(&self.ledger.files, &transaction.id);
-        self.draft(transaction)?.publish(&target).map_err(Error::io("write", &target))
+        let bytes = encoded(transaction)?;
+        if self.ledger.log.is_none() {
+            return self.publish(&transaction.id, self.draft(&bytes)?);
+        }
+        let is_full = {
+            let (rows, size) = &mut *self.adopted.borrow_mut();
+            *size += bytes.len();
+            rows.push(Row::of(transaction, bytes));
+            *size > Page::BULK
+        };
+        if is_full { self.send_adopted() } else { Ok(()) }
+    }
+
+    fn send_adopted(&self) -> Result<()> {
+        let (new, _) = self.adopted.take();
+        let log = self.ledger.log.as_ref().filter(|_| !new.is_empty());
+        log.map(|log| log.add(Addition { new: &new, ..Addition::default() })).transpose()?;
+        Ok(())
+    }
+
+    /// Adds what was staged to the log, unless that has grown since the index caught up.
+    fn send(&self, edited: &[Row]) -> Result<()> {
+        let Some(log) = self.ledger.log.as_ref().filter(|_| !self.rows.is_empty()) else {
+            return Ok(());
+        };
+        let after = Some(Cursor::of(self.db())?.number);
+        Cursor::pass(self.db(), &self.rows)?;
+        let turn = Duration::from_millis(100) + 3 * self.began.elapsed();
+        log.add(Addition { new: &self.rows, edited, after, turn })?
+            .then_some(())
+            .ok_or(Error::Overtaken)
     }
 
     /// Writes what was staged, and returns once it is on disk.
     pub fn finish(mut self) -> Result<()> {
-        let wrote = !self.staged.is_empty();
+        self.send(&[]).and_then(|()| self.send_adopted())?;
+        let wrote = !self.staged.is_empty() || !self.rows.is_empty();
         let mut noted = Ok(());
         let mut targets = Vec::new();
         for (id, draft) in std::mem::take(&mut self.staged) {
-            let target = folder::file_of(&self.ledger.files, &id);
-            let published = draft.publish(&target).map_err(Error::io("write", &target));
-            targets.push(target);
+            let published = self.publish(&id, draft);
+            targets.push(folder::file_of(&self.ledger.files, &id));
             published.inspect_err(|_| targets.iter().for_each(|file| _ = fs::remove_file(file)))?;
             noted = noted.and_then(|()| self.note_arrival(&id));
         }
@@ -87,35 +131,41 @@ impl<'a, P: Projection> Writer<'a, P> {
     }
 
     /// Finishes, then replaces transactions with edited copies, and destroys the index, which
-    /// holds their old text.
+    /// holds their old text. Beside a log, the folder may have copies, which are replaced too.
     pub fn rewrite(mut self, edited: Vec<Transaction>) -> Result<()> {
+        let mut rows = Vec::new();
         for mut transaction in edited {
             transaction.seal();
-            let draft = self.draft(&transaction)?;
-            self.staged.push((transaction.id, draft));
+            let bytes = encoded(&transaction)?;
+            if folder::file_of(&self.ledger.files, &transaction.id).exists() {
+                self.staged.push((transaction.id.clone(), self.draft(&bytes)?));
+            }
+            rows.push(Row::of(&transaction, bytes));
         }
+        self.send(&rows)?;
         for (id, draft) in std::mem::take(&mut self.staged) {
-            let target = folder::file_of(&self.ledger.files, &id);
-            draft.publish(&target).map_err(Error::io("write", &target))?;
+            self.publish(&id, draft)?;
         }
         self.ledger.index = None;
         folder::sweep(&self.ledger.local);
         Index::discard(&self.ledger.index_path())
     }
 
-    fn draft(&self, transaction: &Transaction) -> Result<Draft> {
-        if let Some(change) = transaction.changes.iter().find(|change| change.is_too_deep()) {
-            return Err(Error::Unreadable(format!("{} nests deeper than {MAX_DEPTH}", change.id)));
-        }
-        let bytes = transaction.encode();
-        if bytes.len() > MAX_TRANSACTION_BYTES {
-            return Err(Error::TooLarge(bytes.len()));
-        }
-        Draft::write(&self.ledger.local, &bytes).map_err(Error::io("write", &self.ledger.files))
+    fn draft(&self, bytes: &[u8]) -> Result<Draft> {
+        Draft::write(&self.ledger.local, bytes).map_err(Error::io("write", &self.ledger.files))
+    }
+
+    fn publish(&self, id: &str, draft: Draft) -> Result<()> {
+        let target = folder::file_of(&self.ledger.files, id);
+        draft.publish(&target).map_err(Error::io("write", &target))
     }
 
     /// Returns the month's last folder, or the next one when that is full.
     fn folder_for(&self, month: &str) -> Result<String> {
+        if self.ledger.log.is_some() {
+            let count = usize::try_from(Cursor::of(self.db())?.number).unwrap_or(0);
+            return Ok(format!("{month}/{:04}", count / FOLDER_SIZE));
+        }
         let last: Option<(String, usize)> = self
             .db()
             .prepare_cached(
@@ -144,6 +194,14 @@ impl<'a, P: Projection> Writer<'a, P> {
         update.execute((folder, stamp.key(), name_key(format!("{name}.json").as_bytes())))?;
         Ok(())
     }
+}
+
+fn encoded(transaction: &Transaction) -> Result<Vec<u8>> {
+    if let Some(change) = transaction.changes.iter().find(|change| change.is_too_deep()) {
+        return Err(Error::Unreadable(format!("{} nests deeper than {MAX_DEPTH}", change.id)));
+    }
+    let bytes = transaction.encode();
+    if bytes.len() > MAX_TRANSACTION_BYTES { Err(Error::TooLarge(bytes.len())) } else { Ok(bytes) }
 }
 
 impl<P: Projection> Drop for Writer<'_, P> {

@@ -64,6 +64,8 @@ pub(crate) struct Agent {
     pub folder: Option<PathBuf>,
     /// It tells this agent's memories and caches from those of any other that claims its id.
     pub identity: String,
+    /// The same, in any checkout of its workspace.
+    pub in_fleet: String,
     pub links: BTreeMap<String, usize>,
     pub grant: Grant,
     pub routes: Vec<Route>,
@@ -245,8 +247,10 @@ impl Runtime {
         let place = grant.memory.clone().unwrap_or_else(|| {
             folder.as_ref().map_or(member.source.clone(), |f| f.to_string_lossy().into())
         });
-        let identity =
-            digest(&[&place, definition.agent_id.as_ref().map_or(&own.name, |id| &id.0)]);
+        let inner = place.strip_prefix(&*self.machine.root.to_string_lossy()).unwrap_or(&place);
+        let [identity, in_fleet] = [&*place, inner].map(|place| {
+            digest(&[place, definition.agent_id.as_ref().map_or(&own.name, |id| &id.0)])
+        });
         let memories = each(&own.memory)
             .enumerate()
             .map(|(n, memory)| Rc::new(Memory::of(memory, n, &router, needs)))
@@ -260,6 +264,7 @@ impl Runtime {
             source,
             folder,
             identity,
+            in_fleet,
             links,
             grant,
             routes,

@@ -40,8 +40,8 @@ pub use library::{Bundle, Library, Listed};
 pub use needs::{Need, Needs, Overview};
 pub use operator::{Grant, Grants, HostName, Machine, Options, SecretUse, TrustStore, Trusted};
 pub use record::{
-    Course, Failure, Journal, Origin, Report, Runs, Signal, Spent, Status, Step, Transfer, Wait,
-    WaitKind,
+    Course, Failure, Journal, Lane, Origin, Report, Runs, Signal, Spent, Status, Step, Transfer,
+    Wait, WaitKind, troubled,
 };
 pub use runtime::{Budget, Runtime};
 pub use shell::Ended;

@@ -36,12 +36,7 @@ impl Bundle {
 
     /// Returns whether each of its definitions is a file that still says the same.
     pub fn is_on_disk(&self) -> bool {
-        self.0.iter().all(|member| {
-            member
-                .file()
-                .and_then(|file| Member::at(file).ok())
-                .is_some_and(|now| now.definition == member.definition)
-        })
+        self.0.iter().all(Member::is_on_disk)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -57,6 +52,12 @@ impl Member {
 
     pub fn file(&self) -> Option<&Path> {
         Some(Path::new(&self.source)).filter(|path| path.is_absolute())
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        self.file()
+            .and_then(|file| Self::at(file).ok())
+            .is_some_and(|now| now.definition == self.definition)
     }
 
     pub fn name(&self) -> &str {

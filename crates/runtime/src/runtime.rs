@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use warrant_models::{Client, Web};
+use warrant_store::Store;
 
 use crate::compliance::{Care, Detector};
 use crate::engine::{Event, Slots};
@@ -81,9 +82,9 @@ impl Budget {
 }
 
 impl Runtime {
-    pub fn new(machine: Machine) -> Result<Self> {
+    pub fn new(machine: Machine, store: Option<Store>) -> Result<Self> {
         let web = Web::default();
-        let runs = Runs::of(&machine.state, &machine.root, &machine.variables);
+        let runs = Runs::of(&machine.state, &machine.root, &machine.variables, store.clone());
         Ok(Self {
             audit: Audit::of(
                 &machine.state,
@@ -107,7 +108,7 @@ impl Runtime {
             stores: Stores::default(),
             servers: Servers::default(),
             tokens: Tokens::default(),
-            slots: Slots::in_folder(machine.state.join("slots")),
+            slots: Slots::new(machine.state.join("slots"), store),
             windows: RefCell::default(),
             resting: RefCell::default(),
             web,
@@ -115,8 +116,9 @@ impl Runtime {
         })
     }
 
-    /// Ends the servers that runs have started, and sends the last spans.
+    /// Ends the servers that runs have started, sends the last spans, and leaves the fleet.
     pub async fn close(&self) {
+        self.runs.store.iter().for_each(Store::leave);
         tokio::join!(self.servers.close(), self.send_last_spans());
     }
 

@@ -37,6 +37,9 @@ impl Secrets {
                 secrets.learn(name, value);
             }
         }
+        let password =
+            variables.get("WARRANT_STORE").and_then(|url| warrant_store::password_in(url));
+        password.inspect(|password| secrets.learn("WARRANT_STORE", password));
         secrets
     }
 

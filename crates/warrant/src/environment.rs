@@ -30,12 +30,23 @@ pub fn private() -> Vec<(String, String)> {
     let mut secrets: Vec<_> =
         variables.filter(is_secret).map(|(name, value)| (value, format!("${name}"))).collect();
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let own = [(env::var("HOME").unwrap_or_default(), "~"), (host, "$HOSTNAME")];
+    let password = database().and_then(|url| warrant_store::password_in(&url)).unwrap_or_default();
+    let own = [
+        (env::var("HOME").unwrap_or_default(), "~"),
+        (host, "$HOSTNAME"),
+        (database().unwrap_or_default(), "$WARRANT_STORE"),
+        (password, "$PGPASSWORD"),
+    ];
     secrets.extend(
         own.into_iter().filter(|own| own.0.len() >= 5).map(|(text, name)| (text, name.into())),
     );
     secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
     secrets
+}
+
+/// Returns the URL of the database that the user has named.
+pub fn database() -> Option<String> {
+    env::var("WARRANT_STORE").ok().filter(|url| !url.trim().is_empty())
 }
 
 /// Returns the folder of the user's own keys and settings.

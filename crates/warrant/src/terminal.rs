@@ -126,6 +126,11 @@ impl Observer for Watcher {
         }
     }
 
+    fn stale(&self, notice: &str) {
+        static TOLD: std::sync::Once = std::sync::Once::new();
+        TOLD.call_once(|| say(|out| out.line(out.paint(style::WARY, text::line(notice, 1000)))));
+    }
+
     fn checking(&self, id: &str, command: &str) {
         say(|out| {
             out.line(out.paint(style::DIM, format!("checking {id}: {}", text::line(command, 400))));

@@ -38,6 +38,8 @@ pub struct Agents {
     pub handle: Handle,
     pub metrics: Metrics,
     pub manifest: Value,
+    /// The dispatcher's.
+    pub store: Option<warrant_store::Store>,
 }
 
 /// The dispatcher, for one request.
@@ -59,7 +61,15 @@ impl Counter {
     }
 
     pub async fn send<O: Order>(&self, order: O) -> warrant_core::Result<O::Reply> {
-        let reply = self.desk.agents()?.handle.send(order, self.sender.clone()).await;
+        let agents = self.desk.agents()?;
+        // The dispatcher may be waiting for the database, with runs in hand.
+        agents.store.iter().try_for_each(warrant_store::Store::expect_near)?;
+        let reply = agents.handle.send(order, self.sender.clone()).await;
+        agents
+            .store
+            .iter()
+            .filter(|_| reply.is_err())
+            .try_for_each(warrant_store::Store::expect_near)?;
         reply.map_err(|error| warrant_core::Error::refused(error.message, error.hint))
     }
 

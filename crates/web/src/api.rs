@@ -92,7 +92,7 @@ pub fn endpoints() -> Vec<Endpoint> {
         query("policy", |workspace, _, GetPolicy {}| workspace.run(ShowPolicy)),
         query("describe", |_, _, request: Describe| request.answer()),
         query("runs", |_, project, ListRuns { limit, offset }| {
-            let runs = project.runs.list(false, offset.unwrap_or(0));
+            let runs = project.runs(offset.unwrap_or(0))?;
             Ok(runs.take(limit.unwrap_or(20)).flatten().collect::<Vec<Report>>())
         }),
         query("run", |_, project, ShowRun { id }| project.run(&id)),
@@ -144,9 +144,12 @@ fn query<Q: Request, A: Serialize + JsonSchema + 'static>(
         let pairs: Vec<_> = query.split('&').filter(|pair| !pair.starts_with("token=")).collect();
         let request: Q = serde_urlencoded::from_str(&pairs.join("&")).map_err(Problem::bad)?;
         let reply = desk.serve(bearer, move |workspace, desk| {
-            Ok(json(&answer(workspace, &desk.project, request)?))
+            Ok((json(&answer(workspace, &desk.project, request)?), workspace.staleness()))
         });
-        Ok::<_, Problem>(tagged(&headers, JSON, reply.await?))
+        let (reply, stale) = reply.await?;
+        let stale = stale
+            .map(|notice| [("warrant-stale", notice.replace(|c| !(' '..='~').contains(&c), "?"))]);
+        Ok::<_, Problem>((stale, tagged(&headers, JSON, reply)))
     };
     Endpoint {
         name,

@@ -22,9 +22,24 @@ pub struct Project {
 }
 
 impl Project {
+    /// Refuses if its database has just been found to be away.
+    pub(crate) fn expect_near(&self) -> Result<()> {
+        Ok(self.runs.store.iter().try_for_each(warrant_store::Store::expect_near)?)
+    }
+
+    pub(crate) fn runs(
+        &self,
+        skip: usize,
+    ) -> Result<impl ExactSizeIterator<Item = warrant_runtime::Result<Report>> + use<>> {
+        let listed = self.runs.list(false, skip);
+        self.expect_near()?;
+        listed.map_err(|error| warrant_core::Error::refused(error.message, error.hint))
+    }
+
     /// Returns a run of this workspace. Its tokens are good for no other's.
     pub(crate) fn run(&self, id: &str) -> Result<Course> {
         let journal = self.runs.read(id).ok().filter(|journal| journal.root() == self.root);
+        self.expect_near()?;
         let unknown = || {
             warrant_core::Error::refused(
                 "no run here has that id",
@@ -61,8 +76,10 @@ impl Desk {
         let desk = self.clone();
         let served = tokio::task::spawn_blocking(move || {
             let idle = desk.idle().pop();
-            let mut workspace =
-                idle.map_or_else(|| Workspace::find(&desk.project.root, Caller::named("")), Ok)?;
+            let Project { root, runs, .. } = &desk.project;
+            let mut workspace = idle.unwrap_or_else(|| {
+                Workspace::at(root.clone(), runs.store.clone(), Caller::named(""))
+            });
             workspace.caller = Caller {
                 confined: true,
                 is_agent: bearer.name != SESSION || desk.project.is_agents,

@@ -10,6 +10,7 @@ mod desk;
 mod export;
 mod formula;
 mod guard;
+mod health;
 mod openapi;
 mod pages;
 mod place;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::api::endpoints;
 use crate::reply::Problem;
 
-const PROBLEMS: [(&str, &str); 8] = [
+const PROBLEMS: [(&str, &str); 9] = [
     ("400", "The request does not fit its schema."),
     ("401", "The token is absent, wrong or revoked."),
     ("403", "The token can only read, or the Host or Origin is foreign."),
@@ -15,6 +15,7 @@ const PROBLEMS: [(&str, &str); 8] = [
     ("422", "It is refused: an id names nothing, say, or a rule forbids it."),
     ("429", "The rate is exceeded."),
     ("500", "The ledger cannot be read or written."),
+    ("503", "The database that has the ledger is away."),
 ];
 
 pub fn describe() -> Value {

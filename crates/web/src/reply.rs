@@ -42,11 +42,10 @@ impl Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let is_refusal = matches!(error, Error::Refused { .. });
-        let status = if is_refusal {
-            StatusCode::UNPROCESSABLE_ENTITY
-        } else {
-            StatusCode::INTERNAL_SERVER_ERROR
+        let status = match error {
+            Error::Refused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+            _ if error.is_away() => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error.to_string(), error.hint())
     }

@@ -124,6 +124,7 @@ impl Server {
     /// Serves these routes too, behind the same guard, until a signal or `stop` ends it.
     pub fn run(self, more: Router, stop: impl Future<Output = ()>) -> Result<()> {
         let description = openapi::describe().to_string();
+        let health = crate::health::routes(&self.desk);
         let router = Router::new()
             .route("/assets/{name}", get(asset))
             .route("/api/openapi.json", get(async move || ([(CONTENT_TYPE, JSON)], description)))
@@ -144,7 +145,8 @@ impl Server {
             .with_state(self.desk)
             .merge(more)
             .layer(DefaultBodyLimit::max(Self::BODY_BYTES))
-            .layer(middleware::from_fn_with_state(self.guard, guard));
+            .layer(middleware::from_fn_with_state(self.guard, guard))
+            .merge(health);
         let service = router.into_make_service_with_connect_info::<SocketAddr>();
         let served = self.runtime.block_on(async {
             let (handle, mut all) = (Handle::new(), JoinSet::new());

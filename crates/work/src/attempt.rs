@@ -43,7 +43,10 @@ fn hold(id: &Id, action: Action) -> Act {
 impl Shift<'_> {
     /// Works on a job until it is done or has to be left. It is `None` if someone else has the job.
     pub async fn handle(&self, id: Id) -> Result<Option<Handled>> {
-        let Some(mut desk) = Desk::take(self.runtime, &id)? else { return Ok(None) };
+        let Some(mut desk) = Desk::take(self.runtime, &id)? else { return Ok(self.pass(&id)) };
+        if desk.papers.given_up > Some(self.began) {
+            return Ok(None);
+        }
         let stored = self
             .books
             .with({
@@ -61,15 +64,24 @@ impl Shift<'_> {
         if self.books.run(hold(&id, Action::Take)).await.is_err()
             && self.books.run(hold(&id, Action::Renew)).await.is_err()
         {
-            return Ok(None);
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            return Ok(self.pass(&id));
         }
         let ended = self.attempts(&id, &job, &worker, &mut desk, &mut handled).await;
-        _ = self.books.run(act(&id, Action::Release, None)).await;
+        if !matches!(ended, Ok((Outcome::Done, _))) {
+            _ = self.books.run(act(&id, Action::Release, None)).await;
+        }
         let (outcome, why) = match ended {
             Err(Error::Refused { message, hint }) => (Outcome::Stuck, format!("{message}; {hint}")),
             ended => ended?,
         };
         Ok(Some(handled.ended(outcome, why)))
+    }
+
+    /// Leaves a job to whoever has it. In a fleet, it is tried again if that one lets it go.
+    fn pass(&self, id: &Id) -> Option<Handled> {
+        self.store().inspect(|_| _ = self.seen.borrow_mut().remove(id));
+        None
     }
 
     async fn attempts(
@@ -114,7 +126,8 @@ impl Shift<'_> {
             self.learn(desk, private)?;
             (self.tell)(Progress::Failed { job: handled, why: &last });
         }
-        Ok((Outcome::Failed, last))
+        desk.papers.given_up = Some(jiff::Timestamp::now());
+        desk.save().map(|()| (Outcome::Failed, last))
     }
 
     /// Returns the writes that the run on a desk has sent.
@@ -175,6 +188,9 @@ impl Shift<'_> {
     async fn withdrawn(&self, id: &Id) -> Standing {
         loop {
             tokio::time::sleep(WATCH).await;
+            if self.store().is_some_and(warrant_store::Store::is_lost) {
+                return Standing::Taken;
+            }
             let now = self
                 .books
                 .with({

@@ -1,4 +1,4 @@
-//! What `work` keeps of a job between processes, in a file that one of them holds.
+//! What `work` keeps of a job between processes, in a file or a note that one of them holds.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use warrant_core::model::Id;
 use warrant_core::{Error, Result};
 use warrant_runtime::Runtime;
+use warrant_store::{Hold, Store};
 
 use crate::refusal;
 
@@ -25,6 +26,8 @@ pub(crate) struct Papers {
     pub terms: Option<Terms>,
     /// The checks that were eased before any worker had it.
     pub eased: Option<Vec<Id>>,
+    /// When a process last ran out of attempts at it.
+    pub given_up: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,15 +39,31 @@ pub(crate) struct Terms {
     pub is_due: bool,
 }
 
+/// How the name of each hold on a desk starts.
+pub(crate) const DESKS: &str = "desk/";
+
+enum Drawer {
+    File(PathBuf, File),
+    Shared(Store, Hold),
+}
+
 pub(crate) struct Desk {
-    path: PathBuf,
-    file: File,
+    drawer: Drawer,
     pub papers: Papers,
 }
 
 impl Desk {
     /// Returns `None` if another process has it.
     pub fn take(runtime: &Runtime, work: &Id) -> Result<Option<Self>> {
+        if let Some(store) = &runtime.runs.store {
+            let Some(hold) = store.hold(&[format!("{DESKS}{work}")])? else { return Ok(None) };
+            let papers =
+                store.noted(hold.name())?.and_then(|text| serde_json::from_str(&text).ok());
+            return Ok(Some(Self {
+                drawer: Drawer::Shared(store.clone(), hold),
+                papers: papers.unwrap_or_default(),
+            }));
+        }
         let path = runtime.runs.made().map_err(refusal)?.join(format!("{work}.desk"));
         let mut file = File::options()
             .read(true)
@@ -61,21 +80,27 @@ impl Desk {
         // The last whole line counts, so a crash while one is added loses nothing.
         let papers =
             bytes.rsplit(|&byte| byte == b'\n').find_map(|line| serde_json::from_slice(line).ok());
-        Ok(Some(Self { path, file, papers: papers.unwrap_or_default() }))
+        Ok(Some(Self { drawer: Drawer::File(path, file), papers: papers.unwrap_or_default() }))
     }
 
     pub fn save(&self) -> Result<()> {
         let line = format!("\n{}", serde_json::json!(self.papers));
-        let saved = self
-            .file
-            .metadata()
-            .and_then(|data| self.file.write_all_at(line.as_bytes(), data.len()));
-        saved.and_then(|()| self.file.sync_data()).map_err(|error| failed(&self.path, &error))
+        match &self.drawer {
+            Drawer::Shared(store, hold) => Ok(store.note(hold.name(), Some(line.trim_start()))?),
+            Drawer::File(path, file) => {
+                let saved =
+                    file.metadata().and_then(|data| file.write_all_at(line.as_bytes(), data.len()));
+                saved.and_then(|()| file.sync_data()).map_err(|error| failed(path, &error))
+            }
+        }
     }
 
     pub fn clear(&mut self) {
         self.papers = Papers::default();
-        _ = self.file.set_len(0);
+        match &self.drawer {
+            Drawer::Shared(store, hold) => _ = store.note(hold.name(), None),
+            Drawer::File(_, file) => _ = file.set_len(0),
+        }
     }
 }
 

@@ -63,16 +63,11 @@ impl Shift<'_> {
             self.leased(id, self.baseline(id)).await?;
         }
         let Some(earlier) = desk.papers.terms.clone() else { return Ok(now) };
-        if let Some(run) = desk
-            .papers
-            .run
-            .clone()
-            .filter(|run| earlier.text != now.text && self.runtime.runs.has(run))
+        if let Some(journal) =
+            (earlier.text != now.text).then(|| self.run_on(desk)).transpose()?.flatten()
         {
-            self.runtime
-                .cancel(&self.runtime.runs.hold(&run).map_err(refusal)?)
-                .await
-                .map_err(refusal)?;
+            self.runtime.cancel(&journal).await.map_err(refusal)?;
+            drop(journal);
             self.learn(
                 desk,
                 format!("It was stopped, as the job was revised. It had said: {}", earlier.text),

@@ -11,6 +11,7 @@ mod evaluation;
 mod judge;
 mod planning;
 mod shift;
+mod taking;
 mod tools;
 
 pub use books::Books;

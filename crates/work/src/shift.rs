@@ -1,21 +1,20 @@
-//! `warrant work`: taking ready jobs, several at once, until there is a reason to stop.
+//! `warrant work`: working and planning until there is a reason to stop.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use tokio::sync::{Mutex, RwLock};
 use warrant_core::model::{Id, Kind, Standing};
-use warrant_core::ops::{List, Next, Pending, Tree, Verify};
+use warrant_core::ops::{Pending, Tree, Verify};
 use warrant_core::{Result, Summary};
 use warrant_runtime::{Crew, Journal, Options, Report, Runtime, Spent, Start, Status};
 
 use crate::desk::Desk;
+use crate::taking::is_down;
 use crate::{Books, refusal};
 
 /// How often the planner looks at one intent.
@@ -34,6 +33,8 @@ pub struct Work {
     pub attempts: u32,
     /// Whether the planner looks at intents that have run out of work.
     pub plan: bool,
+    /// Whether it waits for jobs when none is ready.
+    pub wait: bool,
     /// The name under which jobs are held. It must be the same after a restart.
     pub holder: String,
     pub options: Options,
@@ -130,6 +131,11 @@ pub(crate) struct Shift<'a> {
     pub floor: RwLock<()>,
     /// One job is judged at a time, so that the last of an intent knows that it is.
     pub bench: Mutex<()>,
+    pub began: jiff::Timestamp,
+    /// The jobs that are not to be taken up again.
+    pub seen: RefCell<HashSet<Id>>,
+    /// Whether it has said that it cannot reach the database.
+    pub is_cut_off: Cell<bool>,
     crews: RefCell<HashMap<String, Rc<Crew>>>,
     spent: RefCell<Spent>,
 }
@@ -141,9 +147,23 @@ impl Work {
         books: &Books,
         tell: &dyn Fn(Progress<'_>),
     ) -> Result<Worked> {
-        let (floor, bench, crews, spent) = Default::default();
-        let shift = Shift { work: self, runtime, books, tell, floor, bench, crews, spent };
-        let (mut handled, mut seen, mut plans) = (Vec::new(), HashSet::new(), Vec::new());
+        let ((floor, bench, seen, is_cut_off, crews, spent), began) =
+            (Default::default(), jiff::Timestamp::now());
+        let shift = Shift {
+            work: self,
+            runtime,
+            books,
+            tell,
+            floor,
+            bench,
+            began,
+            seen,
+            is_cut_off,
+            crews,
+            spent,
+        };
+        let (mut handled, mut plans, mut checked) = (Vec::new(), Vec::new(), 0);
+        runtime.runs.store.iter().try_for_each(warrant_store::Store::expect_ready)?;
         for name in self
             .agent
             .iter()
@@ -153,8 +173,11 @@ impl Work {
             shift.crew(name).await?;
         }
         'working: loop {
-            shift.work_off(&mut seen, &mut handled).await?;
-            let intents = shift.recheck(&handled).await?;
+            shift.work_off(&mut handled).await?;
+            let intents = shift
+                .recheck(&handled[if self.wait { checked.min(handled.len()) } else { 0 }..])
+                .await?;
+            checked = handled.len();
             let given_up: Vec<_> = handled
                 .iter()
                 .filter(|job| job.outcome == Outcome::Failed)
@@ -162,7 +185,7 @@ impl Work {
                 .collect();
             for intent in if self.plan { shift.unplanned(&given_up).await? } else { Vec::new() } {
                 // It looks again only once more work has been done.
-                let mark = (intent.id.clone(), seen.len());
+                let mark = (intent.id.clone(), shift.seen.borrow().len());
                 if shift.must_stop()
                     || plans.contains(&mark)
                     || plans.iter().filter(|(id, _)| *id == intent.id).count() == PLANS
@@ -175,6 +198,9 @@ impl Work {
                 );
                 continue 'working;
             }
+            if self.wait && !is_down(&handled) && shift.await_work(&mut handled).await {
+                continue;
+            }
             let (stopped, why) = shift.ending(&handled).await?;
             return Ok(Worked { stopped, why, jobs: handled, intents, spent: shift.spent.take() });
         }
@@ -186,59 +212,8 @@ impl Shift<'_> {
         self.runtime.interrupt.is_cancelled()
     }
 
-    fn must_stop(&self) -> bool {
+    pub fn must_stop(&self) -> bool {
         self.is_interrupted() || self.runtime.budget.exhausted().is_some()
-    }
-
-    /// Returns the jobs that a killed process left under this name, then the best of those that are ready.
-    async fn candidates(&self, most: usize) -> Result<Vec<Id>> {
-        let under = self.work.under.clone();
-        let taken = List {
-            kind: "job".into(),
-            standing: Some("taken".into()),
-            under: under.clone(),
-            ..List::default()
-        };
-        let mut jobs = self.books.run(taken).await?.records;
-        jobs.retain(|job| job.holder.as_ref() == Some(&self.work.holder));
-        jobs.extend(
-            self.books.run(Next { under, limit: Some(most), explain: false }).await?.records,
-        );
-        Ok(jobs.into_iter().map(|job| job.id).collect())
-    }
-
-    /// Works on each ready job once, and on those that become ready meanwhile.
-    async fn work_off(&self, seen: &mut HashSet<Id>, handled: &mut Vec<Handled>) -> Result<()> {
-        let (mut running, mut fault) = (FuturesUnordered::new(), None);
-        loop {
-            // A command that cannot start, or a provider that is down, would fail every job in turn.
-            let is_down = handled.last_chunk::<3>().is_some_and(|last| {
-                let is_alike =
-                    |job: &Handled| job.outcome == Outcome::Failed && job.why == last[0].why;
-                last.iter().all(|job| job.outcome == Outcome::Stuck || is_alike(job))
-            });
-            if fault.is_none() && !self.must_stop() && !is_down {
-                let left =
-                    seen.len() - handled.iter().filter(|job| job.outcome == Outcome::Done).count();
-                let found = self
-                    .candidates(left + self.work.jobs)
-                    .await
-                    .map_err(|error| fault = Some(error))
-                    .unwrap_or_default();
-                let fresh = found
-                    .into_iter()
-                    .filter(|id| seen.insert(id.clone()))
-                    .take(self.work.jobs - running.len());
-                running.extend(fresh.map(|id| self.handle(id)));
-            }
-            match running.next().await {
-                None => return fault.map_or(Ok(()), Err),
-                Some(Err(error)) => fault = Some(error),
-                Some(Ok(job)) => {
-                    handled.extend(job.inspect(|job| (self.tell)(Progress::Ended(job))));
-                }
-            }
-        }
     }
 
     /// Runs the criteria's checks that later work has made due, and returns how the intents stand.
@@ -347,6 +322,12 @@ impl Shift<'_> {
         Ok(crew)
     }
 
+    /// Holds the run that a desk names, unless it has been removed.
+    pub fn run_on(&self, desk: &Desk) -> Result<Option<Journal>> {
+        let held = desk.papers.run.as_ref().map(|run| self.runtime.runs.hold_any(run));
+        Ok(held.transpose().map_err(refusal)?.flatten())
+    }
+
     /// Takes up the run that the desk names, or else starts one. One that has completed has no crew.
     pub async fn enlist(
         &self,
@@ -356,15 +337,7 @@ impl Shift<'_> {
         desk: &mut Desk,
         handled: &mut Handled,
     ) -> Result<(Option<Rc<Crew>>, Journal)> {
-        let runs = &self.runtime.runs;
-        let earlier = desk
-            .papers
-            .run
-            .as_ref()
-            .filter(|run| runs.has(run))
-            .map(|run| runs.hold(run))
-            .transpose()
-            .map_err(refusal)?;
+        let earlier = self.run_on(desk)?;
         let (crew, journal) = match earlier.map(|journal| (journal.report().status, journal)) {
             Some((Status::Completed, journal)) => (None, journal),
             Some((status, mut journal)) if status != Status::Cancelled => (

@@ -108,6 +108,21 @@ impl Git {
         Ok(objects.into_keys().map(Into::into).collect())
     }
 
+    /// Returns the files that the last 20,000 commits have deleted, each with a NUL after it.
+    pub fn deleted(&self) -> io::Result<Vec<u8>> {
+        let log = [
+            "log",
+            "--format=",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "--relative",
+            "--diff-filter=D",
+        ];
+        let commits = self.run(&["rev-list", "--max-count=20000", "HEAD"], b"")?;
+        self.run(&[&log[..], &["--no-walk", "--stdin"]].concat(), &commits)
+    }
+
     /// Returns the paths, from the top, that differ from the commit.
     pub fn dirty(&self) -> io::Result<Vec<PathBuf>> {
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"];

@@ -1,5 +1,6 @@
 //! What this machine keeps outside the ledger. Losing what is in `local/` loses only detail.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ pub(crate) fn has_worktrees(root: &Path) -> bool {
     Git::at(root).is_some_and(|git| common_folder(&git).join("worktrees").exists())
 }
 
-/// The mark that this checkout has had an ignored path, which tells vanished from elsewhere.
+/// The mark that this checkout has had a path that git need not bring, which tells vanished from elsewhere.
 pub(crate) struct Had(Vec<PathBuf>);
 
 impl Had {
@@ -40,6 +41,18 @@ impl Had {
         };
         _ = self.is_marked() || self.0.iter().any(|mark| write(mark).is_ok());
     }
+}
+
+/// Returns the files that commits have deleted. Such a one has vanished, also for a fresh clone.
+pub(crate) fn deleted_files(root: &Path) -> BTreeSet<PathBuf> {
+    let list = Git::at(root).and_then(|git| {
+        let (commit, kept) = (git.commit().ok()??, Local::deletions(root));
+        kept.get(&commit).or_else(|| git.deleted().ok().inspect(|list| kept.put(&commit, list)))
+    });
+    String::from_utf8_lossy(&list.unwrap_or_default())
+        .split_terminator('\0')
+        .map(Into::into)
+        .collect()
 }
 
 /// A folder of files in `local/`, of which only the newest are kept.
@@ -72,6 +85,11 @@ impl Local {
     /// Those of them that are kept only while their runs wait.
     pub fn confidential_calls(root: &Path) -> Self {
         Self::at(root, "confidential", 4000)
+    }
+
+    /// The files that git's history has deleted, by commit.
+    pub fn deletions(root: &Path) -> Self {
+        Self::at(root, "deletions", 4)
     }
 
     /// The findings that `check` has reported before.

@@ -1,17 +1,19 @@
 //! Looking at pinned files and folders, each at most once in an operation.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use sha2::{Digest, Sha256};
 use warrant_ledger::Stamp;
 
 use super::listing::Lister;
+use super::local::deleted_files;
 use super::path::{is_pinnable, leads_outside};
 use super::{Git, Had, Local, content};
 use crate::graph::{Sight, Watch};
@@ -32,6 +34,9 @@ pub(crate) struct Seen {
 /// The workspace's files at one moment. Only files whose stamps are new are read.
 pub(crate) struct Survey<'a> {
     root: &'a Path,
+    /// Whether the ledger travels apart from the files, so that any of them may be yet to come.
+    is_shared: bool,
+    deleted: OnceCell<BTreeSet<PathBuf>>,
     observer: &'a dyn Observer,
     seen: HashMap<Watch, Result<Seen, String>>,
     lister: Lister<'a>,
@@ -40,9 +45,9 @@ pub(crate) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(root: &'a Path, observer: &'a dyn Observer) -> Self {
-        let (seen, learned) = Default::default();
-        Self { root, observer, seen, lister: Lister::new(root), learned }
+    pub fn new(root: &'a Path, is_shared: bool, observer: &'a dyn Observer) -> Self {
+        let (deleted, seen, learned) = Default::default();
+        Self { root, is_shared, deleted, observer, seen, lister: Lister::new(root), learned }
     }
 
     /// Returns what is at a path, or why that cannot be told.
@@ -55,14 +60,27 @@ impl<'a> Survey<'a> {
     }
 
     pub fn sight(&mut self, db: &Connection, watch: &Watch) -> Sight {
-        let root = self.root;
-        let never_had = || watch.is_ignored() && !Had::of(root, watch.path()).is_marked();
+        let is_absent = self.look(db, watch).as_ref().is_ok_and(|seen| seen.sha256.is_none());
+        if is_absent && self.never_had(watch) {
+            return Sight::Unseen;
+        }
         match self.look(db, watch) {
             Ok(Seen { sha256: Some(sha256), .. }) => Sight::of(sha256),
-            Ok(_) if never_had() => Sight::Unseen,
             Ok(_) => Sight::Gone,
             Err(_) => Sight::Unreadable,
         }
+    }
+
+    fn never_had(&self, watch: &Watch) -> bool {
+        let was_deleted = || {
+            let (all, path) = (
+                self.deleted.get_or_init(|| deleted_files(self.root)),
+                PathBuf::from(watch.path()),
+            );
+            all.range(path.clone()..).next().is_some_and(|file| file.starts_with(path))
+        };
+        let is_new = || !Had::of(self.root, watch.path()).is_marked();
+        if watch.is_ignored() { is_new() } else { self.is_shared && is_new() && !was_deleted() }
     }
 
     /// Pins paths as they are now, also those where nothing is.
@@ -156,6 +174,9 @@ impl<'a> Survey<'a> {
             }
             had.mark();
         }
+        if self.is_shared && !ignored && known(db, watch, stamp).is_none() {
+            Had::of(self.root, watch.path()).mark();
+        }
         if stamp.is_file() {
             let sha256 = Some(self.file(db, path, ignored, stamp)?);
             return Ok(Seen { sha256, stamp: stamp.key(), manifest: None });
@@ -214,12 +235,7 @@ impl<'a> Survey<'a> {
         stamp: Stamp,
     ) -> io::Result<String> {
         let watch = Watch::new(&path.to_string_lossy(), raw);
-        let known = db
-            .prepare_cached("SELECT sha256 FROM hashes WHERE watch = ? AND stamp = ?")
-            .and_then(|mut query| {
-                query.query_row((watch.key(), stamp.key()), |row| row.get(0)).optional()
-            });
-        if let Ok(Some(sha256)) = known {
+        if let Some(sha256) = known(db, &watch, stamp) {
             return Ok(sha256);
         }
         let settled = stamp.is_settled();
@@ -235,6 +251,13 @@ impl<'a> Survey<'a> {
         }
         Ok(sha256)
     }
+}
+
+/// Returns the hash that the index has of a file with this stamp.
+fn known(db: &Connection, watch: &Watch, stamp: Stamp) -> Option<String> {
+    let mut query =
+        db.prepare_cached("SELECT sha256 FROM hashes WHERE watch = ? AND stamp = ?").ok()?;
+    query.query_row((watch.key(), stamp.key()), |row| row.get(0)).ok()
 }
 
 /// Turns "no such file" into `None`.

@@ -57,13 +57,14 @@ impl Operation for Act {
             (self.action == Action::Done).then(|| view.refresh_below(&id)).transpose()?;
             Ok((view.get(&id)?, view.name(&id)?))
         })?;
-        let leases = Leases::read(&workspace.root, &workspace.caller);
+        let leases = Leases::read(&workspace.root, workspace.store(), &workspace.caller);
         match (self.action, found.node.kind()) {
             (Action::Take | Action::Renew | Action::Release, _) => {
                 let ttl = input::seconds(self.ttl.as_deref().unwrap_or(LEASE));
                 let ttl =
                     SignedDuration::from_secs(ttl.map_err(|e| e.within("ttl"))?.cast_signed());
-                leases.edit(|leases| lease(workspace, leases, &found.id, self.action, ttl))
+                leases
+                    .edit(&found.id, |leases| lease(workspace, leases, &found.id, self.action, ttl))
             }
             (Action::Done, Kind::Job) => finish(workspace, leases, &found, &name, why.as_deref()),
             (Action::Retract, kind) if kind.is_work() => {
@@ -175,10 +176,10 @@ fn finish(
     name: &str,
     why: Option<&str>,
 ) -> Result<Receipt> {
-    let id = &job.id;
+    let (id, is_worker) = (&job.id, workspace.caller.supervises);
     let is_late = |leases: &Leases| match (leases.running(id), leases.has_had(id)) {
         (Some(lease), _) if leases.is_mine(lease) => Ok(false),
-        (Some(lease), false) => Err(held(name, lease)),
+        (Some(lease), has_had) if is_worker || !has_had => Err(held(name, lease)),
         (_, has_had) => Ok(has_had),
     };
     is_late(&leases)?;
@@ -194,8 +195,8 @@ fn finish(
         }
     }
     let strayed = workspace.read(|view| drift::strays_of(view, job))?;
-    leases.edit(|leases| {
-        let finish = Finish { late: is_late(leases)?, strayed };
+    leases.edit(id, |leases| {
+        let finish = Finish { late: is_late(leases)?, strayed: strayed.clone() };
         let mut receipt = restate(workspace, id, Action::Done, why, &finish)?;
         let late = finish.late.then(|| "finished late: your lease had run out".to_owned());
         let strayed = (!finish.strayed.is_empty())

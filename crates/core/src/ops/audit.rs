@@ -51,6 +51,19 @@ pub(super) fn damage(view: &View<'_, '_>) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
+/// Tells of the files beside a database that it lacks, as after the merge of an older branch.
+pub(super) fn unsynced(view: &View<'_, '_>, copies: &BTreeSet<String>) -> Result<Vec<Finding>> {
+    let lacks = |id: &String| Ok(usize::from(view.graph.history().fingerprint(id)?.is_none()));
+    let count = copies.iter().map(lacks).sum::<Result<usize>>()?;
+    let message = format!(
+        "the database lacks {} from here; run `warrant sync`",
+        crate::text::count(count, "transaction")
+    );
+    Ok(Vec::from_iter(
+        (count > 0).then(|| Finding::new(Level::Warning, "unsynced", LEDGER, &message)),
+    ))
+}
+
 fn tombstones(view: &View<'_, '_>) -> Result<Vec<Tombstone>> {
     let mut all = Vec::new();
     for id in view.graph.filed(&Id::ALL, |slot| slot.holds(Kind::Tombstone))? {

@@ -100,7 +100,7 @@ impl Operation for Brief {
                 false => "`warrant check` says what is wrong with the ledger".into(),
             };
             let brief = Briefing {
-                alerts,
+                alerts: view.stale.iter().cloned().chain(alerts).collect(),
                 sections: Vec::new(),
                 unconfirmed: unconfirmed(view, &scope, top.as_ref())?,
                 next_step,

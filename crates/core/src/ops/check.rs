@@ -7,7 +7,7 @@ use strum::VariantArray;
 use warrant_ledger::{Depth, Error as LedgerError};
 
 use super::Operation;
-use super::audit::damage;
+use super::audit::{damage, unsynced};
 use super::deadlock::deadlocked;
 use super::merge::fields_of;
 use super::reasons::broken_pins;
@@ -84,6 +84,7 @@ impl Operation for CheckHealth {
     type Reply = Health;
 
     fn run(self, workspace: &mut Workspace) -> Result<Health> {
+        let copies = workspace.ledger.copies()?;
         let (mut findings, transactions) = workspace.visit().read(Depth::Everything, |view| {
             view.refresh_all()?;
             let sound: String =
@@ -94,6 +95,7 @@ impl Operation for CheckHealth {
             view.graph.history().set_departures(true)?;
             let findings = [
                 damage(view)?,
+                unsynced(view, &copies)?,
                 roots(view, self.root.as_deref())?,
                 pins(view)?,
                 marks(view)?,
@@ -204,7 +206,10 @@ fn pins(view: &View<'_, '_>) -> Result<Vec<Finding>> {
             (Sight::Unseen, _) => (
                 Level::Warning,
                 "file_elsewhere",
-                "git ignores it, and it is not on this machine".into(),
+                format!(
+                    "{}it is not on this machine",
+                    if watch.is_ignored() { "git ignores it, and " } else { "" }
+                ),
             ),
             _ => continue,
         };

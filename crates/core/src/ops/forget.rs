@@ -40,6 +40,8 @@ pub struct Forgotten {
     pub files: Vec<String>,
     /// Whether git's index or history holds those files, and so may still hold the text.
     pub in_git: bool,
+    /// Whether a database has the ledger. Its logs and backups, and other machines, may still hold it.
+    pub in_database: bool,
     /// Files that still hold the text: in another letter case, in an id or a signature, because
     /// they are damaged, or because an import kept them as they were.
     pub remaining: Vec<String>,
@@ -52,11 +54,11 @@ impl Operation for Forget {
         self.expect_safe()?;
         let mut visit = workspace.visit();
         let lost = visit.read(Depth::Everything, |view| self.lost_transaction(view))?;
-        let (id, tombstone) = visit.locked(|mut writing| {
+        let (id, tombstone) = visit.write_alone(|mut writing| {
             let (edited, records) =
                 if lost.is_some() { Default::default() } else { self.edit(&writing)? };
             let transactions: Vec<_> =
-                edited.iter().map(|new| new.id.clone()).chain(lost).collect();
+                edited.iter().map(|new| new.id.clone()).chain(lost.clone()).collect();
             if transactions.is_empty() {
                 let hint = "give a record's id, or `--text` exactly as it was written";
                 return Err(Error::refused("the ledger holds nothing of that to forget", hint));
@@ -73,8 +75,14 @@ impl Operation for Forget {
         Local::manifests(root).clear();
         let files: Vec<_> = tombstone.transactions.iter().map(|id| file_of(id)).collect();
         let in_git = Git::at(root).is_some_and(|git| git.holds(&files).unwrap_or(true));
-        let remaining = self.text.as_deref().map(|text| holding(root, text)).unwrap_or_default();
-        Ok(Forgotten { id, records: tombstone.records, files, in_git, remaining })
+        let remaining = self
+            .text
+            .as_deref()
+            .map(|text| holding(workspace, text))
+            .transpose()?
+            .unwrap_or_default();
+        let in_database = workspace.store.is_some();
+        Ok(Forgotten { id, records: tombstone.records, files, in_git, in_database, remaining })
     }
 }
 
@@ -241,8 +249,9 @@ fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String) {
 }
 
 /// Returns the files of the ledger that hold a text, in any letter case.
-fn holding(root: &std::path::Path, text: &str) -> Vec<String> {
-    let wanted = in_json(text).to_lowercase();
+fn holding(workspace: &Workspace, text: &str) -> Result<Vec<String>> {
+    let (root, wanted) = (workspace.root(), in_json(text).to_lowercase());
+    let rows = workspace.ledger.rows_where(|row| row.to_lowercase().contains(&wanted))?;
     let files =
         walkdir::WalkDir::new(root.join(".warrant")).sort_by_file_name().into_iter().flatten();
     let holds = |file: &walkdir::DirEntry| {
@@ -250,8 +259,12 @@ fn holding(root: &std::path::Path, text: &str) -> Vec<String> {
             && std::fs::read(file.path())
                 .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).to_lowercase().contains(&wanted))
     };
-    files
+    let found = files
         .filter(holds)
-        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.display().to_string()))
-        .collect()
+        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.display().to_string()));
+    Ok(found
+        .chain(rows.iter().map(|id| file_of(id)))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect())
 }

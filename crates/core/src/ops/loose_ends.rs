@@ -33,7 +33,7 @@ pub struct LooseEnd {
 impl LooseEnds {
     /// Returns the jobs that the caller holds. It opens no index.
     pub fn held(workspace: &Workspace) -> Vec<String> {
-        let leases = Leases::read(&workspace.root, &workspace.caller);
+        let leases = Leases::read(&workspace.root, workspace.store(), &workspace.caller);
         let held = leases.here().filter(|(_, lease)| leases.is_mine(lease));
         held.map(|(job, _)| job.to_string()).collect()
     }

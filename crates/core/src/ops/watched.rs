@@ -41,6 +41,9 @@ pub(super) fn watch(
     let (before, code) = visit.read(Depth::Folders, |view| {
         Ok((pin(view)?, view.survey.borrow_mut().code_state(view.graph.0)))
     })?;
+    // What a long command has shown should not be lost to a restart of the database.
+    visit.expect_fresh()?;
+    visit.patience = Duration::from_mins(2);
     let mut finished =
         process::run(command, Duration::from_secs(seconds), &visit.caller.cancel, echo);
     let scrub = |log: String, (text, name): &(String, String)| log.replace(text, name);

@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 use warrant_ledger::{Error as LedgerError, Version};
+use warrant_store::Store;
 
 use crate::files::Survey;
 use crate::graph::{Flag, Graph, Mark, Node, Slot, name_key, read_record};
@@ -102,6 +103,9 @@ pub(crate) struct Found {
 pub(crate) struct View<'a, 'w> {
     pub graph: Graph<'a>,
     pub root: &'w Path,
+    pub store: Option<&'w Store>,
+    /// Says how old it is, if the database is away.
+    pub stale: Option<String>,
     pub caller: &'w Caller,
     pub survey: &'a RefCell<Survey<'w>>,
     locked: bool,
@@ -111,12 +115,21 @@ pub(crate) struct View<'a, 'w> {
 impl<'a, 'w> View<'a, 'w> {
     pub fn new(
         db: &'a Connection,
-        root: &'w Path,
+        (root, store, stale): (&'w Path, Option<&'w Store>, Option<String>),
         caller: &'w Caller,
         survey: &'a RefCell<Survey<'w>>,
         locked: bool,
     ) -> Self {
-        Self { graph: Graph(db), root, caller, survey, locked, leases: OnceCell::new() }
+        Self {
+            graph: Graph(db),
+            root,
+            store,
+            stale,
+            caller,
+            survey,
+            locked,
+            leases: OnceCell::new(),
+        }
     }
 
     /// Returns the index for changing, or has the operation run again under the lock.
@@ -323,7 +336,7 @@ impl<'a, 'w> View<'a, 'w> {
     }
 
     pub fn leases(&self) -> &Leases {
-        self.leases.get_or_init(|| Leases::read(self.root, self.caller))
+        self.leases.get_or_init(|| Leases::read(self.root, self.store, self.caller))
     }
 }
 

@@ -33,6 +33,7 @@ fn forgotten_text_leaves_every_file_here_and_in_a_clone_that_pulls() {
 
 #[test]
 fn forgetting_a_record_keeps_its_effect_and_says_what_git_holds() {
+    crate::world::in_folders();
     let mut world = World::in_git();
     let claim = world.claim("x", json!({}));
     let against = world.contradict(&claim, "Jo at home says no");
@@ -50,6 +51,7 @@ fn forgetting_a_record_keeps_its_effect_and_says_what_git_holds() {
 
 #[test]
 fn branches_that_forget_different_records_of_one_transaction_merge() {
+    crate::world::in_folders();
     let mut world = World::in_git();
     let notes = world.try_write(json!([{"kind": "note", "text": "first secret"}, {"kind": "note", "text": "second secret"}])).unwrap();
     world.git("add -A");
@@ -68,6 +70,7 @@ fn branches_that_forget_different_records_of_one_transaction_merge() {
 
 #[test]
 fn a_lost_transaction_can_be_given_up() {
+    crate::world::in_folders();
     let mut world = World::in_git();
     world.intent("kept");
     world.intent("lost");
@@ -94,6 +97,7 @@ fn forgetting_part_of_a_check_changes_no_standing_and_that_check_never_runs() {
 
 #[test]
 fn forget_sweeps_drafts_and_names_what_it_could_not_reach() {
+    crate::world::in_folders();
     let mut world = World::in_git();
     let note = world.write(json!({"kind": "note", "text": "ask Jane Doe"}));
     world.write(json!({"kind": "note", "text": "JANE DOE knows"}));

@@ -283,6 +283,7 @@ fn assert_equals_rebuilt(world: &mut World, random: &mut Rng) -> Vec<String> {
 
 #[test]
 fn the_incremental_index_equals_a_rebuilt_one() {
+    crate::world::in_folders();
     let seeds = std::env::var("WARRANT_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let mut met = std::collections::BTreeSet::new();
     for seed in 0..seeds {

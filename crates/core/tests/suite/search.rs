@@ -69,6 +69,7 @@ fn a_rare_word_outweighs_a_common_one() {
 
 #[test]
 fn only_present_text_is_found() {
+    crate::world::in_folders();
     let mut world = World::new();
     let note = world.write(json!({"kind": "note", "text": "apples"}));
     assert_eq!(find(&mut world, "apples").len(), 1);

@@ -333,6 +333,7 @@ fn support_counts_only_while_it_pins_the_inputs_of_a_claim_without_a_check() {
 
 #[test]
 fn a_record_that_this_version_cannot_read_changes_no_standing_unseen() {
+    crate::world::in_folders();
     let mut world = World::new();
     let claim = world.claim("x", json!({}));
     let against = world.contradict(&claim, "no");

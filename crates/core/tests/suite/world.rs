@@ -1,5 +1,6 @@
 //! A scratch workspace, with short ways to write to it and ask it.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,10 +11,19 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use warrant_core::model::Standing;
 use warrant_core::ops::{
-    Act, Action, Brief, Briefing, Drift, Next, Operation, Receipt, Show, Shown, Verified, Verify,
-    Why, Write,
+    Act, Action, Brief, Briefing, Drift, Next, Operation, Receipt, Show, Shown, SyncLedger,
+    Verified, Verify, Why, Write,
 };
 use warrant_core::{Caller, Result, Workspace};
+
+thread_local! {
+    static STORE: RefCell<Option<String>> = std::env::var("WARRANT_TEST_STORE").ok().into();
+}
+
+/// Keeps the ledgers of this test in their folders, as it is about their files.
+pub fn in_folders() {
+    STORE.set(None);
+}
 
 pub struct World {
     pub workspace: Workspace,
@@ -23,11 +33,17 @@ pub struct World {
 }
 
 impl World {
+    /// Its ledger is in the database that `WARRANT_TEST_STORE` names, or without that in its folder.
     pub fn new() -> Self {
+        let database = STORE.with_borrow(Clone::clone);
         let folder = tempfile::tempdir().unwrap();
         Workspace::init(folder.path()).unwrap();
         let ahead = Arc::<AtomicI64>::default();
-        let (mut caller, offset) = (Caller::named("ada"), ahead.clone());
+        let (mut caller, offset) = (Caller { database, ..Caller::named("ada") }, ahead.clone());
+        caller
+            .database
+            .is_some()
+            .then(|| SyncLedger::default().run(folder.path(), &caller).unwrap());
         caller.clock = Box::new(move || {
             Timestamp::now() + SignedDuration::from_secs(offset.load(Ordering::Relaxed))
         });
@@ -204,7 +220,14 @@ impl World {
         self.files(".warrant/ledger")
     }
 
+    /// Makes a database and its folder alike, so that the files show and feed either.
+    pub fn sync(&self) {
+        let sync = |_| SyncLedger::default().run(self.root(), &self.workspace.caller).unwrap();
+        self.workspace.store().map(sync);
+    }
+
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
+        self.sync();
         let all = walkdir::WalkDir::new(self.root().join(folder))
             .sort_by_file_name()
             .into_iter()
@@ -216,15 +239,15 @@ impl World {
 
     pub fn copy_from(&self, other: &Self, file: &Path) {
         self.put(file.to_str().unwrap(), fs::read(other.root().join(file)).unwrap());
+        self.sync();
     }
 
     /// Takes the transactions that another world has and this one lacks, as a merge would.
     pub fn pull(&self, other: &Self) {
-        other
-            .transactions()
-            .iter()
-            .filter(|file| !self.root().join(file).exists())
-            .for_each(|file| self.copy_from(other, file));
+        for file in other.transactions().iter().filter(|file| !self.root().join(file).exists()) {
+            self.put(file.to_str().unwrap(), fs::read(other.root().join(file)).unwrap());
+        }
+        self.sync();
     }
 
     /// Returns a new world with the same transactions and none of the other files.

@@ -121,7 +121,8 @@ impl Runtime {
 
     /// Returns the id of the one run here that these texts stand for.
     pub fn id_for(&self, key: &[&str]) -> String {
-        uuid_of(&[&[&*self.machine.root.to_string_lossy()], key].concat())
+        let root = self.machine.root.to_string_lossy();
+        uuid_of(&[&[self.runs.store.as_ref().map_or(&*root, |store| store.id())], key].concat())
     }
 
     pub(crate) fn opening(&self, crew: &Crew) -> Opening {
@@ -147,8 +148,8 @@ impl Runtime {
         if !matches!(journal.report().status, Status::Interrupted | Status::Queued) {
             journal.append_past(Fact::Resumed(Box::default()), &self.secrets)?;
         }
-        let (synced, marked) = tokio::join!(journal.sync(), self.runs.mark_served(journal.id()));
-        synced.and(marked)
+        let (synced, marked) = tokio::join!(journal.sync(), self.runs.mark_served(journal));
+        synced.and(marked).map(|()| journal.is_enqueued = true)
     }
 
     /// Makes a run that has stopped ready to go on, with more options and the results of unbound tools.

@@ -188,9 +188,7 @@ impl<'a> Task<'a> {
             let most = limits.concurrency.as_ref().map_or(1, Whole::get);
             let waiting =
                 || self.notice(&format!("it waits for its turn, as its `concurrency` is {most}"));
-            let slot = self
-                .until(self.run.runtime.slots.take(&self.agent.identity, most, waiting))
-                .await?;
+            let slot = self.until(self.run.runtime.slots.take(self.agent, most, waiting)).await?;
             self.slot.replace(Some(slot.map_err(Stop::because("journal"))?));
         }
         if let Some(limit) = limits.and_then(|limits| limits.timeout_seconds.as_ref()) {

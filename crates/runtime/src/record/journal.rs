@@ -1,18 +1,16 @@
-//! One run's journal: a file of JSON lines that only grows, each hashed with the one before.
+//! One run's journal: JSON lines that are only added to, each hashed with the one before.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::{File, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::Signal;
 use super::entry::{Entry, FORMAT, Fact, Opening};
+use super::sheet::{Opened, Sheet};
 use crate::compliance::Cipher;
 use crate::secrets::Secrets;
 use crate::text::digest;
@@ -26,18 +24,18 @@ const SEALED: &str = r#""sealed":""#;
 
 /// A journal as it was when it was opened, and the means to add to it.
 pub struct Journal {
-    pub(super) path: PathBuf,
-    file: Arc<File>,
+    sheet: Box<dyn Sheet>,
     pub(crate) opening: Opening,
     /// What earlier processes wrote. What this one adds is not kept, as it never looks back.
     pub(super) past: Vec<Entry>,
     traces: HashMap<String, Trace>,
     /// The last line's hash, or `None` once a write has failed and may have left part of a line.
     head: RefCell<Option<String>>,
-    is_linked: Cell<bool>,
     cipher: Cipher,
     /// Whether another process was running it.
     pub(super) is_live: bool,
+    /// Whether this process has left it to a server.
+    pub(crate) is_enqueued: bool,
 }
 
 /// What the past holds of one step.
@@ -50,72 +48,37 @@ pub(crate) struct Trace {
     last: Option<usize>,
 }
 
-fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| {
-        let hint = "free some space or allow writing there, or set XDG_STATE_HOME";
-        Error::new(format!("cannot use the journal {}: {error}", path.display()), hint)
-    }
-}
-
 impl Journal {
     pub(super) fn create(
-        path: PathBuf,
+        sheet: Box<dyn Sheet>,
         opening: Opening,
         secrets: &Secrets,
         cipher: &Cipher,
     ) -> Result<Self> {
-        let made = File::options().append(true).create_new(true).mode(0o600).open(&path);
-        let file = made.and_then(|file| file.lock().map(|()| file)).map_err(failed(&path))?;
-        let journal = Self::of(path, file, opening, Vec::new(), String::new(), cipher);
+        let journal = Self::of(sheet, opening, Vec::new(), String::new(), cipher);
         journal.append(Fact::Opened(Box::new(journal.opening.clone())), secrets)?;
         Ok(journal)
     }
 
-    /// Reads a journal. To `hold` it is to be the only process that may add to it.
-    pub(super) fn open(path: PathBuf, hold: bool, cipher: &Cipher) -> Result<Self> {
-        let mut file =
-            File::options().read(true).append(hold).open(&path).map_err(failed(&path))?;
-        let is_taken = |outcome| matches!(outcome, Err(TryLockError::WouldBlock));
-        let is_live = is_taken(file.try_lock_shared());
-        // Readers hold it only while they read.
-        if hold
-            && (is_live
-                || !(0..200).any(|_| {
-                    file.try_lock()
-                        .inspect_err(|_| std::thread::sleep(Duration::from_millis(5)))
-                        .is_ok()
-                }))
-        {
-            return Err(Error::new(
-                "another process is running it",
-                "wait, or stop it with `warrant agent pause`",
-            ));
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(failed(&path))?;
-        // A last line without its end was cut off by a crash, before its step was taken.
-        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let (past, head) = parse(&bytes[..whole], cipher).map_err(|error| {
-            Error::new(format!("the journal {} {}", path.display(), error.message), error.hint)
+    pub(super) fn open(Opened { sheet, bytes, is_live }: Opened, cipher: &Cipher) -> Result<Self> {
+        let (mut past, head) = parse(&bytes, cipher).map_err(|error| {
+            Error::new(format!("the journal {} {}", sheet.name(), error.message), error.hint)
         })?;
-        let mut past = past.into_iter();
-        let Some(first @ Entry { fact: Fact::Opened(opening), .. }) = &past.next() else {
+        let first = past
+            .first_mut()
+            .map(|first| std::mem::replace(&mut first.fact, Fact::Resumed(Box::default())));
+        let Some(Fact::Opened(mut opening)) = first else {
             return Err(Error::new(
-                format!("the journal {} is empty", path.display()),
+                format!("the journal {} is empty", sheet.name()),
                 "that run never started; start another",
             ));
         };
-        if hold { file.set_len(whole as u64) } else { file.unlock() }.map_err(failed(&path))?;
-        let past = [Entry { at: first.at, fact: Fact::Resumed(Box::default()) }]
-            .into_iter()
-            .chain(past)
-            .collect();
-        Ok(Self { is_live, ..Self::of(path, file, (**opening).clone(), past, head, cipher) })
+        sheet.inward(&mut opening, &mut past);
+        Ok(Self { is_live, ..Self::of(sheet, *opening, past, head, cipher) })
     }
 
     fn of(
-        path: PathBuf,
-        file: File,
+        sheet: Box<dyn Sheet>,
         opening: Opening,
         past: Vec<Entry>,
         head: String,
@@ -131,18 +94,34 @@ impl Journal {
             trace.attempts += u32::from(trace.is_open);
             trace.last = Some(index);
         }
-        let (file, head) = (Arc::new(file), RefCell::new(Some(head)));
-        Self {
-            path,
-            file,
-            opening,
-            past,
-            traces,
-            head,
-            is_linked: Cell::new(false),
-            cipher: cipher.clone(),
-            is_live: false,
-        }
+        let (head, cipher) = (RefCell::new(Some(head)), cipher.clone());
+        Self { sheet, opening, past, traces, head, cipher, is_live: false, is_enqueued: false }
+    }
+
+    /// Returns the name under which it is kept.
+    pub(crate) fn place(&self) -> String {
+        self.sheet.name()
+    }
+
+    pub(crate) fn is_served(&self) -> bool {
+        self.is_enqueued || self.sheet.is_served()
+    }
+
+    /// Asks the process that runs it to stop.
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        self.sheet.signal(signal, true)
+    }
+
+    pub(crate) fn signalled(&self) -> Option<Signal> {
+        [Signal::Cancel, Signal::Pause].into_iter().find(|&signal| self.sheet.has_signal(signal))
+    }
+
+    pub(crate) fn clear(&self, signal: Signal) {
+        _ = self.sheet.signal(signal, false);
+    }
+
+    pub(crate) fn delete(self) -> Result<()> {
+        self.sheet.delete()
     }
 
     pub fn id(&self) -> &str {
@@ -227,36 +206,31 @@ impl Journal {
     }
 
     pub(super) fn write(&self, entry: &Entry, secrets: &Secrets) -> Result<()> {
-        let failed = failed(&self.path);
-        let mut text = serde_json::to_string(entry).map_err(|error| failed(error.into()))?;
+        let failed = |why: &dyn std::fmt::Display| {
+            Error::new(
+                format!("cannot add to the journal {}: {why}", self.place()),
+                "resume the run",
+            )
+        };
+        let entry = self.sheet.outward(entry)?;
+        let mut text = serde_json::to_string(&entry).map_err(|error| failed(&error))?;
         if secrets.first_in(&text).is_some() {
-            let mut value = serde_json::to_value(entry).map_err(|error| failed(error.into()))?;
+            let mut value = serde_json::to_value(&entry).map_err(|error| failed(&error))?;
             secrets.scrub_value(&mut value);
             text = value.to_string();
         }
         if self.opening.care.encrypts {
             text = format!("{{{SEALED}{}\"}}", self.cipher.seal(&text)?);
         }
-        let before =
-            self.head.take().ok_or_else(|| failed(io::Error::other("an earlier write failed")))?;
+        let before = self.head.take().ok_or_else(|| failed(&"an earlier write failed"))?;
         let hash = digest(&[&before, &text[1..]]);
-        (&*self.file)
-            .write_all(format!("{LEAD}{hash}\",{}\n", &text[1..]).as_bytes())
-            .map_err(failed)?;
+        self.sheet.add(&format!("{LEAD}{hash}\",{}\n", &text[1..]))?;
         self.head.replace(Some(hash));
         Ok(())
     }
 
     pub(crate) async fn sync(&self) -> Result<()> {
-        let folder = self.path.parent().filter(|_| !self.is_linked.get()).map(Path::to_owned);
-        let file = self.file.clone();
-        let synced = tokio::task::spawn_blocking(move || {
-            file.sync_data()?;
-            folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-        });
-        synced.await.map_err(io::Error::other).flatten().map_err(failed(&self.path))?;
-        self.is_linked.set(true);
-        Ok(())
+        self.sheet.sync().await
     }
 }
 

@@ -94,7 +94,7 @@ impl Journal {
             agent: self.opening.bundle.0[0].name().into(),
             status: match () {
                 () if self.is_live => Status::Running,
-                () if super::runs::served_mark(&self.path).exists() => Status::Queued,
+                () if self.is_served() => Status::Queued,
                 () => Status::Interrupted,
             },
             work: self.opening.work.clone(),
@@ -115,16 +115,6 @@ impl Journal {
 
     pub fn course(&self) -> Course {
         Course { report: self.report(), input: self.input().clone(), steps: self.steps() }
-    }
-
-    /// Returns what tells its agent from others, and how many instances of it may run at once.
-    pub fn concurrency(&self) -> (&str, u64) {
-        let first = &self.opening.bundle.0[0];
-        let most = |limits: &Value| {
-            serde_json::from_value(limits["concurrency"].clone())
-                .map_or(1, |most: warrant_aaif::model::Whole| most.get())
-        };
-        (&first.source, first.definition["agent"].get("runtime").map_or(u64::MAX, most))
     }
 
     pub fn origin(&self) -> &super::Origin {

@@ -138,7 +138,7 @@ impl Runtime {
         transfer: Option<&str>,
     ) -> Result<()> {
         // A run that has left may come back. Its old journal is held until it is replaced.
-        let old = self.runs.has(id).then(|| self.runs.hold(id)).transpose()?;
+        let old = self.runs.hold_any(id)?;
         let has_left =
             |status| matches!(status, Status::Migrating | Status::Moved) && transfer.is_some();
         if old.as_ref().is_some_and(|old| !has_left(old.report().status)) {
@@ -167,13 +167,13 @@ impl Runtime {
         }
         // It has yet to stop here, for whatever it stopped for there.
         journal.push(Entry { at: Timestamp::now(), fact: Fact::Resumed(Box::default()) });
-        if opening.origin.queue.is_some() {
-            self.runs.mark_served(id).await?;
-        }
         let draft = self.runs.draft(opening, &journal, &self.secrets).await?;
+        if draft.origin().queue.is_some() {
+            self.runs.mark_served(&draft).await?;
+        }
         match transfer {
-            Some(transfer) => self.transfers().take(transfer, &draft),
-            None => crate::record::publish(&draft),
+            Some(transfer) => self.transfers().take(transfer, draft),
+            None => self.runs.publish(&draft.place()),
         }
     }
 }

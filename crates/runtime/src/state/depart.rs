@@ -134,7 +134,7 @@ impl Runtime {
             peer: name.into(),
             key: key.to_string(),
             expires: Timestamp::from_second(token.exp).unwrap_or_default(),
-            was_served: self.runs.is_served(journal.id()),
+            was_served: journal.is_served(),
         };
         self.note(journal, Status::Migrating, transfer).await?;
         // The peer asks anew, and so does this machine if the run stays.

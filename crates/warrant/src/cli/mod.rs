@@ -16,6 +16,7 @@ mod reads;
 mod research;
 mod runs;
 mod serve;
+mod store;
 mod transfer;
 mod upgrade;
 mod validate;
@@ -78,7 +79,7 @@ pub struct Global {
 #[command(defer = true)]
 pub enum Command {
     /// Make a workspace here
-    Init,
+    Init(store::InitArgs),
     /// Show the goal, what stands, what fell and the next step, in at most 4 KB
     Brief(reads::BriefArgs),
     /// List the jobs that are ready, the highest ranked first
@@ -156,6 +157,8 @@ pub enum Command {
     Drift(drift::DriftArgs),
     /// Show or change what waits for a human, and how work is ranked
     Policy(goals::PolicyArgs),
+    /// Move the ledger to a PostgreSQL database or back, or copy between the two
+    Sync(store::SyncArgs),
     /// Check the ledger and the pinned files; exit 1 on damage
     Check(reads::CheckArgs),
     /// Show the kinds of record, or the fields of one
@@ -207,7 +210,8 @@ impl Command {
     /// Returns whether all went well, short of an error.
     pub fn run(self, global: &Global) -> Result<bool> {
         match self {
-            Self::Init => init(global),
+            Self::Init(args) => args.run(global),
+            Self::Sync(args) => return args.run(global),
             Self::Brief(args) => args.run(global),
             Self::Next(args) => args.run(global),
             Self::Intent(command) => command.run(global),
@@ -268,31 +272,6 @@ impl Command {
     }
 }
 
-fn init(global: &Global) -> Result<()> {
-    let root = global.start()?;
-    let outer = root.parent().and_then(|above| Workspace::find(above, Caller::named("")).ok());
-    let created = Workspace::init(&root)?;
-    if let Some(outer) = outer.filter(|_| created) {
-        let place = outer.root().display();
-        terminal::say(|text| {
-            text.line(format_args!("This is inside the workspace {place}, and apart from it."));
-        });
-    }
-    if global.json {
-        return terminal::data(&format!(
-            "{}\n",
-            serde_json::json!({"root": root, "created": created})
-        ));
-    }
-    terminal::say(|text| match created {
-        true => text.line(
-            "Made .warrant/ here; commit it with your work. Next: `warrant intent add TITLE`.",
-        ),
-        false => text.line("This is a workspace already."),
-    });
-    Ok(())
-}
-
 impl Global {
     /// Returns the folder that the command runs in.
     fn start(&self) -> Result<PathBuf> {
@@ -305,13 +284,20 @@ impl Global {
         })
     }
 
+    fn caller(&self) -> Result<Caller> {
+        Ok(Caller {
+            holder: self.name.clone(),
+            folder: Some(self.start()?),
+            is_agent: environment::actor() != "cli",
+            database: environment::database(),
+            observer: Box::new(terminal::Watcher::new(self.json)),
+            ..Caller::named(self.name.as_deref().unwrap_or(environment::actor()))
+        })
+    }
+
     fn workspace(&self) -> Result<Workspace> {
-        let start = self.start()?;
-        let mut caller = Caller::named(self.name.as_deref().unwrap_or(environment::actor()));
-        (caller.holder, caller.folder) = (self.name.clone(), Some(start.clone()));
-        caller.is_agent = environment::actor() != "cli";
-        caller.observer = Box::new(terminal::Watcher::new(self.json));
-        let mut workspace = Workspace::find(&start, caller)?;
+        let caller = self.caller()?;
+        let mut workspace = Workspace::find(&caller.folder.clone().unwrap_or_default(), caller)?;
         Memory::apply(&mut workspace)?;
         Ok(workspace)
     }

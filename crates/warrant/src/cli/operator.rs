@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::Args;
 use warrant_core::{Caller, Error, Result, Workspace};
 use warrant_runtime::{Budget, Grant, HostName, Machine, Options, Report, Runtime, SecretUse};
+use warrant_store::Store;
 use warrant_work::{Books, refusal};
 
 use super::Global;
@@ -165,8 +166,13 @@ impl Global {
     }
 
     pub(super) fn site_at(&self, folder: PathBuf) -> Result<Site> {
-        let workspace = Workspace::find(&folder, Caller::named("")).ok();
-        let root = workspace.as_ref().map_or(folder, |workspace| workspace.root().to_owned());
+        let workspace = Workspace::root_of(&folder);
+        let store = workspace
+            .as_ref()
+            .map(|root| Store::of(root, environment::database().as_deref()))
+            .transpose()?
+            .flatten();
+        let root = workspace.clone().unwrap_or(folder);
         let (config, state) = (environment::config()?, environment::state()?);
         let machine = Machine {
             variables: environment::variables(),
@@ -175,8 +181,10 @@ impl Global {
             root: root.clone(),
             folder: self.start()?,
         };
-        let mut runtime = Runtime::new(machine).map_err(refusal)?;
+        let mut runtime = Runtime::new(machine, store.clone()).map_err(refusal)?;
         let place = runtime.runs.folder.file_name().unwrap_or_default().to_string_lossy();
+        // Every worker of a fleet holds jobs under one name, so that any can take over from another.
+        let place = store.as_ref().map_or(&*place, Store::id);
         let holder = self.name.clone().unwrap_or(format!("work-{place:.4}"));
         let (actor, cancel) =
             (self.name.clone().unwrap_or("work".into()), Arc::<AtomicBool>::default());
@@ -194,7 +202,7 @@ impl Global {
                     private: environment::private(),
                     ..Caller::named(&actor)
                 };
-                let mut workspace = Workspace::find(&root, caller)?;
+                let mut workspace = Workspace::at(root.clone(), store.clone(), caller);
                 Memory::apply(&mut workspace).map(|()| workspace)
             }
         };

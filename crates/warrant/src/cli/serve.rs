@@ -66,7 +66,12 @@ pub struct ServeArgs {
 pub fn project(workspace: &Workspace) -> Result<Project> {
     Ok(Project {
         root: workspace.root().into(),
-        runs: Runs::of(&environment::state()?, workspace.root(), &environment::variables()),
+        runs: Runs::of(
+            &environment::state()?,
+            workspace.root(),
+            &environment::variables(),
+            workspace.store().cloned(),
+        ),
         trust: Memory::apply,
         remember: |workspace| Memory::keep(workspace, None),
         is_agents: workspace.caller.is_agent,
@@ -133,7 +138,12 @@ impl ServeArgs {
                 terminal::say(|out| out.line(text::line(said, 1000)));
             }
         });
-        settings.agents = Some(Agents { handle, metrics, manifest: site.runtime.manifest() });
+        settings.agents = Some(Agents {
+            handle,
+            metrics,
+            manifest: site.runtime.manifest(),
+            store: site.runtime.runs.store.clone(),
+        });
         // It has a runtime of its own, which may not be dropped inside this one.
         let (mut server, runtime, json) =
             (Some(Server::bind(project, settings)?), &site.runtime, global.json);

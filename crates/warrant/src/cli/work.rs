@@ -41,6 +41,9 @@ pub struct WorkArgs {
     /// Have the planner add jobs to intents that have run out of them, and propose revisions
     #[arg(long)]
     plan: bool,
+    /// When no job is ready, wait for one
+    #[arg(long)]
+    wait: bool,
     #[command(flatten)]
     options: RunOptions,
 }
@@ -59,7 +62,7 @@ impl WorkArgs {
                 terminal::say(|out| out.line(out.paint(style::DIM, text::line(said, 1000))));
             }
         });
-        let Self { intent: under, command, timeout, attempts, plan, .. } = self;
+        let Self { intent: under, command, timeout, attempts, plan, wait, .. } = self;
         let agent = self.agent.map(|name| {
             global.real(name.as_ref()).map_or(name, |file| file.to_string_lossy().into())
         });
@@ -71,6 +74,7 @@ impl WorkArgs {
             jobs: self.jobs.into(),
             attempts,
             plan,
+            wait,
             holder: site.holder.clone(),
             options,
         };
@@ -79,6 +83,6 @@ impl WorkArgs {
             work.run(&site.runtime, books, &|progress| terminal::say(|out| progress.render(out))),
         )?;
         terminal::print(&worked, global.json)?;
-        Ok(!matches!(worked.stopped, Ending::Unfinished | Ending::Interrupted))
+        Ok(worked.stopped != Ending::Unfinished && (wait || worked.stopped != Ending::Interrupted))
     }
 }

@@ -35,7 +35,9 @@ impl Service {
         let topics = self.topics.as_deref().unwrap_or(start);
         let existing = topics.ancestors().find(|above| above.is_dir()).unwrap_or(start);
         Workspace::find(existing, caller()).or_else(|error| {
-            if !(tool.writes || Bases::has_store(topics)) {
+            if Workspace::expect_root(existing).is_ok()
+                || !(tool.writes || Bases::has_store(topics))
+            {
                 return Err(error);
             }
             // v5's installer starts its server in a folder of its own, which is not the project.

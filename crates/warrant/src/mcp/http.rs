@@ -70,7 +70,7 @@ impl ServerHandler for Remote {
         let allowed = if tool.writes { bearer.expect_writes() } else { Ok(()) };
         let answer = self.0.serve(bearer, move |workspace, _| {
             workspace.caller.is_agent = true;
-            allowed.and_then(|()| (tool.call)(workspace, request.arguments.unwrap_or_default()))
+            allowed.and_then(|()| tool.answer(workspace, request.arguments.unwrap_or_default()))
         });
         Ok(result(answer.await))
     }

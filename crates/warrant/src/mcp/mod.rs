@@ -71,7 +71,14 @@ struct Server {
 
 impl Server {
     fn caller(&self) -> Caller {
-        Caller { holder: self.name.clone(), confined: true, is_agent: true, ..Caller::named("") }
+        let database = crate::environment::database();
+        Caller {
+            holder: self.name.clone(),
+            database,
+            confined: true,
+            is_agent: true,
+            ..Caller::named("")
+        }
     }
 
     /// Returns the workspace, as a client is to see it now.
@@ -103,7 +110,7 @@ impl Server {
             let tool = tools::ALL.iter().find(|tool| tool.name == name)?;
             let workspace =
                 self.enter(&mut slot, client, || Workspace::find(&self.start, self.caller()));
-            return Some(workspace.and_then(|workspace| (tool.call)(workspace, arguments)));
+            return Some(workspace.and_then(|workspace| tool.answer(workspace, arguments)));
         };
         let (tool, mut service) =
             (V5Tool::named(name)?, service.lock().unwrap_or_else(PoisonError::into_inner));

@@ -26,7 +26,16 @@ pub struct Entry {
     pub writes: bool,
     /// Returns the description and the schema of the arguments.
     pub schema: fn() -> (String, Arguments),
-    pub call: fn(&mut Workspace, Arguments) -> Result<String>,
+    call: fn(&mut Workspace, Arguments) -> Result<String>,
+}
+
+impl Entry {
+    /// Returns its reply, which starts with how old it is if the database is away.
+    pub fn answer(&self, workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
+        let reply = (self.call)(workspace, arguments)?;
+        let stale = workspace.staleness().filter(|_| !matches!(self.name, "brief" | "describe"));
+        Ok(stale.map(|notice| format!("{notice}\n{reply}")).unwrap_or(reply))
+    }
 }
 
 pub const ALL: &[Entry] = &[

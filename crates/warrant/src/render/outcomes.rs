@@ -137,6 +137,9 @@ impl Render for Forgotten {
                 .iter()
                 .for_each(|file| out.line(format_args!("  {}", text::line(file, 200))));
         }
+        if self.in_database {
+            out.line(out.paint(style::WARY, "The database's log and backups may still hold it, and so does each other machine until its next command. Change any secret in it."));
+        }
         if self.in_git {
             out.line(out.paint(style::WARY, "Git still holds the old text. Change any secret in it, and rewrite git's history of:"));
             self.files.iter().for_each(|file| out.line(format_args!("  {file}")));

@@ -88,6 +88,7 @@ fn an_approved_question_about_colour_promotes_nothing() {
 
 #[test]
 fn a_store_is_imported_once_and_only_from_inside_the_workspace() {
+    crate::sandbox::in_folders();
     let sandbox = Sandbox::new();
     std::fs::remove_dir_all(sandbox.root.join(".warrant")).unwrap();
     put_topic(&sandbox, "topics");
@@ -304,6 +305,7 @@ fn the_humans_answer_is_shown_and_not_the_proposal() {
 
 #[test]
 fn the_first_write_makes_a_workspace_in_the_project_and_not_where_the_server_starts() {
+    crate::sandbox::in_folders();
     let sandbox = Sandbox::new();
     std::fs::remove_dir_all(sandbox.root.join(".warrant")).unwrap();
     let mut client = serve(&sandbox.at(".."), "project/research/topics");

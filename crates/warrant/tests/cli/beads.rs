@@ -124,6 +124,7 @@ fn our_own_records_go_to_beads_and_back() {
 
 #[test]
 fn two_clones_that_import_one_file_merge_into_one_set() {
+    crate::sandbox::in_folders();
     let (ours, theirs) = (Sandbox::new(), Sandbox::new());
     import(&ours, &rows());
     import(&theirs, &rows());

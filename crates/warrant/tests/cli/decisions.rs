@@ -76,6 +76,7 @@ fn an_unprotected_key_is_shown_as_such_with_its_decisions() {
 
 #[test]
 fn the_root_is_remembered_outside_the_workspace() {
+    crate::sandbox::in_folders();
     let sandbox = Sandbox::new();
     let claim = sandbox.id(&["claim", "add", "x"]);
     sandbox.commit();

@@ -274,6 +274,7 @@ fn a_queue_has_its_width_and_a_run_in_it_can_be_paused_cancelled_and_resumed() {
 
 #[test]
 fn a_restart_neither_loses_nor_doubles_an_accepted_run() {
+    crate::sandbox::in_folders();
     for is_killed in [true, false] {
         let (stage, released) = holding();
         stage.agent(
@@ -313,6 +314,7 @@ fn a_restart_neither_loses_nor_doubles_an_accepted_run() {
 
 #[test]
 fn a_served_run_goes_on_by_itself_once_its_human_or_its_caller_has_answered() {
+    crate::sandbox::in_folders();
     let stage = Stage::new(|request| {
         if request.is_chat() {
             once(request, &[(request.tools()[0], json!({}))])

@@ -119,6 +119,7 @@ fn payments(stage: &Stage) -> Vec<Value> {
 
 #[test]
 fn a1_kill_9_during_every_step_repeats_no_write() {
+    crate::sandbox::in_folders();
     let whole = shop(|_| ());
     whole.run("shop", &[]);
     let steps = whole.server.got("/").len();
@@ -147,6 +148,7 @@ fn a1_kill_9_during_every_step_repeats_no_write() {
 /// A kill leaves some start of the journal, so this is every boundary between steps, and some within a line.
 #[test]
 fn a1_a_journal_that_ends_anywhere_resumes_without_repeating_a_write() {
+    crate::sandbox::in_folders();
     let stage = shop(|_| ());
     let run = stage.run("shop", &[]);
     let (file, mut random) = (stage.journal(&run), fastrand::Rng::with_seed(7));
@@ -175,6 +177,7 @@ fn a1_a_journal_that_ends_anywhere_resumes_without_repeating_a_write() {
 
 #[test]
 fn a_step_adds_as_much_to_the_journal_late_as_early() {
+    crate::sandbox::in_folders();
     let stage = Stage::new(|request| match request.turn() {
         _ if !request.is_chat() => http(200, "x".repeat(500)),
         60 => says("done"),
@@ -215,6 +218,7 @@ fn a2_only_the_call_that_failed_runs_again() {
 
 #[test]
 fn a3_the_gate_of_a_parent_covers_its_subagent() {
+    crate::sandbox::in_folders();
     let stage = Stage::new(|request| match request.model() {
         "boss" => once(request, &[("invoke_subagent", json!({"alias": "clerk", "input": "Pay"}))]),
         _ => paying(request),
@@ -364,6 +368,7 @@ fn a7_a_reasoning_signature_survives_checkpoint_export_and_resume() {
 
 #[test]
 fn a_pause_lets_a_write_end_and_a_cancellation_is_final() {
+    crate::sandbox::in_folders();
     let is_open = Arc::new(Mutex::new(false));
     let stage = Stage::new({
         let is_open = is_open.clone();

@@ -147,6 +147,7 @@ fn h1_installing_twice_and_uninstalling_leaves_the_users_bytes() {
 
 #[test]
 fn h2_an_edit_outlives_an_update_and_one_project_outlives_the_other() {
+    crate::sandbox::in_folders();
     let first = User::new();
     let second = first.at("../second");
     first.run(INSTALL);
@@ -287,6 +288,7 @@ fn a_teammate_updates_an_older_versions_files_and_leaves_a_newer_ones() {
 
 #[test]
 fn a_repository_below_another_workspace_gets_its_own_ledger() {
+    crate::sandbox::in_folders();
     let outer = User::new();
     let inner = outer.at("inner");
     inner.project.git("init -q");
@@ -512,6 +514,7 @@ fn install_puts_the_binary_on_the_path_and_uninstall_takes_it_off() {
 
 #[test]
 fn doctor_finds_each_fault_with_its_fix() {
+    crate::sandbox::in_folders();
     let user = User::new();
     assert_eq!(user.faults(1), ["not_installed"]);
     user.run(&["install", "--agent", "claude-code"]);
@@ -554,6 +557,7 @@ fn doctor_finds_each_fault_with_its_fix() {
 
 #[test]
 fn aitps_options_import_its_store_and_doctor_finds_what_it_left() {
+    crate::sandbox::in_folders();
     let user = User::new();
     let goal = user.project.id(&["intent", "add", "Find the gap"]);
     user.project.id(&["claim", "add", "The gap is open", "--in", &goal]);

@@ -189,6 +189,7 @@ fn an_index_that_came_from_elsewhere_is_not_believed() {
 
 #[test]
 fn l4_clones_combine_without_a_git_conflict_and_show_the_double_revision() {
+    crate::sandbox::in_folders();
     let (ours, goal) = furnished();
     ours.commit();
     ours.git("clone -q . ../theirs");
@@ -230,6 +231,7 @@ fn l4_clones_combine_without_a_git_conflict_and_show_the_double_revision() {
 
 #[test]
 fn l5_answers_follow_the_checked_out_files() {
+    crate::sandbox::in_folders();
     let ours = Sandbox::new();
     ours.id(&["note", "add", "base"]);
     ours.commit();
@@ -261,6 +263,7 @@ fn l5_answers_follow_the_checked_out_files() {
 
 #[test]
 fn l6_damage_is_named_and_the_rest_works() {
+    crate::sandbox::in_folders();
     let (sandbox, goal) = furnished();
     sandbox.commit();
     let (file, content) =
@@ -293,6 +296,7 @@ fn l6_damage_is_named_and_the_rest_works() {
 
 #[test]
 fn a_reformatted_transaction_is_sound_and_a_newer_format_is_refused() {
+    crate::sandbox::in_folders();
     let (sandbox, goal) = furnished();
     let answers = every_read(&sandbox, &goal);
     for (file, content) in sandbox.ledger() {
@@ -310,6 +314,7 @@ fn a_reformatted_transaction_is_sound_and_a_newer_format_is_refused() {
 
 #[test]
 fn l7_any_checkout_works_with_no_set_up() {
+    crate::sandbox::in_folders();
     let (sandbox, goal) = furnished();
     sandbox.commit();
     let answers = every_read(&sandbox, &goal);
@@ -425,6 +430,7 @@ fn l9_text_comes_back_as_text_and_cannot_pose_as_a_report() {
 
 #[test]
 fn i4_one_of_sixteen_takers_across_worktrees_wins() {
+    crate::sandbox::in_folders();
     let (sandbox, _) = furnished();
     sandbox.commit();
     let job = sandbox.column(&["next"], "id").remove(0);

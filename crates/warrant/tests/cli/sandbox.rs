@@ -1,5 +1,6 @@
 //! A scratch repository, and the binary run in it with a sealed environment.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -11,26 +12,52 @@ use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_warrant");
 
+thread_local! {
+    static STORE: RefCell<Option<String>> = std::env::var("WARRANT_TEST_STORE").ok().into();
+}
+
+/// Keeps the ledgers of this test in their folders, as it is about their files, or one machine's locks.
+pub fn in_folders() {
+    STORE.set(None);
+}
+
 #[derive(Clone)]
 pub struct Sandbox {
     pub root: PathBuf,
     home: Arc<tempfile::TempDir>,
+    /// What `WARRANT_STORE` is set to.
+    pub store: Option<String>,
 }
 
 impl Sandbox {
-    /// Returns a git repository with a workspace in it.
+    /// Returns a git repository with a workspace in it, whose ledger is in the database that
+    /// `WARRANT_TEST_STORE` names, if any.
     pub fn new() -> Self {
+        Self::with(STORE.with_borrow(Clone::clone))
+    }
+
+    pub fn with(store: Option<String>) -> Self {
         let home = Arc::new(tempfile::tempdir().unwrap());
-        let sandbox = Self { root: home.path().canonicalize().unwrap().join("project"), home };
+        let sandbox =
+            Self { root: home.path().canonicalize().unwrap().join("project"), home, store };
         fs::create_dir(&sandbox.root).unwrap();
         sandbox.git("init -q -b main");
         sandbox.text(&["init"]);
         sandbox
     }
 
+    /// Returns a clone of its last commit, with a home of its own.
+    #[allow(dead_code, reason = "only the second set of tests has several machines")]
+    pub fn machine(&self) -> Self {
+        let home = Arc::new(tempfile::tempdir().unwrap());
+        let root = home.path().canonicalize().unwrap().join("checkout");
+        self.git(&format!("clone -q . {}", root.display()));
+        Self { root, home, store: self.store.clone() }
+    }
+
     /// Returns another folder, given from this one.
     pub fn at(&self, path: &str) -> Self {
-        Self { root: self.root.join(path).canonicalize().unwrap(), home: self.home.clone() }
+        Self { root: self.root.join(path).canonicalize().unwrap(), ..self.clone() }
     }
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -39,6 +66,7 @@ impl Sandbox {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.home.path());
+        command.envs(self.store.iter().map(|url| ("WARRANT_STORE", url)));
         command.env("GIT_CONFIG_NOSYSTEM", "1").current_dir(&self.root).stdin(Stdio::null());
         command
     }
@@ -126,6 +154,7 @@ impl Sandbox {
 
     /// Returns every file of the ledger, by its path from the root.
     pub fn ledger(&self) -> BTreeMap<PathBuf, String> {
+        self.store.is_some().then(|| self.text(&["sync"]));
         let all = walkdir::WalkDir::new(self.root.join(".warrant/ledger")).into_iter().flatten();
         let files = all.filter(|entry| entry.file_type().is_file());
         files

@@ -237,7 +237,11 @@ impl Stage {
     }
 
     pub fn at(server: Server) -> Self {
-        let stage = Self { sandbox: Sandbox::new(), server };
+        Self::of(Sandbox::new(), server)
+    }
+
+    pub fn of(sandbox: Sandbox, server: Server) -> Self {
+        let stage = Self { sandbox, server };
         stage.settings("");
         stage.text(&["agent", "grant", ".", "--allow-host", &stage.server.host]);
         stage

@@ -319,6 +319,7 @@ fn a_graph_follows_a_long_chain_to_its_cause_and_puts_fallen_premises_first() {
 
 #[test]
 fn a_conflict_is_settled_from_its_page() {
+    crate::sandbox::in_folders();
     let sandbox = Sandbox::new();
     let intent = sandbox.id(&["intent", "add", "Ship"]);
     sandbox.commit();

@@ -120,6 +120,7 @@ fn commands_work_side_by_side_and_each_job_is_done_once() {
 
 #[test]
 fn a_worker_cannot_change_what_judges_it() {
+    crate::sandbox::in_folders();
     let stage = Stage::new(|request| {
         let claim = json!({"kind": "claim", "text": "x", "check": "touch ran"});
         once(
@@ -202,6 +203,7 @@ fn it_stops_at_gates_pauses_and_budgets_and_goes_on_with_the_same_run() {
 
 #[test]
 fn after_a_kill_the_job_and_its_run_are_taken_up_at_once() {
+    crate::sandbox::in_folders();
     let stage = Stage::new(|request| {
         soon(|| !request.is_chat() || request.number != 1);
         if request.is_chat() { once(request, &[("pay", json!({}))]) } else { http(200, "paid") }

@@ -12,7 +12,6 @@ mod sandbox;
 mod scripted;
 
 #[path = "../cli/served.rs"]
-#[expect(dead_code, reason = "the other test set uses the rest")]
 mod served;
 
 #[path = "../../../aaif/tests/suite/values.rs"]
@@ -23,13 +22,16 @@ mod aiip;
 mod aitp;
 mod browser;
 mod clients;
+mod database;
 mod enterprise;
+mod fleet;
 mod hosts;
 mod http;
 mod mounts;
 mod projects;
 mod replay;
 mod runtime;
+mod shared;
 mod signatures;
 mod topics;
 

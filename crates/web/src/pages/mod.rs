@@ -58,7 +58,7 @@ impl<'a> Ui<'a> {
         let unknown = || Error::refused("there is no such page", "start from the overview");
         let drawn =
             place.and_then(|place| self.page(workspace, place)).unwrap_or_else(|| Err(unknown()));
-        let (status, page) = match drawn {
+        let (status, mut page) = match drawn {
             Ok(page) => (StatusCode::OK, page),
             Err(error) => {
                 let (status, title) = match error {
@@ -69,7 +69,11 @@ impl<'a> Ui<'a> {
                 (status, Page { title: title.into(), body })
             }
         };
-        (status, self.frame(place, workspace.awaiting().unwrap_or(0), &page))
+        let awaiting = workspace.awaiting().unwrap_or(0);
+        if let Some(notice) = workspace.staleness() {
+            page.body = html! { p.alert role="alert" { (notice) } (page.body) };
+        }
+        (status, self.frame(place, awaiting, &page))
     }
 
     fn page(&self, workspace: &mut Workspace, place: &Place) -> Option<Result<Page>> {
@@ -82,7 +86,7 @@ impl<'a> Ui<'a> {
             (View::List, Some(kind)) => self.list(workspace, kind.parse().ok()?, place),
             (View::Records, Some(id)) => self.record(workspace, id),
             (View::Records | View::Search, None) => self.search(workspace, place),
-            (View::Runs, None) => Ok(self.runs(place)),
+            (View::Runs, None) => self.runs(place),
             (View::Runs, Some(id)) => self.run(workspace, id, place),
             (View::Activity, None) => self.activity(workspace),
             (View::Keys, None) => self.keys(workspace),

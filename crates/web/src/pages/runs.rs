@@ -57,8 +57,8 @@ fn starts(steps: &[Step]) -> (Vec<i64>, i64) {
 }
 
 impl Ui<'_> {
-    pub(super) fn runs(&self, place: &Place) -> Page {
-        let all = self.project.runs.list(false, place.offset(RUNS));
+    pub(super) fn runs(&self, place: &Place) -> Result<Page> {
+        let all = self.project.runs(place.offset(RUNS))?;
         let total = if all.len() == 0 { 0 } else { place.offset(RUNS) + all.len() };
         let body = html! {
             h1 { "Agent runs" }
@@ -74,7 +74,7 @@ impl Ui<'_> {
             }
             (self.pager(place, RUNS, total))
         };
-        Page { title: "Agent runs".into(), body }
+        Ok(Page { title: "Agent runs".into(), body })
     }
 
     fn facts(&self, run: &Report) -> Markup {

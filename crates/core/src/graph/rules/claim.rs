@@ -94,7 +94,8 @@ impl Case<'_> {
         for (watch, pinned) in &self.facts.pins {
             let now = graph.sight(watch)?;
             changed |= now.breaks(*pinned);
-            unseen |= now == Sight::Unseen;
+            // What was absent when it was pinned is not waited for, unless git would never bring it.
+            unseen |= now == Sight::Unseen && (watch.is_ignored() || *pinned != Sight::Gone);
         }
         let Some(pro) = self.facts.bearing else {
             return Ok(if self.facts.said == Standing::Mixed { Standing::Mixed } else { Void });

@@ -5,6 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use warrant_store::Store;
 
 use crate::files::Local;
 use crate::graph::Slot;
@@ -36,10 +37,13 @@ pub struct Asked {
     pub why: String,
 }
 
-/// Returns the call that a request is about, if this machine has it unchanged.
-pub(super) fn call_of(root: &Path, sha256: &str) -> Option<String> {
-    let bytes =
-        Local::calls(root).get(sha256).or_else(|| Local::confidential_calls(root).get(sha256));
+/// Returns the call that a request is about, if this machine or the database has it unchanged.
+pub(super) fn call_of(root: &Path, store: Option<&Store>, sha256: &str) -> Option<String> {
+    let shared = || Some(store?.noted(&format!("call/{sha256}")).ok()??.into());
+    let bytes = Local::calls(root)
+        .get(sha256)
+        .or_else(|| Local::confidential_calls(root).get(sha256))
+        .or_else(shared);
     String::from_utf8(bytes.filter(|bytes| hex::encode(Sha256::digest(bytes)) == sha256)?).ok()
 }
 
@@ -59,9 +63,13 @@ impl Operation for Ask {
         let sha256 = hex::encode(Sha256::digest(&self.call));
         let (text, options) = (input::prose(&self.text)?, self.options);
         let id = Id::of_content(Kind::Request, &[&text, &sha256]);
-        if call_of(&workspace.root, &sha256).is_none() {
-            let shelf = if self.is_confidential { Local::confidential_calls } else { Local::calls };
-            shelf(&workspace.root).put(&sha256, self.call.as_bytes());
+        match (workspace.store(), self.is_confidential) {
+            _ if call_of(&workspace.root, workspace.store(), &sha256).is_some() => {}
+            (_, true) => {
+                Local::confidential_calls(&workspace.root).put(&sha256, self.call.as_bytes())
+            }
+            (Some(store), _) => store.note(&format!("call/{sha256}"), Some(&self.call))?,
+            (None, _) => Local::calls(&workspace.root).put(&sha256, self.call.as_bytes()),
         }
         let request = Request { text, options, call: Some(sha256.clone()), ..Request::default() };
         let is_new = |view: &View<'_, '_>| Ok(view.graph.node(&id)?.is_none());

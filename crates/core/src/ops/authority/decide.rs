@@ -169,7 +169,7 @@ fn packet(view: &View<'_, '_>, id: &Id) -> Result<Packet> {
         doubts: claim.map(|claim| doubts(view, &claim.id)).transpose()?.unwrap_or_default(),
         rejections: rejections(view, &about.as_ref().unwrap_or(&found).id)?,
         options,
-        call: call.and_then(|sha256| super::ask::call_of(view.root, sha256)),
+        call: call.and_then(|sha256| super::ask::call_of(view.root, view.store, sha256)),
         supersedes,
     })
 }

@@ -30,10 +30,11 @@ pub struct Touch {
 impl Operation for Touch {
     type Reply = ();
 
-    fn run(self, Workspace { root, caller, .. }: &mut Workspace) -> Result<()> {
+    fn run(self, Workspace { root, store, caller, .. }: &mut Workspace) -> Result<()> {
         let base = caller.folder.as_deref().unwrap_or(root);
         let paths = self.paths.iter().filter_map(|path| relative(root, base, path).ok());
-        let (paths, leases) = (paths.collect::<BTreeSet<_>>(), Leases::read(root, caller));
+        let (paths, leases) =
+            (paths.collect::<BTreeSet<_>>(), Leases::read(root, store.as_ref(), caller));
         for (job, _) in leases.here().filter(|(_, lease)| leases.is_mine(lease)) {
             let known = trace(root, job);
             if !paths.is_subset(&known) {

@@ -27,7 +27,7 @@ pub struct Named {
 
 impl RunsArgs {
     pub fn run(self, global: &Global) -> Result<()> {
-        let all = global.site()?.runtime.runs.list(self.everywhere, 0);
+        let all = global.site()?.runtime.runs.list(self.everywhere, 0).map_err(refusal)?;
         let omitted = all.len().saturating_sub(self.limit);
         let readable = all.take(self.limit).filter_map(|run| {
             run.map_err(|error| terminal::report(&refusal(error), global.json)).ok()
