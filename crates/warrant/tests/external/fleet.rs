@@ -228,7 +228,7 @@ fn eight_workers_finish_2000_jobs_though_they_are_killed_and_frozen_and_the_data
         );
         let intent =
             json!({"kind": "intent", "as": &goal[1..], "title": format!("Batch {}", n / 50)});
-        let claim = json!({"kind": "claim", "for": goal, "text": format!("Batch {} is fair", n / 50), "check": "grep -q fair terms", "inputs": ["terms"]});
+        let claim = json!({"kind": "claim", "intent": goal, "criterion": true, "text": format!("Batch {} is fair", n / 50), "check": "grep -q fair terms", "inputs": ["terms"]});
         let job = json!({"kind": "job", "as": format!("j{n}"), "title": format!("Invoice {n}"), "intent": goal, "after": after});
         n.is_multiple_of(50).then_some([intent, claim]).into_iter().flatten().chain([job])
     };
