@@ -68,6 +68,8 @@ pub trait Observer {
     fn progress(&self, _work: &str, _done: usize, _total: usize) {}
     /// Reports that a check is about to run.
     fn checking(&self, _id: &str, _command: &str) {}
+    /// Reports that a check is not run, and why.
+    fn skipping(&self, _why: &str) {}
     /// Reports that an answer may be out of date, and why.
     fn stale(&self, _notice: &str) {}
     /// Passes on what a command run by `exec` prints.

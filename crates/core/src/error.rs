@@ -35,6 +35,11 @@ impl Error {
         matches!(self, Self::Ledger(LedgerError::Shared(trouble)) if trouble.kind == TroubleKind::Away)
     }
 
+    /// Returns whether it went away during a write, which may have arrived.
+    pub fn is_unsure(&self) -> bool {
+        matches!(self, Self::Ledger(LedgerError::Shared(trouble)) if trouble.kind == TroubleKind::Unsure)
+    }
+
     /// Returns what to do next.
     pub fn hint(&self) -> &str {
         match self {

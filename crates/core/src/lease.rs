@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use warrant_ledger::{Error, write_atomically};
-use warrant_store::Store;
+use warrant_store::{Store, Trouble};
 
 use crate::files::{clone_folders, has_worktrees};
 use crate::model::{Id, hash64};
@@ -52,23 +52,27 @@ pub(crate) struct Leases {
     /// The caller's worktree. In a database, it is named by a hash of its machine and its path.
     root: PathBuf,
     store: Option<Store>,
+    /// Why there are none, if the database did not say.
+    pub trouble: Option<Trouble>,
     name: Option<String>,
     now: Timestamp,
 }
 
 impl Leases {
-    /// A database that is away has none.
     pub fn read(root: &Path, store: Option<&Store>, caller: &Caller) -> Self {
         let (name, now) = (caller.holder.clone(), (caller.clock)());
         let mut leases = match store {
             None => Self::at(root, name, now),
             Some(store) => {
-                let place =
-                    format!("{:016x}", hash64(&[&store.machine(), &root.to_string_lossy()]));
-                let root = Path::new(&place).join(root.file_name().unwrap_or_default());
-                let none =
-                    Self { table: Table::new(), root, store: Some(store.clone()), name, now };
-                let found = store.leases(None).unwrap_or_default();
+                let place = hash64(&[&store.machine(), &root.to_string_lossy()]);
+                let name_of = root.file_name().unwrap_or_default().display();
+                let root = format!("{place:016x}/{name_of} on {:04x}", place >> 48).into();
+                let found = store.leases(None);
+                let (store, trouble) = (Some(store.clone()), found.as_ref().err().cloned());
+                let (none, found) = (
+                    Self { table: Table::new(), root, store, trouble, name, now },
+                    found.unwrap_or_default(),
+                );
                 Self { now: now + found.skew, ..none.with(&found) }
             }
         };
@@ -93,7 +97,7 @@ impl Leases {
                 known.sort_by_key(|lease| lease.until);
             }
         }
-        Self { table, root: root.to_owned(), store: None, name, now }
+        Self { table, root: root.to_owned(), store: None, trouble: None, name, now }
     }
 
     /// Reads the leases again and changes those of one job, as if no other process could.

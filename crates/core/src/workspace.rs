@@ -192,6 +192,7 @@ impl<'w> Visit<'w> {
         let place = (self.root, self.store, self.ledger.staleness().map(notice));
         let view = View::new(&snapshot, place, self.caller, &self.survey, false);
         let reply = view.agree_on_root().and_then(|()| answer(&view));
+        let reply = reply.and_then(|reply| view.expect_leases().map(|()| reply));
         drop(view);
         drop(snapshot);
         match reply {

@@ -265,13 +265,18 @@ impl<'r> Dispatcher<'r> {
             && let Err(error) = self.drive(journal).await
             && mishaps() == before
         {
-            self.say(&format!("run {id:.8} stays queued: {}", error.message));
-            self.unable.borrow_mut().insert(id.clone());
-            runs.store.iter().for_each(|store| _ = store.give_back(id));
+            self.leave(id, &error);
         }
         self.wake.notify_one();
         self.queues.borrow_mut().finish(&ticket);
         self.in_hand.borrow_mut().remove(&ticket.id);
+    }
+
+    /// Leaves a run that cannot go on here to another server, or to a later one.
+    pub(crate) fn leave(&self, id: &str, error: &Error) {
+        self.say(&format!("run {id:.8} stays queued: {}", error.message));
+        self.unable.borrow_mut().insert(id.into());
+        self.runtime.runs.store.iter().for_each(|store| _ = store.give_back(id));
     }
 
     async fn drive(&self, mut journal: Journal) -> Result<()> {

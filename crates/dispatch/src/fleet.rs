@@ -24,12 +24,20 @@ impl Dispatcher<'_> {
                 .into_iter()
                 .flatten()
             {
-                if self.unable.borrow().contains(&id) {
-                    store.give_back(&id).map_err(troubled)?;
-                } else if let Ok(journal) = self.runtime.runs.read(&id) {
+                let read =
+                    (!self.unable.borrow().contains(&id)).then(|| self.runtime.runs.read(&id));
+                if let Some(Ok(journal)) = read {
                     // Any other is left to the next look at what has been drawn.
                     (journal.report().status == Status::Queued && self.claim(&id))
                         .then(|| self.line_up(&journal));
+                    continue;
+                }
+                store.expect_near().map_err(troubled)?;
+                match read {
+                    // Its journal may be a draft that is about to get its name, or may have been removed.
+                    Some(_) if self.runtime.runs.extent(&id)?.is_none() => {}
+                    Some(Err(error)) => self.leave(&id, &error),
+                    _ => store.give_back(&id).map_err(troubled)?,
                 }
             }
         }

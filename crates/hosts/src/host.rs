@@ -88,7 +88,7 @@ pub static HOSTS: [Host; 3] = [
         variable: "CODEX_HOME",
         servers: Files { project: Some(".codex/config.toml"), user: UserFile::Own("config.toml") },
         servers_key: "mcp_servers",
-        passes: &["WARRANT_AS", "XDG_CONFIG_HOME"],
+        passes: &["WARRANT_AS", "WARRANT_STORE", "PGUSER", "XDG_CONFIG_HOME"],
         hooks: Files { project: Some(".codex/hooks.json"), user: UserFile::Own("hooks.json") },
         skills: Files { project: Some(".agents/skills"), user: UserFile::Home(".agents/skills") },
         tools: "Bash|apply_patch",

@@ -11,7 +11,7 @@ use crate::follow::pages;
 use crate::ledger::Progress;
 use crate::log::{Addition, Log, Page, Row};
 use crate::transaction::Transaction;
-use crate::{Error, Result};
+use crate::{Error, Fault, Result};
 
 pub struct Exchange<'a> {
     /// The folder that has `ledger/` and `local/`.
@@ -19,8 +19,8 @@ pub struct Exchange<'a> {
     pub log: &'a dyn Log,
     pub uploads: bool,
     pub downloads: bool,
-    /// Returns whether the first of two that share an id is the second with text forgotten.
-    pub has_forgotten: fn(&Transaction, &Transaction) -> bool,
+    /// Returns the transactions from which this one says that text was taken.
+    pub rewrote: fn(&Transaction) -> Vec<String>,
     pub progress: Progress<'a>,
 }
 
@@ -28,8 +28,19 @@ pub struct Exchange<'a> {
 pub struct Exchanged {
     pub to_database: usize,
     pub to_folder: usize,
+    /// How many rows have been deleted from the database.
+    pub lost: i64,
     /// The transactions that are damaged, or differ on the two sides, each with what is wrong.
     pub faults: Vec<(String, String)>,
+}
+
+/// What waits until all rows have been seen.
+#[derive(Default)]
+struct Open {
+    /// Each row that differs from its file.
+    differing: Vec<Row>,
+    /// The rows that have no file and tell of a rewrite, with what they name.
+    tombstones: Vec<(Row, Vec<String>)>,
 }
 
 /// Returns the id that each file of a ledger would have.
@@ -45,34 +56,29 @@ pub(crate) fn ids_in(files: &Path) -> Result<BTreeSet<String>> {
 
 impl Exchange<'_> {
     pub fn run(&self) -> Result<Exchanged> {
-        let (files, first) = (self.folder.join("ledger"), self.log.page(0, Page::BULK)?);
-        let (mut own, mut done) = (ids_in(&files)?, Exchanged::default());
-        let (total, mut seen) = (own.len() + usize::try_from(first.head).unwrap_or(0), 0);
+        let first = self.log.page(0, Page::BULK)?;
+        let (mut own, mut open, head) =
+            (ids_in(&self.folder.join("ledger"))?, Open::default(), first.head);
+        let (total, mut seen) = (own.len() + usize::try_from(head).unwrap_or(0), 0);
         let mut step = |count| {
             seen += count;
             (self.progress)(seen.min(total.saturating_sub(1)), total);
         };
-        let (head, mut numbers) = (first.head, 0);
+        let mut done = Exchanged { lost: head, ..Exchanged::default() };
         pages(self.log, (0, first), |rows| {
             step(rows.len());
             for (number, row) in rows {
-                numbers += i64::from(number <= head);
-                self.compare(&row, own.remove(&row.id), &mut done)?;
+                done.lost -= i64::from(number <= head);
+                let ours = own.remove(&row.id).then(|| self.read(&row.id));
+                self.compare(row, ours, &mut open, &mut done)?;
             }
             Ok(true)
         })?;
-        if numbers < head && self.downloads {
-            done.faults.push((
-                "the database".into(),
-                format!("it has lost {} transactions", head - numbers),
-            ));
-        }
-        if done.to_folder > 0 {
-            rustix::fs::sync();
-        }
+        self.settle(&open, &own, &mut done)?;
+        (done.to_folder > 0).then(rustix::fs::sync);
         let (mut new, mut bytes) = (Vec::new(), 0);
         for (id, left) in own.iter().zip((0..own.len()).rev()).filter(|_| self.uploads) {
-            match folder::read(&files, id).1 {
+            match self.read(id) {
                 Ok(transaction) => new.push(Row::of(&transaction, transaction.encode())),
                 Err(fault) => done.faults.push((id.clone(), format!("in the folder, {fault}"))),
             }
@@ -88,30 +94,66 @@ impl Exchange<'_> {
         Ok(done)
     }
 
-    /// Forgotten text is taken out of either side, whichever way the rest goes.
-    fn compare(&self, row: &Row, has_file: bool, done: &mut Exchanged) -> Result<()> {
-        let files = self.folder.join("ledger");
-        let ours = has_file.then(|| folder::read(&files, &row.id).1);
-        let mut fault = |why: String| done.faults.push((row.id.clone(), why));
+    fn read(&self, id: &str) -> Result<Transaction, Fault> {
+        folder::read(&self.folder.join("ledger"), id).1
+    }
+
+    /// A sound copy replaces a damaged one.
+    fn compare(
+        &self,
+        row: Row,
+        ours: Option<Result<Transaction, Fault>>,
+        open: &mut Open,
+        done: &mut Exchanged,
+    ) -> Result<()> {
         match (ours, row.decode()) {
             (Some(Ok(ours)), Ok(theirs)) if ours.fingerprint() == theirs.fingerprint() => {}
-            (Some(Ok(ours)), Ok(theirs)) if (self.has_forgotten)(&theirs, &ours) => {
-                self.download(row, done)?
-            }
-            (Some(Ok(ours)), Ok(theirs)) if !(self.has_forgotten)(&ours, &theirs) => {
-                fault("the folder and the database have it differently".into());
-            }
-            (Some(Ok(ours)), theirs) if !theirs.as_ref().is_err_and(crate::Fault::is_newer) => {
-                self.log.add(Addition {
-                    edited: &[Row::of(&ours, ours.encode())],
-                    ..Addition::default()
-                })?;
-                done.to_database += 1;
-            }
-            (_, Ok(_)) if self.downloads => self.download(row, done)?,
-            (_, Ok(_)) => {}
-            (_, Err(cause)) => fault(format!("in the database, {cause}")),
+            (Some(Ok(_)), Ok(_)) => open.differing.push(row),
+            (Some(Ok(ours)), Err(cause)) if !cause.is_newer() => self.replace_row(&ours, done)?,
+            (_, Err(cause)) => done.faults.push((row.id, format!("in the database, {cause}"))),
+            (_, Ok(theirs)) => match (self.rewrote)(&theirs) {
+                named if !named.is_empty() => open.tombstones.push((row, named)),
+                _ if self.downloads => self.download(&row, done)?,
+                _ => {}
+            },
         }
+        Ok(())
+    }
+
+    /// Of two that differ, that one counts whose side alone has a tombstone for it, whichever way
+    /// the rest goes. Tombstones go over last, so that this still holds after a crash.
+    fn settle(
+        &self,
+        open: &Open,
+        only_files: &BTreeSet<String>,
+        done: &mut Exchanged,
+    ) -> Result<()> {
+        let files = only_files
+            .iter()
+            .filter(|_| !open.differing.is_empty())
+            .filter_map(|id| self.read(id).ok());
+        let here: BTreeSet<_> = files.flat_map(|own| (self.rewrote)(&own)).collect();
+        let there: BTreeSet<_> = open.tombstones.iter().flat_map(|(_, named)| named).collect();
+        for row in &open.differing {
+            match (here.contains(&row.id), there.contains(&row.id), self.read(&row.id)) {
+                (true, false, Ok(ours)) => self.replace_row(&ours, done)?,
+                (false, true, _) => self.download(row, done)?,
+                _ => {
+                    let why = "its file differs from the database's; delete that, sync, and repeat any `forget` that was made in it";
+                    done.faults.push((row.id.clone(), why.into()));
+                }
+            }
+        }
+        open.tombstones
+            .iter()
+            .filter(|_| self.downloads)
+            .try_for_each(|(row, _)| self.download(row, done))
+    }
+
+    fn replace_row(&self, ours: &Transaction, done: &mut Exchanged) -> Result<()> {
+        done.to_database += 1;
+        self.log
+            .add(Addition { edited: &[Row::of(ours, ours.encode())], ..Addition::default() })?;
         Ok(())
     }
 

@@ -36,6 +36,13 @@ impl Cursor {
                 && (self.rewrites, &self.anchor) == (page.rewrites, &page.anchor)
     }
 
+    /// Returns whether a page's log lacks some of what the index has, and not for having forgotten it.
+    pub fn is_past(&self, page: &Page) -> bool {
+        self.number > page.head
+            || self.rewrites > page.rewrites
+            || page.anchor.is_some() && self.anchor != page.anchor && self.anchor.is_some()
+    }
+
     /// Moves on past rows that the index has added itself.
     pub fn pass(db: &Connection, rows: &[Row]) -> Result<()> {
         let mut update = db.prepare_cached("UPDATE state SET number = number + ?, anchor = ?")?;
@@ -100,8 +107,9 @@ pub(crate) fn follow<P: Projection>(
     let (mut filler, count) =
         (Filler::<P>::new(db)?, |number: i64| usize::try_from(number - start).unwrap_or(0));
     let lost = |filler: &Filler<'_, P>, from: i64, to: i64| {
-        let fault =
-            Fault::Damaged(format!("the database has lost its transactions {from} to {to}"));
+        let fault = Fault::Damaged(format!(
+            "the database has lost its transactions {from} to {to}; restore it, or sync to the folder and back"
+        ));
         if from > to { Ok(()) } else { filler.add_fault(&format!("number-{from}"), 0, &fault) }
     };
     std::thread::scope(|threads| {

@@ -12,6 +12,7 @@ use crate::fill::{Projection, Taken};
 use crate::follow::{Cursor, GLANCE, agrees, follow, pages};
 use crate::index::Index;
 use crate::log::{Log, Page, Row, Trouble, TroubleKind};
+use crate::salvage::salvage;
 use crate::scan::{Depth, Difference};
 use crate::stamp::Stamp;
 use crate::transaction::Transaction;
@@ -141,6 +142,7 @@ impl<P: Projection> Ledger<P> {
         let is_doubted = depth == Depth::Everything && cursor.number > 0;
         let is_altered = is_doubted && !agrees(self.db(), log, cursor.number)?;
         let Some(page) = page else { return Ok(self.db().execute_batch("BEGIN IMMEDIATE")?) };
+        cursor.is_past(&page).then(|| salvage(self.db(), log, &self.local)).transpose()?;
         let is_anew = is_altered || !cursor.leads_to(&page);
         if let Some(index) = self.index.as_ref().filter(|_| !is_anew) {
             return index

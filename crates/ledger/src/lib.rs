@@ -15,6 +15,7 @@ mod history;
 mod index;
 mod ledger;
 mod log;
+mod salvage;
 mod scan;
 mod stamp;
 mod transaction;
@@ -27,6 +28,7 @@ pub use folder::{FOLDER_SIZE, write_atomically};
 pub use history::{Entry, History, Problem, Version, heads};
 pub use ledger::{Ledger, Progress, Staleness};
 pub use log::{Addition, Log, Page, Row, Trouble, TroubleKind};
+pub use salvage::SALVAGE;
 pub use scan::Depth;
 pub use stamp::{Stamp, summarise};
 pub use transaction::{

@@ -66,6 +66,8 @@ pub struct Trouble {
 pub enum TroubleKind {
     /// It cannot be reached now.
     Away,
+    /// It went away during a write, which may have arrived.
+    Unsure,
     /// What this worker held has gone to others.
     Lost,
     Refused,

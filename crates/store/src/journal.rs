@@ -71,6 +71,22 @@ impl Store {
         })
     }
 
+    /// Deletes the notes that start so and hold a text, and returns the journals that hold it.
+    pub fn sweep(&self, start: &str, text: &str) -> Result<Vec<String>> {
+        let sql = "
+            WITH gone AS (DELETE FROM warrant.notes WHERE workspace = $1 AND starts_with(name, $2) AND strpos(body, $3) > 0)
+            SELECT DISTINCT name FROM warrant.journals JOIN warrant.lines ON journal = id
+            WHERE workspace = $1 AND strpos(body, $3) > 0";
+        self.call_for(time_for(usize::MAX), async |connection, _| {
+            sqlx::query_scalar(sql)
+                .bind(self.id())
+                .bind(start)
+                .bind(text)
+                .fetch_all(connection)
+                .await
+        })
+    }
+
     /// Gives a draft the name before its first dot, in place of any journal that has that.
     pub fn publish(&self, draft: &str) -> Result<()> {
         let sql = "

@@ -134,7 +134,7 @@ impl Link {
             ("08" | "40" | "57", _) | (_, "53300" | "25006") => away(&why),
             ("28", _) => refused(
                 &why,
-                "put the password in ~/.pgpass, or in the URL in WARRANT_STORE; PGPASSWORD counts only if PGHOST names this host",
+                "check the user, and put the password in ~/.pgpass (mode 600, and with PGPASSWORD unset) or in the URL in WARRANT_STORE",
             ),
             (_, "3D000") => refused(&why, "create that database, or mend the URL"),
             (_, "42501") => refused(&why, "see the roles in docs/teams.md"),

@@ -87,7 +87,7 @@ impl Log for Writer {
                 .bind(worker)
                 .bind(&self.name)
                 .bind(after)
-                .bind(turn.as_secs_f64())
+                .bind(turn.as_secs_f64().min(self.store.space.worker_timeout.into()))
                 .bind(&ids)
                 .bind(&texts)
                 .bind(&edited_ids)
@@ -98,11 +98,19 @@ impl Log for Writer {
             let unsure = |trouble: Trouble| match trouble.kind {
                 TroubleKind::Away => {
                     let hint = "the write may have arrived; see `warrant log` once it is back";
-                    Trouble { hint: hint.into(), ..trouble }
+                    Trouble { kind: TroubleKind::Unsure, hint: hint.into(), ..trouble }
                 }
                 _ => trouble,
             };
             match &*said.map_err(unsure)? {
+                "closed" => {
+                    let message =
+                        "this workspace's ledger has moved from the database to its folder";
+                    return Err(Trouble::refused(
+                        message,
+                        "nothing was written; pull, or run `warrant sync --to folder`",
+                    ));
+                }
                 "wait" => std::thread::sleep(pause),
                 said => return Ok(said == "written"),
             }

@@ -1,4 +1,4 @@
-//! Making and upgrading the tables.
+//! Making and upgrading the tables, and a workspace's row in them.
 
 use std::time::Duration;
 
@@ -56,6 +56,15 @@ impl Store {
         let sql = "INSERT INTO warrant.workspaces (id) VALUES ($1) ON CONFLICT DO NOTHING";
         self.call(async |connection| sqlx::query(sql).bind(self.id()).execute(connection).await)
             .map(drop)
+    }
+
+    /// Has the database refuse this workspace's writes, or take them again. Returns how it was.
+    pub fn close(&self, is_closed: bool) -> Result<bool> {
+        let sql = "UPDATE warrant.workspaces SET is_closed = $2 WHERE id = $1 AND is_closed <> $2";
+        let done = self.call(async |connection| {
+            sqlx::query(sql).bind(self.id()).bind(is_closed).execute(connection).await
+        })?;
+        Ok((done.rows_affected() == 0) == is_closed)
     }
 
     pub(crate) fn expect_schema(&self, found: i64) -> Result<()> {

@@ -131,6 +131,10 @@ impl Observer for Watcher {
         TOLD.call_once(|| say(|out| out.line(out.paint(style::WARY, text::line(notice, 1000)))));
     }
 
+    fn skipping(&self, why: &str) {
+        say(|out| out.line(out.paint(style::WARY, format!("not run: {}", text::line(why, 400)))));
+    }
+
     fn checking(&self, id: &str, command: &str) {
         say(|out| {
             out.line(out.paint(style::DIM, format!("checking {id}: {}", text::line(command, 400))));

@@ -44,7 +44,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Refused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
-            _ if error.is_away() => StatusCode::SERVICE_UNAVAILABLE,
+            _ if error.is_away() || error.is_unsure() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error.to_string(), error.hint())

@@ -60,13 +60,19 @@ impl Shift<'_> {
             Ok(worker) => worker,
             Err(why) => return Ok(Some(handled.ended(Outcome::Unassigned, why))),
         };
+        if let Some(why) = self.lacked(&id).await? {
+            return Ok(Some(handled.ended(Outcome::Unassigned, why)));
+        }
         // A lease under this name is one that a killed process left, as the desk was free.
-        if self.books.run(hold(&id, Action::Take)).await.is_err()
-            && self.books.run(hold(&id, Action::Renew)).await.is_err()
-        {
+        let mut held = self.books.run(hold(&id, Action::Take)).await;
+        if matches!(held, Err(Error::Refused { .. })) {
+            held = self.books.run(hold(&id, Action::Renew)).await;
+        }
+        if matches!(held, Err(Error::Refused { .. })) {
             tokio::time::sleep(Duration::from_millis(5)).await;
             return Ok(self.pass(&id));
         }
+        held?;
         let ended = self.attempts(&id, &job, &worker, &mut desk, &mut handled).await;
         if !matches!(ended, Ok((Outcome::Done, _))) {
             _ = self.books.run(act(&id, Action::Release, None)).await;
@@ -76,6 +82,15 @@ impl Shift<'_> {
             ended => ended?,
         };
         Ok(Some(handled.ended(outcome, why)))
+    }
+
+    /// Says which file a job's checks need that only other machines have.
+    async fn lacked(&self, id: &Id) -> Result<Option<String>> {
+        let judges = FindJudges { job: id.clone() };
+        let find = move |workspace: &mut warrant_core::Workspace| {
+            workspace.run(judges).and_then(|found| workspace.lacked(&found.checks))
+        };
+        if self.store().is_some() { self.books.with(find).await } else { Ok(None) }
     }
 
     /// Leaves a job to whoever has it. In a fleet, it is tried again if that one lets it go.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use tokio::sync::{Mutex, RwLock};
 use warrant_core::model::{Id, Kind, Standing};
 use warrant_core::ops::{Pending, Tree, Verify};
-use warrant_core::{Result, Summary};
+use warrant_core::{Error, Result, Summary};
 use warrant_runtime::{Crew, Journal, Options, Report, Runtime, Spent, Start, Status};
 
 use crate::desk::Desk;
@@ -172,31 +172,31 @@ impl Work {
         {
             shift.crew(name).await?;
         }
-        'working: loop {
+        loop {
             shift.work_off(&mut handled).await?;
-            let intents = shift
-                .recheck(&handled[if self.wait { checked.min(handled.len()) } else { 0 }..])
-                .await?;
-            checked = handled.len();
-            let given_up: Vec<_> = handled
-                .iter()
-                .filter(|job| job.outcome == Outcome::Failed)
-                .map(|job| job.id.clone())
-                .collect();
-            for intent in if self.plan { shift.unplanned(&given_up).await? } else { Vec::new() } {
-                // It looks again only once more work has been done.
-                let mark = (intent.id.clone(), shift.seen.borrow().len());
-                if shift.must_stop()
-                    || plans.contains(&mark)
-                    || plans.iter().filter(|(id, _)| *id == intent.id).count() == PLANS
-                {
-                    continue;
+            let since = if self.wait { checked.min(handled.len()) } else { 0 };
+            let review = async {
+                Ok((
+                    shift.recheck(&handled[since..]).await?,
+                    shift.plan_one(&handled, &mut plans).await?,
+                ))
+            };
+            let Some((intents, planned)) =
+                shift.reconnecting(Box::pin(review)).await.transpose()?
+            else {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                if shift.must_stop() {
+                    return Err(Error::refused(
+                        "it stopped while the database was away",
+                        "run it again to go on",
+                    ));
                 }
-                plans.push(mark);
-                handled.extend(
-                    shift.plan(&intent).await?.inspect(|planned| tell(Progress::Ended(planned))),
-                );
-                continue 'working;
+                continue;
+            };
+            checked = handled.len();
+            if let Some(planned) = planned {
+                handled.extend(planned.inspect(|planned| tell(Progress::Ended(planned))));
+                continue;
             }
             if self.wait && !is_down(&handled) && shift.await_work(&mut handled).await {
                 continue;
@@ -214,6 +214,31 @@ impl Shift<'_> {
 
     pub fn must_stop(&self) -> bool {
         self.is_interrupted() || self.runtime.budget.exhausted().is_some()
+    }
+
+    /// Has the planner look at an intent that has run out of work, and returns `None` if none has.
+    /// `plans` has each earlier look, with how many jobs had been handled by then.
+    async fn plan_one(
+        &self,
+        handled: &[Handled],
+        plans: &mut Vec<(Id, usize)>,
+    ) -> Result<Option<Option<Handled>>> {
+        let failed = handled.iter().filter(|job| job.outcome == Outcome::Failed);
+        let given_up: Vec<_> = failed.map(|job| job.id.clone()).collect();
+        let jobs =
+            handled.iter().filter(|job| plans.iter().all(|(intent, _)| *intent != job.id)).count();
+        for intent in if self.work.plan { self.unplanned(&given_up).await? } else { Vec::new() } {
+            // It looks again only once more work has been done.
+            let (mark, looks) = (
+                (intent.id.clone(), jobs),
+                plans.iter().filter(|(id, _)| *id == intent.id).count(),
+            );
+            if !(self.must_stop() || plans.contains(&mark) || looks == PLANS) {
+                plans.push(mark);
+                return self.plan(&intent).await.map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// Runs the criteria's checks that later work has made due, and returns how the intents stand.
@@ -244,7 +269,10 @@ impl Shift<'_> {
                     }) {
                         let (claim, stands) = (&part.summary, part.summary.standing.is_proven());
                         if claim.standing == Standing::Suspect || !has_work && !stands {
-                            workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
+                            let is_here =
+                                workspace.lacked(std::slice::from_ref(&claim.id))?.is_none();
+                            let verify = Verify { id: Some(claim.id.to_string()), all: false };
+                            is_here.then(|| workspace.run(verify)).transpose()?;
                         }
                     }
                     standing

@@ -57,9 +57,8 @@ impl Shift<'_> {
     }
 
     /// Returns up to so many jobs that have not been tried, and whether more may come by waiting.
-    async fn untried(&self, handled: &[Handled], room: usize) -> Result<(Vec<Id>, bool)> {
-        let done = handled.iter().filter(|job| job.outcome == Outcome::Done).count();
-        let left = self.seen.borrow().len().saturating_sub(done);
+    async fn untried(&self, room: usize) -> Result<(Vec<Id>, bool)> {
+        let left = self.seen.borrow().len();
         let found = self.reconnecting(self.candidates(left + self.work.jobs)).await;
         let (mut found, has_company) = found.transpose()?.unwrap_or((Vec::new(), true));
         found.retain(|id| !self.seen.borrow().contains(id));
@@ -68,7 +67,10 @@ impl Shift<'_> {
     }
 
     /// Returns `None` in place of an error that came of losing the database.
-    async fn reconnecting<T>(&self, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
+    pub async fn reconnecting<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Option<Result<T>> {
         let before = self.store().map(Store::mishaps);
         let outcome = work.await;
         let is_cut_off = self.store().map(Store::mishaps) != before;
@@ -86,9 +88,10 @@ impl Shift<'_> {
         let before = self.store().map(Store::mishaps);
         let handled =
             self.reconnecting(Box::pin(self.handle(id.clone()))).await.transpose()?.flatten();
-        if self.store().map(Store::mishaps) == before
-            || handled.as_ref().is_some_and(|job| job.outcome == Outcome::Done)
-        {
+        let is_done = handled.as_ref().is_some_and(|job| job.outcome == Outcome::Done);
+        // It may be reopened.
+        is_done.then(|| self.seen.borrow_mut().remove(&id));
+        if is_done || self.store().map(Store::mishaps) == before {
             return Ok(handled);
         }
         (self.tell)(Progress::Warning(&format!(
@@ -108,7 +111,7 @@ impl Shift<'_> {
             if fault.is_none() && !self.must_stop() && !is_down(handled) {
                 let found;
                 (found, has_company) = self
-                    .untried(handled, room)
+                    .untried(room)
                     .await
                     .map_err(|error| fault = Some(error))
                     .unwrap_or_default();
@@ -135,7 +138,7 @@ impl Shift<'_> {
         while !self.must_stop() {
             tokio::time::sleep(LOOK).await;
             self.recall(handled).await;
-            if !self.untried(handled, 1).await.is_ok_and(|(found, _)| found.is_empty()) {
+            if !self.untried(1).await.is_ok_and(|(found, _)| found.is_empty()) {
                 return true;
             }
         }

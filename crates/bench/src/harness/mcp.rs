@@ -38,10 +38,7 @@ impl Server {
         Ok(Box::new(move || {
             let call = json!({"name": tool, "arguments": arguments()});
             let (sample, result) = client.request("tools/call", &call)?;
-            let text = result["content"][0]["text"].as_str().unwrap_or_default();
-            ensure!(result["isError"] != true, "`{tool}` failed: {text}");
-            expect.check(text)?;
-            Ok(Sample { bytes: text.len(), ..sample })
+            Ok(Sample { bytes: text_of(&result, &expect)?.len(), ..sample })
         }))
     }
 
@@ -53,7 +50,7 @@ impl Server {
         Ok((count, result.to_string().len()))
     }
 
-    fn connect(&self) -> Result<(Client, Sample)> {
+    pub fn connect(&self) -> Result<(Client, Sample)> {
         let log = self.sandbox.path("server.log");
         let mut command = self.sandbox.command(&self.arguments);
         command.stderr(File::create(&log)?);
@@ -71,7 +68,7 @@ impl Server {
     }
 }
 
-struct Client {
+pub struct Client {
     service: Service,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
@@ -79,7 +76,20 @@ struct Client {
     last_id: u64,
 }
 
+fn text_of<'r>(result: &'r Value, expect: &Expect) -> Result<&'r str> {
+    let text = result["content"][0]["text"].as_str().unwrap_or_default();
+    ensure!(result["isError"] != true, "the tool failed: {text}");
+    expect.check(text).map(|()| text)
+}
+
 impl Client {
+    /// Returns a tool's text, and does not wait for the server to fall idle.
+    pub fn call(&mut self, tool: &str, arguments: &Value, expect: &Expect) -> Result<String> {
+        let (_, result) =
+            self.answer("tools/call", &json!({"name": tool, "arguments": arguments}))?;
+        text_of(&result, expect).map(Into::into)
+    }
+
     /// Returns a request's cost and its result.
     fn request(&mut self, method: &str, params: &Value) -> Result<(Sample, Value)> {
         let before = self.service.cpu()?;
@@ -89,20 +99,25 @@ impl Client {
 
     /// Like [`request`](Self::request), with all the CPU time since the server started.
     fn exchange(&mut self, method: &str, params: &Value, from: Instant) -> Result<(Sample, Value)> {
+        let (bytes, result) = self.answer(method, params)?;
+        let wall = from.elapsed();
+        Ok((Sample { cpu: self.service.cpu()?, wall, bytes }, result))
+    }
+
+    /// Returns a result, and the size of its line.
+    fn answer(&mut self, method: &str, params: &Value) -> Result<(usize, Value)> {
         self.last_id += 1;
         let id = self.last_id;
         self.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))?;
         loop {
             let mut line = String::new();
             let bytes = self.output.read_line(&mut line)?;
-            let wall = from.elapsed();
             ensure!(bytes > 0, "the server stopped; see {}", self.log.display());
             // Servers also send log lines, notifications and requests of their own.
             let mut message: Value = serde_json::from_str(&line).unwrap_or_default();
             if message["id"] == id && message["method"].is_null() {
                 ensure!(message["result"].is_object(), "`{method}` failed: {line}");
-                let sample = Sample { cpu: self.service.cpu()?, wall, bytes };
-                return Ok((sample, message["result"].take()));
+                return Ok((bytes, message["result"].take()));
             }
         }
     }

@@ -3,10 +3,12 @@
 pub mod mcp;
 pub mod model;
 pub mod peak;
+mod postgres;
 mod sample;
 mod sandbox;
 mod service;
 
+pub use postgres::Postgres;
 pub use sample::{Expect, Probe, Sample, median, medians};
 pub use sandbox::Sandbox;
 pub use service::Service;

@@ -1,6 +1,6 @@
 //! An instant model on loopback, in OpenAI's chat format, and the tool that it asks for.
 //!
-//! The prompt is a number of steps. The model calls `look` that many times, one to a reply, and
+//! The prompt, or the title of its job, starts with a number of steps. The model calls `look` that many times, one to a reply, and
 //! then answers. It runs in this process, so its CPU time is in no sample.
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -27,6 +27,7 @@ struct Log {
     connections: usize,
 }
 
+#[derive(Clone)]
 pub struct Model {
     pub address: SocketAddr,
     log: Arc<Mutex<Log>>,
@@ -150,7 +151,10 @@ fn reply(request: &Value, watch: &impl Fn(usize) -> Result<()>) -> Result<Value>
         own.map(|message| message["content"].as_str().unwrap_or_default())
     };
     ensure!(request["tools"][0]["function"]["name"] == "look", "the tool is not offered");
-    let steps: usize = said("user").next().context("no prompt")?.parse()?;
+    let prompt = said("user")
+        .next()
+        .and_then(|text| text.trim_start_matches("Your job: ").split(' ').next());
+    let steps: usize = prompt.context("no prompt")?.parse()?;
     let done = said("tool").count();
     let is_whole = said("tool").eq((0..done).map(|step| result(&item(step))));
     ensure!(is_whole, "the tool's results are wrong, or some are left out");

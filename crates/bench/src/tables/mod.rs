@@ -2,6 +2,7 @@
 
 mod agents;
 mod cells;
+mod fleet;
 mod growth;
 mod hooks;
 mod pages;
@@ -27,6 +28,7 @@ pub fn print(options: &Options) -> Result<()> {
         pages::names(),
         agents::names(),
         scale::names(),
+        fleet::names(),
     ];
     let all = names.concat();
     if let Some(part) = options.rows.iter().find(|part| !all.iter().any(|n| n.contains(*part))) {
@@ -42,6 +44,7 @@ pub fn print(options: &Options) -> Result<()> {
         pages::print,
         agents::print,
         scale::print,
+        fleet::print,
     ]) {
         if names.iter().any(|name| options.wants(name)) {
             print(options)?;

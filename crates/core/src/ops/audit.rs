@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 
-use warrant_ledger::{History, Transaction};
+use warrant_ledger::{History, SALVAGE, Transaction};
 
 use super::FORGOTTEN;
 use super::check::{Finding, Level};
@@ -49,6 +49,17 @@ pub(super) fn damage(view: &View<'_, '_>) -> Result<Vec<Finding>> {
         History(db).set_departures(findings.len() > known)?;
     }
     Ok(findings)
+}
+
+/// Tells of what this machine has kept from a database that went back in time.
+pub(super) fn salvaged(view: &View<'_, '_>) -> Option<Finding> {
+    let folder = format!(".warrant/local/{SALVAGE}");
+    let message = format!(
+        "the database has gone back in time; move what it lacks from here into {LEDGER} and run `warrant sync`, or give that up. Then delete this folder"
+    );
+    view.store
+        .filter(|_| view.root.join(&folder).exists())
+        .map(|_| Finding::new(Level::Damage, "database_went_back", &folder, &message))
 }
 
 /// Tells of the files beside a database that it lacks, as after the merge of an older branch.

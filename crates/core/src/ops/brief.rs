@@ -122,6 +122,9 @@ pub(super) fn alerts(view: &View<'_, '_>) -> Result<Vec<String>> {
             "The ledger is damaged in {count}, such as {file}. What follows may be wrong."
         ));
     }
+    alerts.extend(super::audit::salvaged(view).map(|_| {
+        "The database has gone back in time, and lacks what this machine had seen.".into()
+    }));
     if view.graph.authority()?.is_disputed {
         alerts.push(
             "The ledger has a second root key, or lacks yours. Its approvals may be no human's."

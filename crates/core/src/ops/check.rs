@@ -7,7 +7,7 @@ use strum::VariantArray;
 use warrant_ledger::{Depth, Error as LedgerError};
 
 use super::Operation;
-use super::audit::{damage, unsynced};
+use super::audit::{damage, salvaged, unsynced};
 use super::deadlock::deadlocked;
 use super::merge::fields_of;
 use super::reasons::broken_pins;
@@ -96,6 +96,7 @@ impl Operation for CheckHealth {
             let findings = [
                 damage(view)?,
                 unsynced(view, &copies)?,
+                salvaged(view).into_iter().collect(),
                 roots(view, self.root.as_deref())?,
                 pins(view)?,
                 marks(view)?,

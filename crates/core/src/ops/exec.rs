@@ -78,7 +78,10 @@ impl Operation for Exec {
 
         let (outcome, ending) = judge(&watched, &outputs);
         let up = below.map_or(".".into(), |below| vec![".."; below.split('/').count()].join("/"));
-        let exact = format!("$ {}\n", quoted(&self.command));
+        let secrets = caller.private.iter().filter(|(_, name)| name.starts_with('$'));
+        let exact = secrets.fold(format!("$ {}\n", quoted(&self.command)), |line, (text, name)| {
+            line.replace(text, name)
+        });
         let run = Run {
             subject: claim,
             ran: true,

@@ -42,6 +42,9 @@ pub struct Forgotten {
     pub in_git: bool,
     /// Whether a database has the ledger. Its logs and backups, and other machines, may still hold it.
     pub in_database: bool,
+    /// The runs in that database whose journals hold the text that was named.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<String>,
     /// Files that still hold the text: in another letter case, in an id or a signature, because
     /// they are damaged, or because an import kept them as they were.
     pub remaining: Vec<String>,
@@ -82,7 +85,19 @@ impl Operation for Forget {
             .transpose()?
             .unwrap_or_default();
         let in_database = workspace.store.is_some();
-        Ok(Forgotten { id, records: tombstone.records, files, in_git, in_database, remaining })
+        let sweep =
+            |(store, text): (&warrant_store::Store, &String)| store.sweep("call/", &in_json(text));
+        let runs =
+            workspace.store().zip(self.text.as_ref()).map(sweep).transpose()?.unwrap_or_default();
+        Ok(Forgotten {
+            id,
+            records: tombstone.records,
+            files,
+            in_git,
+            in_database,
+            runs,
+            remaining,
+        })
     }
 }
 

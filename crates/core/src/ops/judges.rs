@@ -84,7 +84,9 @@ pub(super) fn expect_untouched(view: &View<'_, '_>, changes: &[Change]) -> Resul
             && (!change.revises.is_empty() || change.fields.contains_key("criterion"))
     };
     for change in changes.iter().filter(may_judge) {
-        for (held, lease) in view.leases().here().filter(|(_, lease)| lease.supervised) {
+        let leases = view.leases();
+        view.expect_leases()?;
+        for (held, lease) in leases.here().filter(|(_, lease)| lease.supervised) {
             let Ok(job) = job(view, held) else { continue };
             let touches = match write::read(
                 if change.kind == "job" { Kind::Job } else { Kind::Claim },

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
-use warrant_ledger::{Error as LedgerError, Exchange, Ledger, Transaction, write_atomically};
+use warrant_ledger::{
+    Error as LedgerError, Exchange, Exchanged, Ledger, Transaction, write_atomically,
+};
 use warrant_store::{Config, Store};
 
-use super::FORGOTTEN;
 use crate::graph::Standings;
-use crate::model::choices;
+use crate::model::{Kind, choices};
 use crate::{Caller, Error, Result};
 
 choices! {
@@ -35,13 +36,21 @@ pub struct Synced {
     pub store: Side,
     pub moved: bool,
     #[serde(flatten)]
-    pub copied: warrant_ledger::Exchanged,
+    pub copied: Exchanged,
 }
 
-fn has_forgotten(one: &Transaction, other: &Transaction) -> bool {
-    let count =
-        |own: &Transaction| String::from_utf8_lossy(&own.encode()).matches(FORGOTTEN).count();
-    count(one) > count(other)
+fn rewrote(transaction: &Transaction) -> Vec<String> {
+    let tombstones =
+        transaction.changes.iter().filter(|change| change.kind.parse() == Ok(Kind::Tombstone));
+    let named =
+        tombstones.filter_map(|change| change.fields.get("transactions")?.as_array()).flatten();
+    named.filter_map(|id| id.as_str().map(Into::into)).collect()
+}
+
+fn exchange(own: &Path, store: &Store, to: Option<Side>, caller: &Caller) -> Result<Exchanged> {
+    let (uploads, downloads) = (to != Some(Side::Folder), to != Some(Side::Database));
+    let progress = &|done, total| caller.observer.progress("copying", done, total);
+    Ok(Exchange { folder: own, log: &*store.log(), uploads, downloads, rewrote, progress }.run()?)
 }
 
 impl SyncLedger {
@@ -58,18 +67,32 @@ impl SyncLedger {
         let fresh = Config::fresh(self.url.as_deref())?;
         let config = known.clone().unwrap_or(fresh.clone());
         let store = Store::open(&config, url)?;
-        if !leaves {
+        // The ledger is wherever the workspace has looked for it so far.
+        let earlier =
+            known.as_ref().and_then(|known| Store::open(known, caller.database.as_deref()).ok());
+        let earlier = earlier.filter(|earlier| earlier.place() != store.place());
+        let source = if leaves { Some(&store) } else { earlier.as_ref() };
+        let was_closed = source
+            .map(|source| source.expect_ready().and_then(|()| source.close(true)))
+            .transpose()?;
+        let copy = || {
+            let fetched = source
+                .map(|source| exchange(&own, source, Some(Side::Folder), caller))
+                .transpose()?;
+            if let Some(fetched) = fetched.filter(|fetched| leaves || !fetched.faults.is_empty()) {
+                return Ok(fetched);
+            }
             store.migrate(Store::SCHEMA).and_then(|()| store.enter())?;
-        }
-        let exchange = Exchange {
-            folder: &own,
-            log: &*store.log(),
-            uploads: !leaves,
-            downloads: self.to != Some(Side::Database),
-            has_forgotten,
-            progress: &|done, total| caller.observer.progress("copying", done, total),
+            source.map(|_| store.close(false)).transpose()?;
+            exchange(&own, &store, self.to, caller)
         };
-        let (copied, file) = (exchange.run()?, Config::file(root));
+        let (copied, file): (Result<_>, _) = (copy(), Config::file(root));
+        if was_closed == Some(false)
+            && !copied.as_ref().is_ok_and(|copied| copied.faults.is_empty())
+        {
+            source.map(|source| source.close(false)).transpose()?;
+        }
+        let copied = copied?;
         let moved = copied.faults.is_empty() && (leaves || known.is_none());
         if moved && leaves {
             fs::remove_file(&file).map_err(LedgerError::io("remove", &file))?;

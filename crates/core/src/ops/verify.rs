@@ -11,7 +11,7 @@ use super::commit::{change, commit, fresh_id};
 use super::scope::Scope;
 use super::watched::{Watched, keep_log, tail, watch};
 use super::{FORGOTTEN, Operation};
-use crate::graph::{Flag, Slot};
+use crate::graph::{Flag, Sight, Slot};
 use crate::model::{Check, CheckResult, Fields, Id, Kind, Outcome, Record, Role, Standing};
 use crate::process::condition;
 use crate::view::{Summary, View};
@@ -78,7 +78,17 @@ impl Operation for Verify {
 
     fn run(self, workspace: &mut Workspace) -> Result<Verified> {
         let mut visit = workspace.visit();
-        let (named, due, mut checks) = visit.read(Depth::Folders, |view| self.select(view))?;
+        let (named, (due, elsewhere), mut checks) = visit.read(Depth::Folders, |view| {
+            let (named, due, failing) = self.select(view)?;
+            let lacks = due.iter().map(|id| lacked(view, id)).collect::<Result<Vec<_>>>()?;
+            let here = due.iter().zip(&lacks).filter(|(_, lack)| lack.is_none());
+            let here: Vec<_> = here.map(|(id, _)| id.clone()).collect();
+            Ok((named, (here, lacks.into_iter().flatten().collect::<Vec<_>>()), failing))
+        })?;
+        if let Some(why) = elsewhere.first().filter(|_| due.is_empty() && named.is_some()) {
+            return Err(Error::refused(why, "get that file, or verify it where the file is"));
+        }
+        elsewhere.iter().for_each(|why| visit.caller.observer.skipping(why));
         let mut reply = Verified { id: None, ok: true, checks: vec![], command: None, due: vec![] };
         if visit.caller.confined && !due.is_empty() {
             let argument = named.map(|id| format!(" {id}")).or(self.all.then(|| " --all".into()));
@@ -166,6 +176,35 @@ impl Verify {
         }
         due.sort_unstable();
         Ok((named, due.into_iter().map(|(_, id)| id).collect(), failing))
+    }
+}
+
+/// Says which file a check has run on elsewhere, and would only fail without. That result would
+/// reach every machine at once.
+fn lacked(view: &View<'_, '_>, subject: &Id) -> Result<Option<String>> {
+    if view.store.is_none() {
+        return Ok(None);
+    }
+    view.refresh_below(subject)?;
+    for result in
+        view.graph.filed(subject, |slot| slot.holds(Kind::CheckResult) && slot.has(Flag::Unseen))?
+    {
+        for (watch, pinned) in &view.node(&result)?.facts.pins {
+            if *pinned != Sight::Gone && view.graph.sight(watch)? == Sight::Unseen {
+                return Ok(Some(format!(
+                    "the check of {subject} needs {}, which is not on this machine",
+                    watch.path()
+                )));
+            }
+        }
+    }
+    Ok(None)
+}
+
+impl Workspace {
+    /// Says which file one of some checks needs that only other machines have.
+    pub fn lacked(&mut self, checks: &[Id]) -> Result<Option<String>> {
+        self.read(|view| checks.iter().find_map(|id| lacked(view, id).transpose()).transpose())
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) fn shareable(
     let own_place =
         pattern(&format!(r#"{}(/|$|[\s'":,;)])"#, regex::escape(&root.to_string_lossy())));
     let credentials = pattern(r"://[^/\s]+@");
+    let assigned =
+        pattern(r#"\b([A-Z_]*(?:PASSWORD|SECRET|TOKEN|API_KEY)=)['"]?[^$\s'"][^\s'"]*['"]?"#);
     let address = pattern(r"[A-Za-z0-9._+-]+@[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)+");
     // A path starts a word, follows punctuation or `file://`, or runs on from an option.
     let absolute = pattern(
@@ -36,6 +38,7 @@ pub(crate) fn shareable(
         let word =
             private.iter().fold(word.into_owned(), |word, (text, name)| word.replace(text, name));
         let word = credentials.replace_all(&word, "://…@");
+        let word = assigned.replace_all(&word, "${1}…");
         let word = address.replace_all(&word, "…@…");
         let shorten = |found: &Captures<'_>| match &found[2] {
             "/dev" => found[0].to_owned(),
@@ -65,6 +68,10 @@ mod tests {
             ),
             ("file:///srv/ada/x.csv", "file://…/x.csv"),
             ("postgres://bob:p@ss@db/x", "postgres://…@db/x"),
+            (
+                "PGPASSWORD='s3cret' MAX_TOKENS=5 TOKEN=$T psql",
+                "PGPASSWORD=… MAX_TOKENS=5 TOKEN=$T psql",
+            ),
             ("--to ada@example.org", "--to …@…"),
             ("Bearer hunter22", "Bearer $KEY"),
             ("https://example.com/a/b", "https://example.com/a/b"),

@@ -335,6 +335,12 @@ impl<'a, 'w> View<'a, 'w> {
         Ok(if is_imported { self.summary(id)?.name().to_owned() } else { id.to_string() })
     }
 
+    /// Refuses if leases were wanted and not to be had, unless it says that it is stale anyway.
+    pub fn expect_leases(&self) -> Result<()> {
+        let trouble = self.leases.get().and_then(|leases| leases.trouble.clone());
+        trouble.filter(|_| self.stale.is_none()).map_or(Ok(()), |trouble| Err(trouble.into()))
+    }
+
     pub fn leases(&self) -> &Leases {
         self.leases.get_or_init(|| Leases::read(self.root, self.store, self.caller))
     }

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use futures_util::future::LocalBoxFuture;
 use warrant_store::{Hold, Store, Trouble};
@@ -130,10 +130,16 @@ impl Sheet for Shared {
         grants.chain([&mut opening.options.grant]).for_each(|grant| *grant = grant.rules());
         opening.options.grant.add(&self.granted());
         for member in &mut opening.bundle.0 {
-            match Path::new(&member.source).strip_prefix(&opening.root) {
-                Ok(inner) => member.source = self.root.join(inner).to_string_lossy().into(),
-                Err(_) if member.file().is_none() || member.is_on_disk() => {}
-                Err(_) => member.source.insert_str(0, "elsewhere:"),
+            let is_below =
+                |inner: &&Path| inner.components().all(|part| matches!(part, Component::Normal(_)));
+            match member
+                .file()
+                .and_then(|file| file.strip_prefix(&opening.root).ok())
+                .filter(is_below)
+            {
+                Some(inner) => member.source = self.root.join(inner).to_string_lossy().into(),
+                None if member.file().is_none() || member.is_on_disk() => {}
+                None => member.source.insert_str(0, "elsewhere:"),
             }
         }
         opening.root.clone_from(&self.root);

@@ -6,7 +6,9 @@ CREATE TABLE warrant.workspaces (
     rewrites bigint NOT NULL DEFAULT 0,
     -- A writer that was overtaken, and until when the others wait for it.
     turn text,
-    turn_ends timestamptz
+    turn_ends timestamptz,
+    -- Whether its ledger has moved back to a folder.
+    is_closed boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE warrant.transactions (
@@ -64,7 +66,9 @@ BEGIN
         RETURN 'written';
     END IF;
     PERFORM warrant.fence(worker);
-    IF seen IS NOT NULL AND here.turn <> writer AND here.turn_ends > clock_timestamp() THEN
+    IF here.is_closed THEN
+        RETURN 'closed';
+    ELSIF seen IS NOT NULL AND here.turn <> writer AND here.turn_ends > clock_timestamp() THEN
         SET LOCAL synchronous_commit = off;
         RETURN 'wait';
     ELSIF here.head <> seen THEN

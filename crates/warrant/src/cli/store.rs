@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use warrant_core::ops::{Side, SyncLedger, Synced};
 use warrant_core::{Error, Result, Workspace, text};
-use warrant_runtime::{Runs, Status};
+use warrant_runtime::{Report, Runs, Status};
 use warrant_store::{Config, Store};
 use warrant_work::refusal;
 
@@ -18,10 +18,14 @@ pub struct InitArgs {
     /// Keep the ledger in this PostgreSQL database, and name that, without its password, in a committed file [default: `WARRANT_STORE`, which is not named]
     #[arg(long, value_name = "URL")]
     store: Option<String>,
+    /// A usage error would print its password.
+    #[arg(hide = true, conflicts_with = "store")]
+    url: Option<String>,
 }
 
 impl InitArgs {
-    pub fn run(self, global: &Global) -> Result<()> {
+    pub fn run(mut self, global: &Global) -> Result<()> {
+        self.store = self.store.or(self.url);
         let root = global.start()?;
         let (outer, created) =
             (root.parent().and_then(Workspace::root_of), Workspace::init(&root)?);
@@ -74,7 +78,7 @@ impl InitArgs {
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  warrant sync --store postgres://ada@db.example/lab    # move the ledger there
+  warrant sync --store postgres://db.example/lab        # move the ledger there
   warrant sync                                          # give each side what it lacks
   warrant sync --to folder                              # move it back
 
@@ -86,16 +90,29 @@ pub struct SyncArgs {
     /// The database, which is named without its password in a committed file [default: `WARRANT_STORE`, or the one that is named]
     #[arg(long, value_name = "URL")]
     store: Option<String>,
+    /// A usage error would print its password.
+    #[arg(hide = true, conflicts_with = "store")]
+    url: Option<String>,
 }
 
 impl SyncArgs {
-    pub fn run(self, global: &Global) -> Result<bool> {
+    pub fn run(mut self, global: &Global) -> Result<bool> {
+        self.store = self.store.or(self.url);
         let (root, caller) = (Workspace::expect_root(&global.start()?)?, global.caller()?);
         let url = self.store.as_deref().or(caller.database.as_deref());
         match (Config::read(&root)?, self.to) {
             (None, _) if url.is_some() => expect_no_work(&root, None)?,
             (Some(config), Some(Side::Folder)) => {
                 expect_no_work(&root, Some(Store::open(&config, url)?))?
+            }
+            (Some(config), _) if self.store.is_some() => {
+                let (old, new) = (
+                    Store::open(&config, caller.database.as_deref()).ok(),
+                    Store::open(&config, url)?,
+                );
+                old.filter(|old| old.place() != new.place())
+                    .map(|old| expect_no_work(&root, Some(old)))
+                    .transpose()?;
             }
             _ => {}
         }
@@ -112,18 +129,22 @@ impl SyncArgs {
 /// Runs do not move with the ledger, and a job whose run was left behind would repeat its writes.
 fn expect_no_work(root: &Path, store: Option<Store>) -> Result<()> {
     let runs = Runs::of(&environment::state()?, root, &environment::variables(), store);
-    let is_open = |status: Status| !status.is_final() && status != Status::Failed;
-    let mut all = runs.list(false, 0).map_err(refusal)?.flatten();
-    all.find(|run| is_open(run.status) && (run.work.is_some() || run.queue.is_some())).map_or(
-        Ok(()),
-        |run| {
-            let hint = format!("let it finish, or run `warrant agent cancel {}`", run.name());
-            Err(Error::refused(
-                format!("run {} is {}, and would stay behind", run.name(), run.status),
-                hint,
-            ))
-        },
-    )
+    let is_open = |run: &Report| match (&run.work, &run.queue, &run.error) {
+        (None, None, _) => false,
+        (work, _, Some(error)) if run.status == Status::Failed => {
+            work.is_some() && error.is_outage()
+        }
+        _ => !run.status.is_final(),
+    };
+    let open = runs.list(false, 0).map_err(refusal)?.flatten().find(is_open);
+    runs.store.iter().try_for_each(Store::expect_near)?;
+    open.map_or(Ok(()), |run| {
+        let hint = format!("let it finish, or run `warrant agent cancel {}`", run.name());
+        Err(Error::refused(
+            format!("run {} is {}, and would stay behind", run.name(), run.status),
+            hint,
+        ))
+    })
 }
 
 fn tell(Synced { database, store, moved, copied, .. }: &Synced) {
@@ -133,6 +154,9 @@ fn tell(Synced { database, store, moved, copied, .. }: &Synced) {
         out.line(format_args!(
             "Copied {up} to the database at {database}, and {down} to .warrant/ledger."
         ));
+        if let lost @ 1.. = copied.lost {
+            out.line(format_args!("Rows have been deleted from the database: {lost}. Only a backup or a folder has those."));
+        }
         for (id, why) in copied.faults.iter().take(20) {
             out.line(format_args!("{}: {}", text::line(id, 100), text::line(why, 300)));
         }

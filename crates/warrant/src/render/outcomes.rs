@@ -138,7 +138,13 @@ impl Render for Forgotten {
                 .for_each(|file| out.line(format_args!("  {}", text::line(file, 200))));
         }
         if self.in_database {
-            out.line(out.paint(style::WARY, "The database's log and backups may still hold it, and so does each other machine until its next command. Change any secret in it."));
+            out.line(out.paint(style::WARY, "The database's log, backups and agents' runs may still hold it, and so does each other machine until its next command. Change any secret in it."));
+        }
+        for run in &self.runs {
+            out.line(format_args!(
+                "  A run holds it: `warrant agent remove {}`",
+                text::line(run, 40)
+            ));
         }
         if self.in_git {
             out.line(out.paint(style::WARY, "Git still holds the old text. Change any secret in it, and rewrite git's history of:"));

@@ -260,8 +260,8 @@ fn h3_with_no_ledger_every_hook_is_silent() {
 
 #[test]
 fn h3_a_damaged_ledger_is_told_of_and_blocks_nothing() {
-    crate::sandbox::in_folders();
     type Damage = fn(&str) -> String;
+    crate::sandbox::in_folders();
     let cases: [(Damage, &str); 2] = [
         (|text| text[..40].into(), "warrant check"),
         (|text| text.replace("\"format\": 1", "\"format\": 99"), "newer than this program"),

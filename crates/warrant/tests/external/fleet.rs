@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::database::{Database, Process};
-use crate::sandbox::assert_has;
+use crate::sandbox::{assert_has, succeed};
 use crate::scripted::{Reply, Request, Server, Stage, http, once, says, soon};
 use crate::served::Served;
 
@@ -145,11 +145,10 @@ fn servers_share_a_queue_a_schedule_and_an_agents_concurrency() {
         if request.model() == "clock" { says("Tick") } else { payer(request) }
     });
     let all = fleet(&database, &server, 3, 20, json!({"runtime": {"concurrency": 2}}));
-    let began = jiff::Timestamp::now().as_second();
     all.iter().for_each(|stage| {
         stage.agent(
             "clock",
-            json!({"events": {"triggers": [{"type": "schedule", "schedule": "* * * * * *"}]}}),
+            json!({"events": {"triggers": [{"type": "schedule", "schedule": "*/2 * * * * *"}]}}),
         )
     });
     let servers: Vec<_> = all.iter().map(|stage| Served::start(stage, &["--agents"])).collect();
@@ -173,16 +172,17 @@ fn servers_share_a_queue_a_schedule_and_an_agents_concurrency() {
         servers.iter().filter(|served| served.get("/metrics").body.contains("model=\"a\"")).count()
             > 1
     );
+    assert!(soon(|| server.chats().iter().filter(|chat| chat.model() == "clock").count() > 3));
     assert!(servers.into_iter().all(Served::terminate));
-    let ticks = all[0]
-        .column(&["agent", "runs", "-n", "1000"], "agent")
-        .iter()
-        .filter(|agent| *agent == "clock")
-        .count();
-    assert!(
-        (2..=jiff::Timestamp::now().as_second() - began + 1).contains(&ticks.try_into().unwrap()),
-        "{ticks}"
-    );
+    // The first may have fired late.
+    let runs = all[0].json(&["agent", "runs", "-n", "1000"]);
+    let time = |run: &Value| {
+        run["started"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second() / 2
+    };
+    let mut ticks: Vec<_> =
+        runs.as_array().unwrap().iter().filter(|run| run["agent"] == "clock").map(time).collect();
+    ticks.sort_unstable();
+    assert!(ticks[1..].is_sorted_by(|a, b| a < b), "{ticks:?}");
 }
 
 #[test]
@@ -304,4 +304,41 @@ fn eight_workers_finish_2000_jobs_though_they_are_killed_and_frozen_and_the_data
     assert!(all.iter().all(|stage| standing(stage) == expected));
     assert_eq!(fresh.json(&["check"])["ok"], true);
     println!("{mishaps} mishaps; a human was asked about {asked} payments");
+}
+
+#[test]
+fn a_run_that_one_server_cannot_read_goes_to_one_that_can() {
+    let (database, server) = (Database::new(), Server::new(payer));
+    let all = fleet(&database, &server, 2, 20, json!({"compliance": {"pii_handling": "encrypt"}}));
+    let keyed = |arguments: &[&str]| {
+        let mut command = all[0].command(arguments);
+        command.env("WARRANT_DATA_KEY", "k".repeat(32));
+        command
+    };
+    let run = succeed(&mut keyed(&["--json", "agent", "run", "a", "--input", "x", "--detach"]))
+        .parse::<Value>()
+        .unwrap();
+    let _blind = Served::start(&all[1], &["--agents"]);
+    assert!(soon(|| database
+        .sql("postgres", "SELECT count(*) FROM apalis.jobs WHERE attempts > 0")
+        == "1"));
+    Served::of(&mut keyed(&["serve", "--agents", "--port", "0"]))
+        .run_that_is("completed", &run["id"]);
+}
+
+#[test]
+fn a_waiting_worker_takes_a_reopened_job_and_a_stuck_run_keeps_the_ledger_from_moving() {
+    let database = Database::new();
+    let server = Server::new(|request| {
+        if request.is_chat() && request.number > 4 { http(401, "no") } else { payer(request) }
+    });
+    let all = fleet(&database, &server, 1, 20, json!({}));
+    let (job, mut waiting) = (one_job(&all[0]), worker(&all[0]));
+    for _ in 0..2 {
+        assert!(soon(|| all[0].standing(&job) == "done"));
+        all[0].text(&["job", "reopen", &job]);
+    }
+    assert!(soon(|| all[0].get("../log").contains("ended: stuck")));
+    waiting.end(Signal::TERM);
+    assert_has(all[0].failure(&["sync", "--to", "folder"]), "is failed, and would stay behind");
 }

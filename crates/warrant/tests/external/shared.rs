@@ -59,7 +59,8 @@ fn a_clone_joins_by_itself_and_no_password_is_committed_shown_or_sent_astray() {
 
     let keyed = at(&clone, Some(url.clone()));
     let claim = keyed.id(&["claim", "add", "It connects"]);
-    keyed.text(&["exec", &claim, "--", "echo", &url, PASSWORD]);
+    let run = keyed.id(&["exec", &claim, "--", "echo", &url, PASSWORD]);
+    assert!(!keyed.text(&["show", &run]).contains(PASSWORD));
     assert_eq!(
         database.sql(
             "postgres",
@@ -108,7 +109,8 @@ fn a_ledger_moves_there_and_back_with_its_history_and_signatures() {
     folder.text(&["key", "create", "--unprotected"]);
     let risky = folder.id(&["intent", "add", "Launch", "--risk", "high"]);
     folder.typing("", &["approve", &risky, "--key", "../.config/warrant/key"]).unwrap();
-    let note = folder.id(&["note", "add", "The code is sesame-99"]);
+    let note = folder.id(&["note", "add", "The code is sesame-99 or 12345 or 12345"]);
+    folder.text(&["forget", "--text", "12345", "--why", "a secret"]);
     folder.commit();
     let (before, log, branch) = (folder.ledger(), folder.json(&["log"]), folder.machine());
     let (shared, mut running) = (at(&folder, url.clone()), folder.mcp());
@@ -137,6 +139,19 @@ fn a_ledger_moves_there_and_back_with_its_history_and_signatures() {
     assert_eq!(shared.json(&["sync", "--to", "folder"])["store"], "folder");
     assert_eq!((folder.ledger(), &folder.json(&["check"])["ok"]), (all, &json!(true)));
     assert!(folder.ledger().values().all(|text| !text.contains("sesame")));
+    assert_has(other.failure(&["note", "add", "Late"]), "has moved from the database");
+}
+
+#[test]
+fn a_ledger_moves_on_to_another_database_whole() {
+    let database = Database::new();
+    database.sql("postgres", "CREATE DATABASE next");
+    let (old, url) = (database.workspace(20), database.url("warrant", "next"));
+    let straggler = old.machine();
+    straggler.text(&["intent", "add", "Only in the database"]);
+    old.text(&["sync", &url]);
+    assert_eq!(titles(&at(&straggler, Some(url))), ["Only in the database"]);
+    assert_has(straggler.failure(&["note", "add", "Late"]), "has moved");
 }
 
 #[test]
@@ -152,7 +167,12 @@ fn rows_that_were_edited_or_deleted_are_named_and_a_folder_mends_an_edit() {
     assert_eq!(titles(&sandbox), ["One", "Three", "Two"]);
     database.sql("postgres", "DELETE FROM warrant.transactions WHERE number = 2");
     assert_has(sandbox.failure(&["check"]), "has lost its transactions 2 to 2");
+    database.sql("postgres", "UPDATE warrant.transactions SET body = '' WHERE number = 3");
     assert_has(sandbox.machine().failure(&["sync", "--to", "folder"]), "stays in the database");
+    sandbox.text(&["sync"]);
+    assert_eq!(sandbox.json(&["sync", "--to", "folder"])["lost"], 1);
+    sandbox.text(&["sync"]);
+    assert_eq!((titles(&sandbox).len(), &sandbox.json(&["check"])["ok"]), (3, &json!(true)));
 }
 
 #[test]
@@ -197,10 +217,13 @@ fn a_file_that_one_machine_lacks_changes_nothing_for_the_others() {
     let here = database.workspace(20);
     let there = here.machine();
     here.put("data.csv", "1\n");
+    let intent = here.id(&["intent", "add", "Have data"]);
     let claim = here.id(&[
         "claim",
         "add",
         "It has a row",
+        "--for",
+        &intent,
         "--check",
         "grep -q 1 data.csv",
         "--input",
@@ -209,8 +232,12 @@ fn a_file_that_one_machine_lacks_changes_nothing_for_the_others() {
     here.text(&["verify"]);
     assert_has(there.text(&["why", &claim]), "data.csv: not on this machine");
     assert_eq!(there.standing(&claim), "reported");
-    there.failure(&["verify", &claim]);
-    assert_eq!(here.standing(&claim), "validated");
+    assert_has(there.failure(&["verify", &claim]), "needs data.csv, which is not on this machine");
+    here.text(&["job", "add", "Use it", "--for", &intent, "--meets", &claim]);
+    assert_has(there.failure(&["work", "--command", "touch ../worked"]), "is not on this machine");
+    there.text(&["verify", "--all"]);
+    assert!(!there.root.join("../worked").exists());
+    assert_eq!([&here, &there].map(|one| one.standing(&claim)), ["validated", "reported"]);
 
     here.commit();
     assert_eq!(here.machine().standing(&claim), "validated");
@@ -351,4 +378,21 @@ fn the_roles_backup_and_restore_of_the_docs_work() {
     succeed(database.program("pg_restore", "lab").arg(&dump));
     member.machine().text(&["intent", "add", "After"]);
     assert_eq!(titles(&member), ["After", "Before"]);
+    assert_has(member.text(&["brief"]), "has gone back in time");
+    succeed(
+        member.program("sh").args([
+            "-c",
+            "cp -r .warrant/local/lost/. .warrant/ledger && rm -r .warrant/local/lost",
+        ]),
+    );
+    member.text(&["sync"]);
+    assert_eq!((titles(&member).len(), &member.json(&["check"])["ok"]), (3, &json!(true)));
+
+    assert_eq!(
+        member.json(&["forget", "--text", "Do it", "--why", "private"])["runs"][0],
+        member.json(&["agent", "runs"])[0]["id"]
+    );
+    database.sql("lab", "REVOKE ALL ON warrant.leases FROM member");
+    member.text(&["note", "add", "No lease is needed"]);
+    assert_has(member.failure(&["next"]), "permission denied");
 }
