@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use rusqlite::{Connection, OptionalExtension};
 
@@ -41,13 +41,23 @@ pub struct Ledger<P> {
     pub(crate) index: Option<Index>,
     pub(crate) log: Option<Box<dyn Log>>,
     staleness: Option<Staleness>,
+    /// When it last noted that it had reached the log.
+    reached: Option<Instant>,
 }
 
 impl<P: Projection> Ledger<P> {
     /// Returns the ledger below `folder`. Nothing is read until it is used.
     pub fn at(folder: &Path, log: Option<Box<dyn Log>>) -> Self {
         let (files, local) = (folder.join("ledger"), folder.join("local"));
-        Self { files, local, projection: PhantomData, index: None, log, staleness: None }
+        Self {
+            files,
+            local,
+            projection: PhantomData,
+            index: None,
+            log,
+            staleness: None,
+            reached: None,
+        }
     }
 
     /// Brings the index up to date, unless [`staleness`](Self::staleness) then says why not.
@@ -77,7 +87,10 @@ impl<P: Projection> Ledger<P> {
         let (Some(log), mark) = (&self.log, self.local.join("reached")) else { return Ok(None) };
         match log.page(after, bytes) {
             Ok(page) => {
-                _ = File::create(mark).and_then(|file| file.set_modified(SystemTime::now()));
+                if self.reached.is_none_or(|then| then.elapsed().as_secs() > 0) {
+                    _ = File::create(mark).and_then(|file| file.set_modified(SystemTime::now()));
+                    self.reached = Some(Instant::now());
+                }
                 self.staleness = None;
                 Ok(Some(page))
             }

@@ -66,7 +66,8 @@ impl Log for Writer {
     }
 
     fn get(&self, id: &str) -> Result<Option<String>> {
-        let sql = "SELECT body FROM warrant.transactions WHERE workspace = $1 AND id = $2";
+        let sql =
+            "SELECT body FROM warrant.transactions WHERE workspace || '/' || id = $1 || '/' || $2";
         self.store.call_for(time_for(Page::BULK), async |connection, _| {
             sqlx::query_scalar(sql).bind(self.store.id()).bind(id).fetch_optional(connection).await
         })

@@ -1,6 +1,6 @@
 //! A workspace, used from asynchronous code.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
@@ -13,17 +13,21 @@ use crate::tools;
 
 #[derive(Clone)]
 pub struct Books {
-    open: Arc<dyn Fn() -> Result<Workspace> + Send + Sync>,
+    open: Arc<dyn Fn() -> Workspace + Send + Sync>,
+    /// Has a workspace trust only the root key that the user does now.
+    trust: fn(&mut Workspace) -> Result<()>,
+    idle: Arc<Mutex<Vec<Workspace>>>,
     /// Writes a brief as text.
     pub(crate) render: fn(&Briefing) -> String,
 }
 
 impl Books {
     pub fn new(
-        open: impl Fn() -> Result<Workspace> + Send + Sync + 'static,
+        open: impl Fn() -> Workspace + Send + Sync + 'static,
+        trust: fn(&mut Workspace) -> Result<()>,
         render: fn(&Briefing) -> String,
     ) -> Self {
-        Self { open: Arc::new(open), render }
+        Self { open: Arc::new(open), trust, idle: Arc::default(), render }
     }
 
     /// Uses the workspace on another thread, as a check may take minutes.
@@ -31,8 +35,16 @@ impl Books {
         &self,
         work: impl FnOnce(&mut Workspace) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let open = self.open.clone();
-        let done = tokio::task::spawn_blocking(move || work(&mut open()?)).await;
+        let Self { open, trust, idle, .. } = self.clone();
+        let done = tokio::task::spawn_blocking(move || {
+            let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+            let used = idle().pop();
+            let mut workspace = used.unwrap_or_else(|| open());
+            let outcome = trust(&mut workspace).and_then(|()| work(&mut workspace));
+            idle().push(workspace);
+            outcome
+        });
+        let done = done.await;
         done.map_err(|error| Error::refused(error.to_string(), "try again"))?
     }
 

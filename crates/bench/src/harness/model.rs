@@ -150,7 +150,8 @@ fn reply(request: &Value, watch: &impl Fn(usize) -> Result<()>) -> Result<Value>
         let own = messages.iter().filter(move |message| message["role"] == role);
         own.map(|message| message["content"].as_str().unwrap_or_default())
     };
-    ensure!(request["tools"][0]["function"]["name"] == "look", "the tool is not offered");
+    let mut tools = request["tools"].as_array().into_iter().flatten();
+    ensure!(tools.any(|tool| tool["function"]["name"] == "look"), "the tool is not offered");
     let prompt = said("user")
         .next()
         .and_then(|text| text.trim_start_matches("Your job: ").split(' ').next());

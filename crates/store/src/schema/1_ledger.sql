@@ -17,9 +17,10 @@ CREATE TABLE warrant.transactions (
     id text COLLATE "C" NOT NULL,
     -- What its file would hold.
     body text NOT NULL,
-    PRIMARY KEY (workspace, number),
-    UNIQUE (workspace, id)
+    PRIMARY KEY (workspace, number)
 );
+-- If the two shared a column, the planner could take either for a workspace that is new to it.
+CREATE UNIQUE INDEX ON warrant.transactions ((workspace || '/' || id));
 
 CREATE TABLE warrant.leases (
     workspace text COLLATE "C",
@@ -61,7 +62,7 @@ DECLARE
 BEGIN
     SELECT * INTO STRICT here FROM warrant.workspaces WHERE id = space FOR NO KEY UPDATE;
     IF seen IS NOT NULL AND here.head <> seen
-        AND EXISTS (SELECT FROM warrant.transactions WHERE workspace = space AND id = ids[1]) THEN
+        AND EXISTS (SELECT FROM warrant.transactions WHERE workspace || '/' || id = space || '/' || ids[1]) THEN
         -- Its first answer was lost.
         RETURN 'written';
     END IF;
@@ -81,11 +82,11 @@ BEGIN
     INSERT INTO warrant.transactions
     SELECT space, here.head + row_number() OVER (ORDER BY place), new.id, new.body
     FROM unnest(ids, bodies) WITH ORDINALITY AS new(id, body, place)
-    WHERE (SELECT true FROM warrant.transactions WHERE workspace = space AND id = new.id) IS NULL;
+    WHERE (SELECT true FROM warrant.transactions WHERE workspace || '/' || id = space || '/' || new.id) IS NULL;
     GET DIAGNOSTICS added = ROW_COUNT;
     FOR place IN 1 .. cardinality(edited_ids) LOOP
         UPDATE warrant.transactions SET body = edited_bodies[place]
-        WHERE workspace = space AND id = edited_ids[place];
+        WHERE workspace || '/' || id = space || '/' || edited_ids[place];
     END LOOP;
     UPDATE warrant.workspaces
     SET head = head + added, rewrites = rewrites + least(cardinality(edited_ids), 1), turn = NULL

@@ -202,12 +202,11 @@ impl Global {
                     private: environment::private(),
                     ..Caller::named(&actor)
                 };
-                let mut workspace = Workspace::at(root.clone(), store.clone(), caller);
-                Memory::apply(&mut workspace).map(|()| workspace)
+                Workspace::at(root.clone(), store.clone(), caller)
             }
         };
         let books = workspace.map(|_| {
-            Books::new(open, |brief| {
+            Books::new(open, Memory::apply, |brief| {
                 let mut text = Text::new(false);
                 brief.render(&mut text);
                 text.finish()
