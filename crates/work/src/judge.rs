@@ -1,7 +1,7 @@
 //! Judging an attempt, by the terms that its job had when the worker began.
 
 use warrant_core::model::{self, Id, Job, Kind, Record, Standing};
-use warrant_core::ops::{Checked, Drift, FindJudges, Signal, Verify};
+use warrant_core::ops::{Checked, FindJudges, Verify};
 use warrant_core::{Result, Workspace, text};
 
 use crate::attempt::Turn;
@@ -181,13 +181,7 @@ impl Shift<'_> {
     }
 
     async fn eased(&self, job: &Job) -> Result<Vec<Id>> {
-        let drift =
-            self.books.run(Drift { under: Some(job.intent.to_string()), all: false }).await?;
-        Ok(drift
-            .warnings
-            .into_iter()
-            .filter(|warning| warning.signal == Signal::CheckWeakened)
-            .map(|warning| warning.record.id)
-            .collect())
+        let intent = job.intent.clone();
+        self.books.with(move |workspace| workspace.weakened(&intent)).await
     }
 }

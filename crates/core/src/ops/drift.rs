@@ -88,6 +88,18 @@ impl Operation for Drift {
     }
 }
 
+impl Workspace {
+    /// Returns the records under an intent that have an open warning of a weakened check.
+    pub fn weakened(&mut self, under: &Id) -> Result<Vec<Id>> {
+        self.read(|view| {
+            let scope = &Scope::refreshed(view, Some(under))?;
+            let mut patrol = Patrol { view, scope, reach: Reach::Open, found: Warnings::default() };
+            patrol.weakened_checks()?;
+            Ok(patrol.found.warnings.into_iter().map(|warning| warning.record.id).collect())
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Reach<'a> {
     All,
