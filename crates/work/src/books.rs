@@ -1,19 +1,24 @@
 //! A workspace, used from asynchronous code.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use warrant_core::model::{Kind, Standing};
 use warrant_core::ops::{Act, Action, Ask, Briefing, Operation};
-use warrant_core::{Error, Result, Workspace};
+use warrant_core::{Caller, Error, Result, Workspace};
 use warrant_runtime::{Answer, Ledger, LedgerTool, Question};
+use warrant_store::Store;
 
 use crate::tools;
 
 #[derive(Clone)]
 pub struct Books {
-    open: Arc<dyn Fn() -> Workspace + Send + Sync>,
+    root: PathBuf,
+    store: Option<Store>,
+    /// Each use gets its own, as a worker's tools narrow theirs.
+    caller: Arc<dyn Fn() -> Caller + Send + Sync>,
     /// Has a workspace trust only the root key that the user does now.
     trust: fn(&mut Workspace) -> Result<()>,
     idle: Arc<Mutex<Vec<Workspace>>>,
@@ -23,11 +28,12 @@ pub struct Books {
 
 impl Books {
     pub fn new(
-        open: impl Fn() -> Workspace + Send + Sync + 'static,
+        (root, store): (PathBuf, Option<Store>),
+        caller: impl Fn() -> Caller + Send + Sync + 'static,
         trust: fn(&mut Workspace) -> Result<()>,
         render: fn(&Briefing) -> String,
     ) -> Self {
-        Self { open: Arc::new(open), trust, idle: Arc::default(), render }
+        Self { root, store, caller: Arc::new(caller), trust, idle: Arc::default(), render }
     }
 
     /// Uses the workspace on another thread, as a check may take minutes.
@@ -35,11 +41,13 @@ impl Books {
         &self,
         work: impl FnOnce(&mut Workspace) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let Self { open, trust, idle, .. } = self.clone();
+        let Self { root, store, caller, trust, idle, .. } = self.clone();
         let done = tokio::task::spawn_blocking(move || {
             let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
             let used = idle().pop();
-            let mut workspace = used.unwrap_or_else(|| open());
+            let mut workspace =
+                used.unwrap_or_else(|| Workspace::at(root, store, Caller::named("")));
+            workspace.caller = caller();
             let outcome = trust(&mut workspace).and_then(|()| work(&mut workspace));
             idle().push(workspace);
             outcome

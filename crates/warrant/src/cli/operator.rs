@@ -188,12 +188,12 @@ impl Global {
         let holder = self.name.clone().unwrap_or(format!("work-{place:.4}"));
         let (actor, cancel) =
             (self.name.clone().unwrap_or("work".into()), Arc::<AtomicBool>::default());
-        let open = {
+        let caller = {
             let (holder, cancel) = (Some(holder.clone()), cancel.clone());
             move || {
                 let (holder, cancel, observer) =
                     (holder.clone(), cancel.clone(), Box::new(terminal::Watcher::new(true)));
-                let caller = Caller {
+                Caller {
                     holder,
                     cancel,
                     observer,
@@ -201,12 +201,11 @@ impl Global {
                     supervises: true,
                     private: environment::private(),
                     ..Caller::named(&actor)
-                };
-                Workspace::at(root.clone(), store.clone(), caller)
+                }
             }
         };
         let books = workspace.map(|_| {
-            Books::new(open, Memory::apply, |brief| {
+            Books::new((root, store), caller, Memory::apply, |brief| {
                 let mut text = Text::new(false);
                 brief.render(&mut text);
                 text.finish()
