@@ -196,7 +196,7 @@ fn assert_current(path: &str, text: &str) {
 
 #[test]
 fn the_schemas_the_registry_and_the_reference_are_current() {
-    let page = "# AIIP reference\n\nGenerated, like the schemas and the registry in [`aiip/`](../aiip), from the types that write these\ndocuments. To update them, run the tests with `WARRANT_UPDATE_DOCS=1`.\n".into();
+    let page = "# AIIP reference\n\nGenerated, like the schemas and the registry in [`aiip/`](../../aiip), from the types that write these\ndocuments. To update them, run the tests with `WARRANT_UPDATE_DOCS=1`.\n".into();
     let (mut reference, mut pending) = (Reference { page, ..Reference::default() }, Vec::new());
     for kind in
         [Kind::Intent].iter().chain(Kind::VARIANTS.iter().filter(|kind| **kind != Kind::Intent))
@@ -221,7 +221,7 @@ fn the_schemas_the_registry_and_the_reference_are_current() {
         .iter()
         .chain(&RULES)
         .for_each(|(code, rule)| _ = writeln!(reference.page, "| `{code}` | {rule} |"));
-    assert_current("docs/aiip-reference.md", &reference.page);
+    assert_current("docs/reference/aiip.md", &reference.page);
     let line = |(name, words): (&String, &Value)| format!("  \"{name}\": {words}");
     assert_current(
         "aiip/registry.json",

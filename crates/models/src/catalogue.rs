@@ -1,4 +1,4 @@
-//! What is known of common models. `docs/providers.md` gives the figures' source and date.
+//! What is known of common models. `docs/agents/models.md` gives the figures' source and date.
 
 use crate::Provider;
 

@@ -137,7 +137,7 @@ impl Link {
                 "check the user, and put the password in ~/.pgpass (mode 600, and with PGPASSWORD unset) or in the URL in WARRANT_STORE",
             ),
             (_, "3D000") => refused(&why, "create that database, or mend the URL"),
-            (_, "42501") => refused(&why, "see the roles in docs/teams.md"),
+            (_, "42501") => refused(&why, "see the roles in docs/integrations/teams.md"),
             (_, "3F000" | "42P01" | "42883") => refused(
                 &"it lacks Warrant's tables",
                 "check the URL; or run `warrant init` as its owner",

@@ -87,7 +87,7 @@ fn differences(after: impl Fn(&Sandbox, &Value, &Value)) -> Vec<String> {
     differences
 }
 
-/// docs/aitp-tools.md gives the rule behind each difference.
+/// docs/integrations/aitp.md gives the rule behind each difference.
 const ALWAYS: [&str; 8] = [
     "66 status",
     "66 decision",
