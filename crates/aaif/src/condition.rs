@@ -93,16 +93,27 @@ fn path(source: &str) -> Result<Form, String> {
     JsonPath::parse(source).map(Form::Path).map_err(|error| error.to_string())
 }
 
+const LOOPS: [&str; 6] = ["map", "filter", "reduce", "all", "some", "none"];
+const MAX_LOOPS: usize = 4;
+
 fn logic(rule: &Value) -> Result<Form, String> {
     // The engine takes any operator, in case one is registered later.
-    let mut pending = vec![rule];
-    while let Some(part) = pending.pop() {
-        pending.extend(part.as_array().into_iter().flatten());
+    let mut pending = vec![(rule, 0, false)];
+    while let Some((part, loops, is_reduced)) = pending.pop() {
+        pending.extend(part.as_array().into_iter().flatten().map(|item| (item, loops, is_reduced)));
         for (operator, arguments) in part.as_object().into_iter().flat_map(Object::iter) {
             if !LOGIC.builtin_operator_names().any(|name| name == operator) {
                 return Err(format!("there is no operator `{operator}`"));
             }
-            pending.push(arguments);
+            // The engine has no limit on work or memory, and these multiply them.
+            if is_reduced && matches!(operator.as_str(), "cat" | "merge") {
+                return Err(format!("`{operator}` cannot be used inside `reduce`"));
+            }
+            let loops = loops + usize::from(LOOPS.contains(&operator.as_str()));
+            if loops > MAX_LOOPS {
+                return Err(format!("its loops are nested more than {MAX_LOOPS} deep"));
+            }
+            pending.push((arguments, loops, is_reduced || operator == "reduce"));
         }
     }
     LOGIC.compile(rule).map(Form::Logic).map_err(|error| error.to_string())

@@ -1,5 +1,5 @@
 //! CEL over JSON, within limits. Checks and AAIF conditions share it, so they share one dialect:
-//! the standard library, the `math` extension and `abs`, with every JSON number a double.
+//! the standard library, the `math` extension and `abs`, with every JSON number a double that fits one.
 
 use std::sync::{Arc, LazyLock};
 
@@ -94,6 +94,10 @@ impl Expression {
 /// Makes every number a double, as CEL says of JSON, so that `1` and `1.0` behave the same.
 fn doubles(value: &Value) -> Value {
     match value {
+        // A double cannot tell such an integer from its neighbours.
+        Value::Number(number) if number.as_i128().is_some_and(|n| n.abs() > 1 << 53) => {
+            value.clone()
+        }
         Value::Number(number) => number.as_f64().into(),
         Value::Array(items) => items.iter().map(doubles).collect(),
         Value::Object(map) => map.iter().map(|(key, item)| (key.clone(), doubles(item))).collect(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use jiff::Timestamp;
+pub use warrant_os::Stream;
 
 /// Everything about the outside world that operations need.
 pub struct Caller {
@@ -54,12 +55,6 @@ impl Caller {
             cancel: Arc::default(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
 }
 
 /// Told about long work as it happens.

@@ -10,12 +10,18 @@ use warrant_store::{Config, Store};
 
 use crate::files::Survey;
 use crate::graph::Standings;
-use crate::ops::Operation;
 use crate::view::View;
 use crate::{Caller, Error, Result, text};
 
 /// How long a write goes on trying while other machines come first.
 const CONTEST: Duration = Duration::from_mins(5);
+
+/// A request that a workspace can answer.
+pub trait Operation {
+    type Reply: serde::Serialize;
+
+    fn run(self, workspace: &mut Workspace) -> Result<Self::Reply>;
+}
 
 /// A folder that holds `.warrant/`.
 pub struct Workspace {

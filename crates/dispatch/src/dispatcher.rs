@@ -253,7 +253,7 @@ impl<'r> Dispatcher<'r> {
             .into_iter()
             .for_each(|(all, one)| all.push(one));
         self.runtime.interrupt.run_until_cancelled(stopped).await;
-        Ok(self.runtime.runs.read(id)?.report())
+        self.runtime.runs.report(id)
     }
 
     async fn attend(&self, ticket: Ticket) {

@@ -52,9 +52,7 @@ impl Order for Intake {
         // Its name is hidden, so the roster does not see it yet.
         let draft = tempfile::tempdir_in(&guests).map_err(failed)?;
         let file = draft.path().join(FILE);
-        fs::write(&file, &self.0)
-            .and_then(|()| fs::File::open(&file)?.sync_all())
-            .map_err(failed)?;
+        warrant_os::create(&file, self.0.as_ref()).map_err(failed)?;
         let unplaced = |error: Error| {
             Error::new(
                 error.message.replace(&*file.to_string_lossy(), "the definition"),
@@ -90,7 +88,7 @@ impl Order for Intake {
             guests.join(runtime.id_for(&[&serde_json::json!(crew.definition()).to_string()]));
         if !folder.exists() {
             fs::rename(draft.path(), &folder)
-                .and_then(|()| fs::File::open(&guests)?.sync_all())
+                .and_then(|()| warrant_os::sync_folder(&guests))
                 .map_err(failed)?;
         }
         replaced

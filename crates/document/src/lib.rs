@@ -13,9 +13,11 @@ mod secret;
 mod strict;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use finding::{Excerpt, Finding, Level, child, closest, quote};
 pub use mermaid::mermaid_label;
 pub use read::{Document, MAX_BYTES, decode, read};
 pub use schema::Schema;
 pub use secret::{has_secret, redacted};
+pub use text::read_text;

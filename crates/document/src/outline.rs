@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::read::{MAX_DEPTH, MAX_FINDINGS};
+use crate::strict::{MAX_VALUES, RESERVED};
 use crate::{Finding, child, quote};
 
 const COMMENT: &str = "JSON has no comments; remove this one";
@@ -36,8 +37,10 @@ impl<'a> Outline<'a> {
         let is_member = text.trim_start().starts_with(':');
         let (mut key, mut comma, mut end) = (None, None, 0);
         let is_token = |byte: &u8| *byte > b' ' && *byte != b':';
-        while let Some(gap) =
-            bytes[end..].iter().position(is_token).filter(|_| open.len() <= MAX_DEPTH)
+        while let Some(gap) = bytes[end..]
+            .iter()
+            .position(is_token)
+            .filter(|_| open.len() <= MAX_DEPTH && nodes.len() <= MAX_VALUES)
         {
             let (start, parent) = (end + gap, open.last().copied().unwrap_or_default());
             end = start + token_length(&bytes[start..]);
@@ -71,6 +74,11 @@ impl<'a> Outline<'a> {
         Self { text, nodes, surplus }
     }
 
+    /// Returns how many values it has met. It stops one past the limit.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// Returns the text with spaces for its comments and trailing commas.
     pub fn cleaned(&self) -> Vec<u8> {
         let mut clean = self.text.as_bytes().to_vec();
@@ -89,6 +97,14 @@ impl<'a> Outline<'a> {
         });
         let mut seen = HashSet::new();
         let repeated = self.nodes.iter().enumerate().filter_map(|(n, node)| {
+            if self.key(n)? == RESERVED {
+                return Some(slip(
+                    node.key.start,
+                    "reserved-key",
+                    n,
+                    "this cannot be a key; rename it",
+                ));
+            }
             let name = self.key(n).filter(|name| !seen.insert((node.parent, name.clone())))?;
             let why = format!("{} is given twice in this object; keep one", quote(&name));
             Some(slip(node.key.start, "duplicate-key", n, &why))

@@ -9,11 +9,9 @@ use serde_json::Value;
 
 use crate::Finding;
 use crate::outline::Outline;
-use crate::strict::{Key, Strict};
+use crate::strict::{Key, MAX_VALUES, Strict, TOO_MANY};
 
 pub const MAX_BYTES: usize = 16 << 20;
-/// Each value can have a finding, and those take far more memory than their values.
-const MAX_VALUES: usize = 500_000;
 /// This is `serde_json`'s own limit.
 pub(crate) const MAX_DEPTH: usize = 127;
 pub(crate) const MAX_FINDINGS: usize = 200;
@@ -52,9 +50,8 @@ fn within_limit(bytes: &[u8]) -> Result<(), Finding> {
     }
 }
 
-fn count(value: &Value) -> usize {
-    let members = value.as_object().into_iter().flat_map(serde_json::Map::values);
-    1 + members.chain(value.as_array().into_iter().flatten()).map(count).sum::<usize>()
+fn too_many() -> Finding {
+    Finding::error("too-large", "limits", "", TOO_MANY)
 }
 
 fn too_deep() -> Finding {
@@ -93,15 +90,6 @@ impl Document {
 
     /// Is [`Self::parse`] for one file of many: it reuses the memory of the value before it.
     pub fn parse_over(spare: Value, bytes: &[u8]) -> Result<Self, Vec<Finding>> {
-        let document = Self::from_bytes(spare, bytes)?;
-        if bytes.len() > MAX_VALUES && count(&document.value) > MAX_VALUES {
-            let message = format!("a document may hold at most {MAX_VALUES} values");
-            return Err(vec![Finding::error("too-large", "limits", "", message)]);
-        }
-        Ok(document)
-    }
-
-    fn from_bytes(spare: Value, bytes: &[u8]) -> Result<Self, Vec<Finding>> {
         if Self::is_cbor(bytes) {
             return from_cbor(bytes).map(Self::from).map_err(|finding| vec![finding]);
         }
@@ -125,6 +113,9 @@ impl Document {
 
     fn recover(text: String) -> Result<Self, Vec<Finding>> {
         let outline = Outline::of(&text);
+        if outline.len() > MAX_VALUES {
+            return Err(vec![too_many()]);
+        }
         let (slips, clean) = (outline.slips(), outline.cleaned());
         let placed = |(at, finding): (usize, Finding)| finding.placed(&text, at);
         match serde_json::from_slice(&clean) {
@@ -218,6 +209,7 @@ fn from_cbor(bytes: &[u8]) -> Result<Value, Finding> {
         Err(Error::RecursionLimitExceeded) => return Err(too_deep()),
         Err(Error::Io(_)) => "it ends early".into(),
         Err(Error::Syntax(_)) => "it is malformed".into(),
+        Err(Error::Semantic(_, cause)) if cause == TOO_MANY => return Err(too_many()),
         Err(Error::Semantic(_, cause)) => cause.replace("type: enum", "type: tag"),
     };
     let at = bytes.len() - rest.len();

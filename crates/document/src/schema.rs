@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::Value;
+use std::mem::discriminant;
 
 use crate::finding::shortened;
 use crate::read::MAX_FINDINGS;
@@ -99,7 +100,9 @@ impl Schema {
                 }
             }
             // A value of the wrong type is not in the list either, and the list says more.
-            Kind::Type { .. } if self.around(error).is_some_and(is_listed) => return,
+            Kind::Type { .. } if self.around(error).is_some_and(|own| leaves_out(own, value)) => {
+                return;
+            }
             kind @ (Kind::Type { .. } | Kind::Enum { .. } | Kind::Constant { .. }) => {
                 mismatch(path, value, [kind].into_iter())
             }
@@ -184,8 +187,11 @@ fn is_at(branch: &ValidationError, error: &ValidationError) -> bool {
     branch.instance_path() == error.instance_path()
 }
 
-fn is_listed(schema: &Value) -> bool {
-    schema.get("enum").or(schema.get("const")).is_some()
+/// Returns whether a schema lists the values that it takes, and surely not this one.
+fn leaves_out(schema: &Value, value: &Value) -> bool {
+    let one = schema.get("const").map(std::slice::from_ref);
+    let listed = schema.get("enum").and_then(Value::as_array).map(Vec::as_slice).or(one);
+    listed.is_some_and(|all| all.iter().all(|own| discriminant(own) != discriminant(value)))
 }
 
 enum Wanted<'a> {

@@ -1,6 +1,7 @@
 //! A JSON value from any `serde` format, refusing what JSON cannot hold or would drop in silence.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -8,6 +9,12 @@ use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
 use crate::quote;
+
+/// Each value can have a finding, and those take far more memory than their values.
+pub(crate) const MAX_VALUES: usize = 500_000;
+pub(crate) const TOO_MANY: &str = "a document may hold at most 500000 values";
+/// `serde_json` takes an object with this key for something else.
+pub(crate) const RESERVED: &str = "$serde_json::private::RawValue";
 
 /// It has no repeated key, no key but text, no bytes and no NaN.
 pub(crate) struct Strict {
@@ -27,7 +34,8 @@ impl Strict {
     /// Reads a value into the memory of one that is no longer needed.
     pub fn over<'de, D: Deserializer<'de>>(mut value: Value, source: D) -> Result<Self, D::Error> {
         let mut keys = Vec::with_capacity(128);
-        Builder { place: &mut value, keys: Some(&mut keys), depth: 0 }.deserialize(source)?;
+        let room = &Cell::new(MAX_VALUES);
+        Builder { place: &mut value, keys: Some(&mut keys), depth: 0, room }.deserialize(source)?;
         Ok(Self { value, keys })
     }
 }
@@ -43,6 +51,8 @@ struct Builder<'a> {
     place: &'a mut Value,
     keys: Option<&'a mut Vec<Key>>,
     depth: usize,
+    /// How many more values there may be.
+    room: &'a Cell<usize>,
 }
 
 impl Builder<'_> {
@@ -57,6 +67,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
+        self.room.set(self.room.get().checked_sub(1).ok_or_else(|| D::Error::custom(TOO_MANY))?);
         source.deserialize_any(self)
     }
 }
@@ -120,7 +131,12 @@ impl<'de> Visitor<'de> for Builder<'_> {
         for n in 0.. {
             let mut item = items.get_mut(n).map(Value::take).unwrap_or_default();
             if source
-                .next_element_seed(Builder { place: &mut item, keys: None, depth: 0 })?
+                .next_element_seed(Builder {
+                    place: &mut item,
+                    keys: None,
+                    depth: 0,
+                    room: self.room,
+                })?
                 .is_none()
             {
                 items.truncate(n);
@@ -144,6 +160,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
                 place,
                 keys: self.keys.as_deref_mut(),
                 depth: self.depth + 1,
+                room: self.room,
             })?;
             source.next_key::<Name>()
         };
@@ -160,6 +177,9 @@ impl<'de> Visitor<'de> for Builder<'_> {
             members = Map::with_capacity(7);
         }
         while let Some(key) = next {
+            if key.0 == RESERVED {
+                return Err(A::Error::custom(format!("{} cannot be a key", quote(RESERVED))));
+            }
             let Entry::Vacant(place) = members.entry(&*key.0) else {
                 return Err(A::Error::custom(format!("{} is given twice", quote(&key.0))));
             };

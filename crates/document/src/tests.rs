@@ -178,3 +178,19 @@ fn nothing_of_a_spare_value_shows_in_the_next() {
     let repeated = Document::parse_over(spare, br#"{"a":1,"a":2}"#).unwrap();
     assert_eq!(repeated.locate(Vec::new())[0].code, "duplicate-key");
 }
+
+#[test]
+fn the_limit_on_values_holds_from_both_sides_with_or_without_a_slip() {
+    for (start, values) in [("", 500_000), ("", 500_001), ("//\n", 500_000), ("//\n", 500_001)] {
+        let text = format!("{start}[{}0]", "0,".repeat(values - 2));
+        assert_eq!(Document::parse(text.as_bytes()).is_ok(), values == 500_000, "{start}{values}");
+    }
+}
+
+#[test]
+fn a_key_that_the_json_library_keeps_for_itself_is_refused() {
+    for value in ["1", "\"1\""] {
+        let text = format!(r#"{{"a": {{"$serde_json::private::RawValue": {value}}}}}"#);
+        assert_eq!(Document::strict(text.as_bytes()).unwrap_err()[0].code, "reserved-key");
+    }
+}

@@ -10,7 +10,6 @@ mod replace;
 mod views;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -114,7 +113,10 @@ pub fn import(workspace: &mut Workspace, path: &Path, options: &ImportOptions) -
             "name the folder that holds .aitp or .beads, or a file",
         ));
     }
-    let lines = Lines::read(file)?;
+    let lines = match aiip::Kind::of_file(file) {
+        Some(_) => Lines::read_within(file, warrant_document::MAX_BYTES as u64 >> 20),
+        None => Lines::read(file),
+    }?;
     if is_aiip(file, &lines) {
         return aiip::import(workspace, &lines.name, &lines.text, options).map(Import::Aiip);
     }
@@ -127,7 +129,8 @@ pub fn import(workspace: &mut Workspace, path: &Path, options: &ImportOptions) -
 
 /// Reads the entries of a write from a file, or from standard input for `-`.
 pub fn entries(path: &Path) -> Result<Vec<warrant_core::model::Fields>> {
-    Lines::read(path)?.objects()
+    // A transaction may have 48 MiB, and UTF-16 takes twice as many.
+    Lines::read_within(path, 96)?.objects()
 }
 
 fn is_aiip(file: &Path, lines: &Lines) -> bool {
@@ -204,40 +207,7 @@ pub fn export_to(
     }
     let kind = order.kind.or(aiip::Kind::of_file(path).filter(|_| order.format == Format::Aiip));
     let order = Order { kind, ..order };
-    let failed = |error: std::io::Error| unwritable(&error).within(path.display());
-    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let existing = real.metadata().ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return export(workspace, order, &mut File::create(path).map_err(failed)?);
-    }
-    let folder = real.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new()
-        .make_in(folder, |draft| File::create_new(draft))
-        .map_err(failed)?;
-    let export = export(workspace, order, &mut draft)?;
-    if let Some(existing) = existing {
-        if !force {
-            let old = Lines::read(path)?;
-            match order.format {
-                Format::Beads | Format::Warrant => {
-                    for line in replace::carried_over(&old, &Lines::read(draft.path())?)? {
-                        writeln!(draft, "{line}").map_err(failed)?;
-                    }
-                }
-                _ if old.text.trim().is_empty() => {}
-                Format::Aiip => {
-                    replace::expect_imported(workspace, &old)?;
-                    let whole = replace::with_header(&old, &Lines::read(draft.path())?);
-                    std::fs::write(draft.path(), whole).map_err(failed)?;
-                }
-                _ => replace::expect_generated(&old)?,
-            }
-        }
-        draft.as_file().set_permissions(existing.permissions()).map_err(failed)?;
-    }
-    draft.as_file().sync_all().map_err(failed)?;
-    draft.persist(&real).map_err(|error| failed(error.error))?;
-    Ok(export)
+    replace::export_over(workspace, order, path, force)
 }
 
 fn write_line(out: &mut impl Write, value: &impl Serialize) -> Result<()> {

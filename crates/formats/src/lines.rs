@@ -1,13 +1,13 @@
 //! A file of JSON values, most often one to a line.
 
-use std::io::Read;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde_json::Value;
 use warrant_core::model::Fields;
 use warrant_core::{Error, Result};
 
-const MAX_BYTES: u64 = 4 << 30;
+const MAX_MEBIBYTES: u64 = 4 << 10;
 
 pub(crate) struct Lines {
     pub name: String,
@@ -17,26 +17,20 @@ pub(crate) struct Lines {
 impl Lines {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_within(path, MAX_MEBIBYTES)
+    }
+
+    pub fn read_within(path: &Path, mebibytes: u64) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        let too_large =
-            || Error::refused(format!("{name} is larger than 4 GiB"), "import it in parts");
-        let mut bytes = Vec::new();
-        if path.metadata().is_ok_and(|data| data.len() > MAX_BYTES) {
-            return Err(too_large());
-        }
-        let source: std::io::Result<Box<dyn Read>> = match is_stdin {
-            true => Ok(Box::new(std::io::stdin())),
-            false => std::fs::File::open(path).map(|file| Box::new(file) as _),
-        };
-        source.and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(
-            |error| Error::refused(format!("cannot read {name}: {error}"), "check the path"),
-        )?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            _ if bytes.len() as u64 > MAX_BYTES => Err(too_large()),
-            (text, _, false) => Ok(Self { text: text.into_owned(), name }),
-            _ => Err(Error::refused(format!("{name} is not UTF-8 text"), "save it as UTF-8")),
-        }
+        let text = warrant_document::read_text(path, mebibytes).map_err(|error| {
+            let hint = match error.kind() {
+                ErrorKind::FileTooLarge => "give it in parts",
+                _ => "check that file",
+            };
+            Error::refused(format!("cannot read {name}: {error}"), hint)
+        })?;
+        Ok(Self { name, text })
     }
 
     /// Returns the lines that are not blank, each with its number.

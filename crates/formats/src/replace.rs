@@ -1,19 +1,58 @@
-//! Whether an export can take a file's place without loss.
+//! Having an export take a file's place, without loss.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
 
 use foldhash::HashMap;
 use serde_json::Value;
 use warrant_core::model::{Fields, Kind};
 use warrant_core::{Error, Result, Workspace};
+use warrant_os::{Access, Draft};
 
 use crate::beads::Row;
 use crate::lines::Lines;
-use crate::{ImportOptions, aiip, bundle, views};
+use crate::{Export, Format, ImportOptions, Order, aiip, bundle, export, unwritable, views};
 
 const HINT: &str = "import it first, choose another file, or replace it all the same with --force";
 
+/// Exports to a file. One that is there is replaced whole, and only if nothing in it is lost.
+pub(crate) fn export_over(
+    workspace: &mut Workspace,
+    order: Order<'_>,
+    path: &Path,
+    force: bool,
+) -> Result<Export> {
+    let failed = |error: std::io::Error| unwritable(&error).within(path.display());
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if real.exists() && !real.is_file() {
+        return export(workspace, order, &mut File::create(path).map_err(failed)?);
+    }
+    let fresh = || Draft::beside(&real, Access::Usual).map_err(failed);
+    let mut draft = fresh()?;
+    let export = export(workspace, order, &mut draft)?;
+    if real.exists() && !force {
+        let (old, new) = (Lines::read(path)?, || Lines::read(draft.path()));
+        match order.format {
+            Format::Beads | Format::Warrant => {
+                for line in carried_over(&old, &new()?)? {
+                    writeln!(draft, "{line}").map_err(failed)?;
+                }
+            }
+            _ if old.text.trim().is_empty() => {}
+            Format::Aiip => {
+                expect_imported(workspace, &old)?;
+                draft = fresh()?.with(with_header(&old, &new()?).as_bytes()).map_err(failed)?;
+            }
+            _ => expect_generated(&old)?,
+        }
+    }
+    draft.publish(&real).map(|()| export).map_err(failed)
+}
+
 /// Refuses unless the new text has every issue or transaction of the old, at least as new.
 /// Returns the old lines that an import skips, and that must therefore be carried over.
-pub(crate) fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a str>> {
+fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a str>> {
     let parse = |line| serde_json::from_str::<Fields>(line).unwrap_or_default();
     let key = |(_, line)| {
         let fields = parse(line);
@@ -45,7 +84,7 @@ pub(crate) fn carried_over<'a>(old: &'a Lines, new: &Lines) -> Result<Vec<&'a st
 }
 
 /// Refuses unless a text is an AIIP document that has nothing which the ledger lacks.
-pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<()> {
+fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<()> {
     let options = ImportOptions { dry_run: true, ..ImportOptions::default() };
     let lost = || {
         Error::refused(
@@ -69,7 +108,7 @@ pub(crate) fn expect_imported(workspace: &mut Workspace, old: &Lines) -> Result<
 }
 
 /// Returns a new AIIP document with what an old one says of itself, which no import takes.
-pub(crate) fn with_header(old: &Lines, new: &Lines) -> String {
+fn with_header(old: &Lines, new: &Lines) -> String {
     let [old, mut new] =
         [old, new].map(|file| serde_json::from_str::<Fields>(&file.text).unwrap_or_default());
     let title = old.get("intent_space").and_then(|space| space.get("title"));
@@ -84,7 +123,7 @@ pub(crate) fn with_header(old: &Lines, new: &Lines) -> String {
     format!("{:#}\n", Value::from(new))
 }
 
-pub(crate) fn expect_generated(old: &Lines) -> Result<()> {
+fn expect_generated(old: &Lines) -> Result<()> {
     let is_ours = old.text[..old.text.floor_char_boundary(1000)].contains(views::NOTICE);
     let hint = "choose another file, or replace it all the same with --force";
     is_ours.then_some(()).ok_or_else(|| {

@@ -1,7 +1,6 @@
 //! Keeping `warrant` on the PATH, where hosts, hooks and the agent's shell look for it.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use crate::host::PROGRAM;
@@ -30,7 +29,7 @@ pub(crate) fn put_on_path(wiring: &mut Wiring<'_>) {
         if !wiring.options.dry_run {
             _ = own_link(wiring).filter(|own| *own == link).map(fs::remove_file);
             if let Err(error) =
-                fs::create_dir_all(folder).and_then(|()| symlink(&machine.binary, &link))
+                fs::create_dir_all(folder).and_then(|()| warrant_os::link(&machine.binary, &link))
             {
                 return wiring.outcome.fail(&link, "link", &disk::unwritable(&link)(error));
             }

@@ -1,11 +1,13 @@
 //! Reading and replacing the user's files, through their links and with their modes.
 
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use warrant_core::{Error, Result};
+use warrant_os::{Access, Draft};
+
+const MAX_BYTES: usize = 64 << 20;
 
 /// Returns where a path really leads, whether or not anything is there.
 pub(crate) fn real(path: &Path) -> PathBuf {
@@ -29,9 +31,9 @@ pub(crate) fn real(path: &Path) -> PathBuf {
 
 /// Returns a file's text, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>> {
-    let text = fs::metadata(path).and_then(|data| match data.is_file() {
-        true => fs::read_to_string(path),
-        false => Err(io::Error::other("it is not a plain file")),
+    let text = warrant_os::read_plain(path, MAX_BYTES).and_then(|(_, bytes)| {
+        let bytes = bytes.ok_or_else(|| io::Error::other("it is no plain file of up to 64 MiB"))?;
+        io::read_to_string(&bytes[..])
     });
     match text {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -46,22 +48,14 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
 ///
 /// A running host writes its own files too, so one that no longer holds `was` is left alone.
 pub(crate) fn write(path: &Path, was: Option<&str>, text: &str, private: bool) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
     let replace = || {
-        fs::create_dir_all(folder)?;
-        let old = fs::metadata(path).ok();
-        let mode = Permissions::from_mode(if private || old.is_some() { 0o600 } else { 0o666 });
-        let mut draft = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-        draft.write_all(text.as_bytes())?;
-        if let Some(old) = old {
-            _ = fchown(&draft, Some(old.uid()), Some(old.gid()));
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.as_file().sync_all()?;
+        path.parent().map(fs::create_dir_all).transpose()?;
+        let access = if private { Access::Private } else { Access::Usual };
+        let draft = Draft::beside(path, access)?.with(text.as_bytes())?.synced()?;
         if was.is_some_and(|was| fs::read(path).unwrap_or_default() != was.as_bytes()) {
             return Err(io::Error::other("another program changed it meanwhile"));
         }
-        Ok(draft.persist(path).map(drop)?)
+        draft.publish(path)
     };
     replace().map_err(unwritable(path))
 }

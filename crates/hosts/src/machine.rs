@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use rustix::fs::Access;
-
 use crate::{HOSTS, Host};
 
 #[derive(Clone, Debug)]
@@ -43,10 +41,6 @@ impl Machine {
     /// Finds a program on the PATH. Relative folders are passed over, as a project could fill them.
     pub(crate) fn which(&self, program: &str) -> Option<PathBuf> {
         let folders = self.path.iter().filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(program)).find(|file| is_program(file))
+        folders.map(|folder| folder.join(program)).find(|file| warrant_os::is_program(file))
     }
-}
-
-pub(crate) fn is_program(file: &Path) -> bool {
-    file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok()
 }

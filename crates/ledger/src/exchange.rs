@@ -1,10 +1,11 @@
 //! Copying transactions between a folder and a log, exactly as they are.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
+
+use warrant_os::{Access, Draft, sync_tree};
 
 use crate::folder::{self, Listing, file_of};
 use crate::follow::pages;
@@ -75,7 +76,9 @@ impl Exchange<'_> {
             Ok(true)
         })?;
         self.settle(&open, &own, &mut done)?;
-        (done.to_folder > 0).then(rustix::fs::sync);
+        let files = self.folder.join("ledger");
+        let synced = (done.to_folder > 0).then(|| sync_tree(&files));
+        synced.transpose().map_err(Error::io("write", &files))?;
         let (mut new, mut bytes) = (Vec::new(), 0);
         for (id, left) in own.iter().zip((0..own.len()).rev()).filter(|_| self.uploads) {
             match self.read(id) {
@@ -159,11 +162,9 @@ impl Exchange<'_> {
 
     /// One sync of the disk at the end does for all.
     fn download(&self, row: &Row, done: &mut Exchanged) -> Result<()> {
-        let (draft, target) =
-            (self.folder.join("local/draft-sync"), file_of(&self.folder.join("ledger"), &row.id));
-        let written = fs::write(&draft, &row.text)
-            .and_then(|()| fs::create_dir_all(target.with_file_name("")))
-            .and_then(|()| fs::rename(&draft, &target));
+        let target = file_of(&self.folder.join("ledger"), &row.id);
+        let written = Draft::new(&self.folder.join("local"), Access::Usual)
+            .and_then(|draft| draft.with(row.text.as_bytes())?.place(&target));
         done.to_folder += 1;
         written.map_err(Error::io("write", &target))
     }

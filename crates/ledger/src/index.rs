@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
+use warrant_os::{Draft, Stamp, mix};
 
 use crate::fill::Projection;
-use crate::stamp::{Stamp, mix, summarise};
 use crate::{Error, Result};
 
 const SCHEMA: &str = "
@@ -56,7 +56,7 @@ impl Index {
         let draft = path.with_extension("new");
         Self::discard(path)?;
         Self::discard(&draft)?;
-        crate::folder::sweep(path.parent().unwrap_or(path));
+        Draft::sweep(path.parent().unwrap_or(path));
         let built = || {
             let db = connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
             let inode = Stamp::of(&draft).map_err(Error::io("read", &draft))?.inode;
@@ -142,4 +142,17 @@ fn create_tables<P: Projection>(db: &Connection) -> Result<()> {
 #[expect(clippy::cast_possible_truncation, reason = "any 32 bits of a hash will do")]
 fn identity<P: Projection>(inode: u64, source: &str) -> i32 {
     mix(const { summarise(&[SCHEMA, P::SCHEMA]) ^ P::RULES } ^ summarise(&[source]), inode) as i32
+}
+
+/// Returns a number that differs after any edit to some texts.
+pub const fn summarise(mut texts: &[&str]) -> u64 {
+    let mut summary = 1;
+    while let [text, later @ ..] = texts {
+        let mut bytes = text.as_bytes();
+        while let [byte, rest @ ..] = bytes {
+            (summary, bytes) = ((summary ^ *byte as u64).wrapping_mul(0x0100_0000_01b3), rest);
+        }
+        texts = later;
+    }
+    summary
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use rusqlite::{Connection, OptionalExtension};
+use warrant_os::{Access, Draft, Stamp};
 
 use crate::fill::{Projection, Taken};
 use crate::follow::{Cursor, GLANCE, agrees, follow, pages};
@@ -14,7 +15,6 @@ use crate::index::Index;
 use crate::log::{Log, Page, Row, Trouble, TroubleKind};
 use crate::salvage::salvage;
 use crate::scan::{Depth, Difference};
-use crate::stamp::Stamp;
 use crate::transaction::Transaction;
 use crate::writer::Writer;
 use crate::{Error, Result, folder};
@@ -227,9 +227,14 @@ impl<P: Projection> Ledger<P> {
 
     /// Returns the system's own word for why the index cannot be written, which SQLite withholds.
     pub fn explain(&self, error: Error) -> Error {
-        let probe = || folder::Draft::write(&self.local, &vec![0; 1 << 20]).err();
+        let probe = || self.draft(&vec![0; 1 << 20]).err();
         let cause = (matches!(error, Error::Index(_)) && error.is_unwritable()).then(probe);
         cause.flatten().map_or(error, Error::io("write", &self.local))
+    }
+
+    /// Returns a file that is whole and on disk, but not yet among the transactions.
+    pub(crate) fn draft(&self, bytes: &[u8]) -> std::io::Result<Draft> {
+        Draft::new(&self.local, Access::Usual)?.with(bytes)?.synced()
     }
 
     pub fn read(&self, id: &str) -> Result<Transaction> {

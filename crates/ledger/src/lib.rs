@@ -17,7 +17,6 @@ mod ledger;
 mod log;
 mod salvage;
 mod scan;
-mod stamp;
 mod transaction;
 mod writer;
 
@@ -26,11 +25,11 @@ pub use exchange::{Exchange, Exchanged};
 pub use fill::{Batch, Projection};
 pub use folder::{FOLDER_SIZE, write_atomically};
 pub use history::{Entry, History, Problem, Version, heads};
+pub use index::summarise;
 pub use ledger::{Ledger, Progress, Staleness};
 pub use log::{Addition, Log, Page, Row, Trouble, TroubleKind};
 pub use salvage::SALVAGE;
 pub use scan::Depth;
-pub use stamp::{Stamp, summarise};
 pub use transaction::{
     Change, FORMAT, Fault, MAX_DEPTH, MAX_TRANSACTION_BYTES, Transaction, digest, is_name,
     name_from, random_name,

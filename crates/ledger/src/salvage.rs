@@ -11,7 +11,7 @@ use crate::follow::pages;
 use crate::log::{Log, Page};
 use crate::{Change, Error, History, Result, Transaction, Version};
 
-/// The folder in `local/` that gets them, laid out as a ledger's.
+/// The folder beside `ledger/` that gets them, laid out as a ledger's.
 pub const SALVAGE: &str = "lost";
 
 /// Writes each transaction that the log lacks or has otherwise. Their hashes follow from their content.
@@ -31,7 +31,10 @@ pub(crate) fn salvage(db: &Connection, log: &dyn Log, local: &Path) -> Result<()
         let time = Timestamp::from_microsecond(entry.time).unwrap_or_default();
         let changes = versions.into_iter().map(change).collect::<Result<_>>()?;
         let transaction = Transaction::new(entry.id, time, actor, changes);
-        write_atomically(&file_of(&local.join(SALVAGE), &transaction.id), &transaction.encode())?;
+        write_atomically(
+            &file_of(&local.with_file_name(SALVAGE), &transaction.id),
+            &transaction.encode(),
+        )?;
     }
     Ok(())
 }

@@ -3,16 +3,14 @@
 //! Adding, removing or replacing a file changes its folder's stamp, so one `stat` a folder tells
 //! that nothing happened. Only a file that is edited in place needs a deeper look.
 
-use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use foldhash::HashMap;
 use rusqlite::Connection;
-use rustix::fs::{AtFlags, Mode, OFlags};
+use warrant_os::Stamp;
 
 use crate::Result;
 use crate::folder::Listing;
-use crate::stamp::Stamp;
 
 /// How many of the newest files [`Depth::Recent`] looks at.
 const RECENT: usize = 250;
@@ -57,8 +55,7 @@ pub(crate) struct Known {
 
 impl Difference {
     pub fn find(db: &Connection, ledger: &Path, depth: Depth) -> Result<Self> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let base = rustix::fs::open(ledger, flags, Mode::empty()).ok();
+        let base = warrant_os::Folder::open(ledger).ok();
         let mut scan = Scan { db, ledger, base, depth, found: Self::default() };
         let mut pending = scan.changed_folders()?;
         if depth == Depth::Recent {
@@ -82,7 +79,7 @@ struct Scan<'a> {
     db: &'a Connection,
     ledger: &'a Path,
     /// The ledger's folder, unless there is none yet.
-    base: Option<OwnedFd>,
+    base: Option<warrant_os::Folder>,
     depth: Depth,
     found: Difference,
 }
@@ -90,7 +87,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn stamp(&self, path: &str) -> Option<Stamp> {
         let path = if path.is_empty() { "." } else { path };
-        rustix::fs::statat(self.base.as_ref()?, path, AtFlags::empty()).ok().map(Stamp::from)
+        self.base.as_ref()?.stamp(path).ok()
     }
 
     fn has_stamp(&self, id: &str, recorded: i64) -> bool {

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
+use warrant_os::{Draft, Stamp};
 
 use crate::fill::{Filler, Projection, Rows};
-use crate::folder::{self, Draft, FOLDER_SIZE, name_key};
+use crate::folder::{self, FOLDER_SIZE, name_key};
 use crate::follow::Cursor;
 use crate::index::Index;
 use crate::ledger::Ledger;
 use crate::log::{Addition, Page, Row};
-use crate::stamp::Stamp;
 use crate::transaction::{Change, MAX_DEPTH, MAX_TRANSACTION_BYTES, Transaction, random_name};
 use crate::{Error, Result};
 
@@ -61,7 +61,7 @@ impl<'a, P: Projection> Writer<'a, P> {
             self.rows.push(Row::of(&transaction, bytes));
         } else {
             let draft = self.draft(&bytes)?;
-            stamp = draft.stamp.portable_key();
+            stamp = draft.stamp().map_err(Error::io("write", &self.ledger.files))?.portable_key();
             self.staged.push((id.clone(), draft));
         }
         let mut filler = Filler::<P>::new(self.db())?;
@@ -147,12 +147,12 @@ impl<'a, P: Projection> Writer<'a, P> {
             self.publish(&id, draft)?;
         }
         self.ledger.index = None;
-        folder::sweep(&self.ledger.local);
+        Draft::sweep(&self.ledger.local);
         Index::discard(&self.ledger.index_path())
     }
 
     fn draft(&self, bytes: &[u8]) -> Result<Draft> {
-        Draft::write(&self.ledger.local, bytes).map_err(Error::io("write", &self.ledger.files))
+        self.ledger.draft(bytes).map_err(Error::io("write", &self.ledger.files))
     }
 
     fn publish(&self, id: &str, draft: Draft) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The stores under agents' memory. It never prints, and takes no setting from the environment.
+//! The stores under agents' memory. It never prints, and only PostgreSQL's driver reads the environment.
 //!
 //! A [`Store`] keeps [`Item`]s on shelves, in the process, a file or a server. Each kind of store
 //! only keeps rows and finds candidates. The ranking is shared, so all answer a [`Query`] alike.

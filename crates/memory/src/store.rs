@@ -18,7 +18,7 @@ const OPENING: Duration = Duration::from_secs(5);
 const ANSWERING: Duration = Duration::from_secs(30);
 const BETWEEN_SWEEPS: Nanos = 60_000_000_000;
 /// Bounds the sockets and the memory in use, however many runs share the store.
-const AT_ONCE: usize = 8;
+pub(crate) const AT_ONCE: u8 = 8;
 /// How far down both rankings a hybrid search looks, at least.
 const FUSION_DEPTH: usize = 50;
 
@@ -44,7 +44,7 @@ impl Store {
         let store = Self {
             address,
             link: Mutex::new(Link { backend: None, outage: None }),
-            turns: Semaphore::new(AT_ONCE),
+            turns: Semaphore::new(AT_ONCE.into()),
             swept: AtomicI64::new(Nanos::MIN),
         };
         store.backend(Instant::now()).await.map_err(|fault| fault.at(&store.address))?;

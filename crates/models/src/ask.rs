@@ -2,6 +2,7 @@
 
 use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ReasoningEffort, Tool};
 use serde_json::{Value, json};
+use warrant_aaif::convert::present;
 use warrant_aaif::model::{Number, Whole};
 
 use crate::history::{history, tool_name};
@@ -296,12 +297,6 @@ impl<'a> Ask<'a> {
         let fields = params.and_then(|params| params.extended.as_ref()).into_iter().flatten();
         fields.map(|(key, value)| (key.as_str(), value)).filter(|(key, _)| !is_protected(key))
     }
-}
-
-/// Returns an object without its nulls.
-fn present(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
-    object
 }
 
 /// Merges objects by key. Otherwise the new value wins.

@@ -30,7 +30,7 @@ impl Client {
     ///
     /// If the provider rejects a schema's keyword or an optional parameter by name, it is asked
     /// again without that. If it answers a streamed request with no stream, it is asked unstreamed.
-    /// Nothing else is retried, and there is no limit on time or size.
+    /// Nothing else is retried, and only a stream has a limit: on its size.
     pub async fn chat(
         &self,
         route: &Route,

@@ -15,6 +15,8 @@ use crate::{Call, Echo, Fault, Route, Tool, Turn, Usage, completions};
 
 /// How deep arguments may nest. A journal that holds them must be within JSON's limit of 128.
 const DEEPEST: usize = 64;
+/// No model writes this much in one reply.
+const MAX_BYTES: usize = 16 << 20;
 
 pub(crate) struct Draft<'a> {
     wire: Wire,
@@ -82,6 +84,13 @@ impl<'a> Draft<'a> {
 
     /// Takes a frame of a stream, before genai's event for it.
     pub fn frame(&mut self, frame: RawFrame) -> Result<(), Fault> {
+        let calls = self.calls.iter().map(|call| call.arguments.len() + 64);
+        if self.turn.text.len() + calls.sum::<usize>() > MAX_BYTES {
+            return Err(Fault::refused(format!(
+                "the reply is longer than {} MiB",
+                MAX_BYTES >> 20
+            )));
+        }
         let failed = frame.event.as_deref() == Some("error");
         let raw = match frame.data {
             RawFrameData::Text(text) if text.is_empty() => return Ok(()),
@@ -289,10 +298,26 @@ fn rejoined(text: &str) -> Option<String> {
 /// Reads a call's arguments. None at all are `{}`, unless the token limit cut them off.
 fn parse(text: String, cut: bool) -> Value {
     match serde_json::from_str(&text) {
-        Ok(object @ Value::Object(_)) if depth(&object) <= DEEPEST => object,
+        Ok(object @ Value::Object(_)) if !is_too_deep(&object) && !is_rounded(&object, &text) => {
+            object
+        }
         _ if matches!(text.trim(), "" | "null") && !cut => Map::new().into(),
         _ => text.into(),
     }
+}
+
+/// Returns whether a value nests too deep for a journal to hold.
+pub fn is_too_deep(value: &Value) -> bool {
+    depth(value) > DEEPEST
+}
+
+/// Returns whether reading a text has rounded an integer of more than 64 bits.
+fn is_rounded(value: &Value, text: &str) -> bool {
+    let fields = value.as_object().into_iter().flat_map(Map::values);
+    let is_whole = |word: &str| word.len() >= 19 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '.');
+    (value.is_f64() && value.as_f64().is_some_and(|n| n.abs() > 9e18) && words.any(is_whole))
+        || fields.chain(value.items()).any(|inner| is_rounded(inner, text))
 }
 
 fn depth(value: &Value) -> usize {

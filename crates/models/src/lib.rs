@@ -22,6 +22,7 @@ mod wire;
 pub use catalogue::{Facts, facts, provider_of};
 pub use chat::{Call, Echo, Format, Message, Request, Tool, Turn, Usage};
 pub use client::Client;
+pub use draft::is_too_deep;
 pub use fault::{Fault, FaultKind};
 pub use home::{Home, Route, home};
 pub use warrant_aaif::model::Provider;

@@ -28,11 +28,11 @@ mod support;
 mod telemetry;
 mod text;
 mod tools;
+mod vetting;
 mod web;
 
 pub use compliance::{Audit, Head};
 pub use crew::Crew;
-pub use disk::write_once;
 pub use engine::{Event, Start};
 pub use evaluate::{Case, Evaluation, Measure, Verdict};
 pub use ledger::{Answer, Ledger, LedgerTool, Question};

@@ -50,6 +50,10 @@ impl Member {
         !self.source.contains('/')
     }
 
+    pub(crate) fn is_planner(&self) -> bool {
+        PLANNER.parse().is_ok_and(|planner: Value| planner == self.definition)
+    }
+
     pub fn file(&self) -> Option<&Path> {
         Some(Path::new(&self.source)).filter(|path| path.is_absolute())
     }

@@ -10,11 +10,23 @@ use serde_json::Value;
 /// A shorter value would match ordinary words.
 const SHORTEST: usize = 8;
 /// A variable whose name ends in one of these is a secret, though no definition names it.
-const ENDINGS: [&str; 5] = ["_KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIALS"];
+const ENDINGS: [&str; 6] = ["_KEY", "_PASS", "TOKEN", "SECRET", "PASSWORD", "CREDENTIALS"];
 
 /// Each known secret with what stands in for it, longest first.
 #[derive(Default)]
 pub(crate) struct Secrets(RefCell<Vec<(String, String)>>);
+
+/// Returns the forms in which a URL's password may show. A short one, such as `postgres`, counts only
+/// as a part of a URL.
+fn password_in(text: &str) -> Vec<String> {
+    let url = text.contains("://").then(|| reqwest::Url::parse(text.trim()).ok()).flatten();
+    let password = url.as_ref().and_then(|url| url.password().map(Into::into));
+    match password.or_else(|| warrant_store::password_in(text)) {
+        Some(long) if long.len() >= 12 => vec![long],
+        Some(short) => vec![format!(":{short}@"), format!("password={short}")],
+        None => Vec::new(),
+    }
+}
 
 impl Secrets {
     pub fn among(variables: &BTreeMap<String, String>) -> Self {
@@ -36,10 +48,10 @@ impl Secrets {
             {
                 secrets.learn(name, value);
             }
+            for form in password_in(value) {
+                secrets.learn(name, &form);
+            }
         }
-        let password =
-            variables.get("WARRANT_STORE").and_then(|url| warrant_store::password_in(url));
-        password.inspect(|password| secrets.learn("WARRANT_STORE", password));
         secrets
     }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use warrant_os::Group;
 
 use crate::Runtime;
 use crate::text::clip;
@@ -22,6 +22,8 @@ pub struct Ended {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+    /// Whether it printed more than is kept.
+    pub is_cut: bool,
 }
 
 impl Ended {
@@ -41,15 +43,6 @@ pub(crate) fn command(line: &str, folder: &Path) -> Command {
     shell
 }
 
-/// Ends a process group when dropped.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.0.map(|group| kill_process_group(group, Signal::KILL));
-    }
-}
-
 impl Runtime {
     /// Runs a command at the root, and keeps secrets out of what it printed. It is an error of the
     /// kind `TimedOut` if it is not done in time.
@@ -62,9 +55,9 @@ impl Runtime {
     ) -> io::Result<Ended> {
         let mut shell = command(line, &self.machine.root);
         shell.envs(variables.iter().copied());
-        let Ended { code, stdout, stderr } =
+        let Ended { code, stdout, stderr, is_cut } =
             tokio::time::timeout(time, Box::pin(run(shell, input))).await??;
-        Ok(Ended { code, stdout: self.scrubbed(stdout), stderr: self.scrubbed(stderr) })
+        Ok(Ended { code, stdout: self.scrubbed(stdout), stderr: self.scrubbed(stderr), is_cut })
     }
 
     /// Returns whether a line is one command whose program is not here, so that it can do nothing.
@@ -85,15 +78,11 @@ impl Runtime {
 pub(crate) async fn run(mut shell: Command, input: &str) -> io::Result<Ended> {
     // If this process is killed, the warden's input closes, and it ends the group.
     let mut warden = command("read -r _; kill -s KILL 0", Path::new("/"));
-    let warden = warden
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let leader = warden.id().unwrap_or_default().cast_signed();
-    let group = Group(Pid::from_raw(leader));
-    shell.process_group(leader);
+    Group::found(warden.as_std_mut());
+    let warden =
+        warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let group = Group::led_by(warden.id());
+    group.admit(shell.as_std_mut());
     let mut child =
         shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
@@ -117,8 +106,9 @@ pub(crate) async fn run(mut shell: Command, input: &str) -> io::Result<Ended> {
         }
     };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let cut = if stdout.len() > KEPT_BYTES { "… [cut short]" } else { "" };
-    Ok(Ended { code: status?.code(), stdout: text(&stdout) + cut, stderr: text(&stderr) })
+    let is_cut = stdout.len() > KEPT_BYTES;
+    let cut = if is_cut { "… [cut short]" } else { "" };
+    Ok(Ended { code: status?.code(), stdout: text(&stdout) + cut, stderr: text(&stderr), is_cut })
 }
 
 async fn keep(mut pipe: impl AsyncRead + Unpin, kept: &mut Vec<u8>, tail: bool) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use warrant_models::is_too_deep;
 
 /// Returns a string as it is, and any other value as JSON.
 pub(crate) fn plain(value: &Value) -> Cow<'_, str> {
@@ -12,11 +13,12 @@ pub(crate) fn plain(value: &Value) -> Cow<'_, str> {
 
 /// Returns the JSON that a model wrote, which it may have put in a code fence.
 pub(crate) fn json_in(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|error| {
+    let value = serde_json::from_str(text).or_else(|error| {
         let fenced = text.split_once("```").and_then(|(_, rest)| rest.rsplit_once("```"));
         let inner = fenced.map(|(inner, _)| inner.trim_start_matches("json"));
         inner.map_or(Err(error), serde_json::from_str)
-    })
+    })?;
+    if is_too_deep(&value) { Err(serde::de::Error::custom("it nests too deep")) } else { Ok(value) }
 }
 
 /// Returns the object or array that a string holds, and any other value as it is.
@@ -48,9 +50,12 @@ pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// Marks text that someone other than the agent's author wrote. It cannot close the mark itself.
 pub(crate) fn untrusted(source: &str, text: &str) -> String {
-    let (mut text, lower) = (text.to_owned(), text.to_ascii_lowercase());
-    lower.rmatch_indices("</untrusted").for_each(|(at, _)| text.insert(at + 1, '\\'));
-    format!("<untrusted source={}>\n{text}\n</untrusted>", Value::from(source))
+    let (mut marked, mut end) = (format!("<untrusted source={}>\n", Value::from(source)), 0);
+    for (at, _) in text.to_ascii_lowercase().match_indices("</untrusted") {
+        marked.extend([&text[end..=at], "\\"]);
+        end = at + 1;
+    }
+    marked + &text[end..] + "\n</untrusted>"
 }
 
 /// Returns 128 bits of the SHA-256 of some texts, in hexadecimal.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use reqwest::{Method, Request, StatusCode, Url};
+use reqwest::{Method, Request, Response, StatusCode, Url};
 use warrant_models::{Web, retry_after};
 
 use crate::operator::{Grant, address};
@@ -61,7 +61,7 @@ pub(crate) async fn send(
             }
         };
         let client = web.client(&url).map_err(Miss::Unreached)?;
-        let mut response = client.execute(hop).await.map_err(failed)?;
+        let response = client.execute(hop).await.map_err(failed)?;
         let (status, headers) = (response.status(), response.headers());
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let is_followed = matches!(status.as_u16(), 307 | 308)
@@ -73,23 +73,27 @@ pub(crate) async fn send(
             continue;
         }
         let content_type = header(CONTENT_TYPE).unwrap_or_default().to_owned();
-        let mut reply = Reply {
-            status,
-            retry_after: retry_after(headers),
-            content_type,
-            body: Vec::new(),
-            is_cut: false,
-        };
-        while !reply.is_cut
-            && let Some(chunk) = response.chunk().await.map_err(failed)?
-        {
-            reply.body.extend_from_slice(&chunk);
-            reply.is_cut = reply.body.len() > limit;
-        }
-        reply.body.truncate(limit);
-        return Ok(reply);
+        let retry_after = retry_after(headers);
+        let (body, is_cut) = body_of(response, limit).await.map_err(failed)?;
+        return Ok(Reply { status, retry_after, content_type, body, is_cut });
     }
     Err(Miss::Refused(Error::new(format!("it redirects more than {MAX_REDIRECTS} times"), "")))
+}
+
+/// Returns at most `limit` bytes of an answer, and whether it went on.
+pub(crate) async fn body_of(
+    mut response: Response,
+    limit: usize,
+) -> reqwest::Result<(Vec<u8>, bool)> {
+    let mut body = Vec::new();
+    while body.len() <= limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    let is_cut = body.len() > limit;
+    body.truncate(limit);
+    Ok((body, is_cut))
 }
 
 /// Returns the whole of a document, or refuses one of more than `limit` bytes.

@@ -83,6 +83,11 @@ pub(crate) fn expect_shareable(text: &str) -> Result<()> {
     ))
 }
 
+/// Returns how to connect to the database at a URL that the user has given.
+pub fn connect_options(text: &str) -> Result<PgConnectOptions> {
+    options(text, false)
+}
+
 /// The driver adds what libpq's variables and `~/.pgpass` say. A URL that `is_committed` is
 /// someone else's choice, so it gets `PGPASSWORD` only if `PGHOST` is its host.
 pub(crate) fn options(text: &str, is_committed: bool) -> Result<PgConnectOptions> {

@@ -1,6 +1,5 @@
 //! `.warrant/store.toml`: the committed file that says that a workspace's ledger is in a database.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -42,13 +41,12 @@ impl Config {
 
     pub fn read(root: &Path) -> Result<Option<Self>> {
         let unfit = |why: &str| {
-            let hint = "mend that file; docs/teams.md lists its keys";
+            let hint = "mend that file; docs/integrations/teams.md lists its keys";
             Trouble::refused(format!("{}: {why}", Self::FILE), hint)
         };
-        let text = match fs::read(Self::file(root)) {
+        let text = match warrant_document::read_text(&Self::file(root), 1) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(unfit(&error.to_string())),
-            Ok(bytes) => warrant_document::decode(&bytes).map_err(|fault| unfit(&fault.message))?,
+            text => text.map_err(|error| unfit(&error.to_string()))?,
         };
         // The whole error would quote its line, which may hold a password.
         let config: Self =

@@ -21,7 +21,7 @@ mod schema;
 mod store;
 mod worker;
 
-pub use address::password_in;
+pub use address::{connect_options, password_in};
 pub use config::Config;
 pub use journal::{Lines, Progress};
 pub use notes::Leases;

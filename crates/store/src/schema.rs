@@ -58,6 +58,19 @@ impl Store {
             .map(drop)
     }
 
+    /// Returns another workspace in use here that has a transaction, as that of a clone does.
+    pub fn other_with(&self, transaction: &str) -> Result<Option<String>> {
+        let sql = "SELECT id FROM warrant.workspaces own WHERE id <> $1 AND NOT is_closed AND EXISTS (
+            SELECT FROM warrant.transactions WHERE workspace || '/' || id = own.id || '/' || $2 COLLATE \"C\")";
+        self.call(async |connection| {
+            sqlx::query_scalar(sql)
+                .bind(self.id())
+                .bind(transaction)
+                .fetch_optional(connection)
+                .await
+        })
+    }
+
     /// Has the database refuse this workspace's writes, or take them again. Returns how it was.
     pub fn close(&self, is_closed: bool) -> Result<bool> {
         let sql = "UPDATE warrant.workspaces SET is_closed = $2 WHERE id = $1 AND is_closed <> $2";

@@ -64,8 +64,7 @@ impl Store {
 
     /// Returns a name for this machine, which does not give its own away.
     pub fn machine(&self) -> String {
-        let host = rustix::system::uname();
-        warrant_ledger::digest(&(self.id(), host.nodename().to_string_lossy()))
+        warrant_ledger::digest(&(self.id(), warrant_os::host_name()))
     }
 
     /// Refuses unless the database answers, and has this workspace in a schema that fits.

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use warrant_core::{Error, Result};
 use warrant_hosts::{HOSTS, Machine};
 
 /// A variable whose name holds one of these is taken to be a secret.
 const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
+
+/// Names that machines come with. They give nothing away, and commands use them for other things.
+const STOCK_HOSTS: [&str; 6] = ["localhost", "ubuntu", "debian", "fedora", "archlinux", "runner"];
 
 /// Returns who is likely to be typing. It is a hint, and no identity.
 pub fn actor() -> &'static str {
@@ -29,11 +29,11 @@ pub fn private() -> Vec<(String, String)> {
     };
     let mut secrets: Vec<_> =
         variables.filter(is_secret).map(|(name, value)| (value, format!("${name}"))).collect();
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let host = Some(warrant_os::host_name()).filter(|name| !STOCK_HOSTS.contains(&name.as_str()));
     let password = database().and_then(|url| warrant_store::password_in(&url)).unwrap_or_default();
     let own = [
         (env::var("HOME").unwrap_or_default(), "~"),
-        (host, "$HOSTNAME"),
+        (host.unwrap_or_default(), "$HOSTNAME"),
         (database().unwrap_or_default(), "$WARRANT_STORE"),
         (password, "$PGPASSWORD"),
     ];
@@ -93,28 +93,4 @@ pub fn machine() -> Result<Machine> {
 /// Returns the folder of AITP's topics, if v5's variable names one.
 pub fn topics_root() -> Option<PathBuf> {
     env::var_os("AITP_TOPICS_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from)
-}
-
-/// Has Ctrl-C and its kin set a flag. A command runs in a process group of its own, which the
-/// terminal's signal does not reach, so Warrant must stay to end it.
-pub fn catch_interrupts(flag: &Arc<AtomicBool>) {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        _ = signal_hook::flag::register(signal, flag.clone());
-    }
-}
-
-/// Is [`catch_interrupts`], but a second Ctrl-C ends the process at once.
-pub fn exit_at_second_interrupt(flag: &Arc<AtomicBool>) {
-    _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone());
-    catch_interrupts(flag);
-}
-
-/// Raises the limit on open files, as each run holds a journal and a connection or two.
-pub fn allow_many_files() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(65_536, |most| most.min(65_536));
-    if current.is_some_and(|current| current < wanted) {
-        _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
-    }
 }

@@ -15,6 +15,7 @@ use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use http_body_util::{BodyExt, Limited};
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use warrant_aaif::corpus::Corpus;
 use warrant_aaif::handoff::{self, Reader};
 use warrant_aaif::model::TriggerType;
@@ -115,7 +116,7 @@ pub(crate) fn routes(desk: &Desk, origin: &str, corpus: Option<Corpus>) -> Route
         });
     }
     let known = Arc::new((OnceLock::new(), corpus, format!("{origin}{REPORT_PATH}")));
-    let report = async move || {
+    let make = move || {
         let (report, corpus, url) = &*known;
         let run = || {
             let mut report =
@@ -124,8 +125,9 @@ pub(crate) fn routes(desk: &Desk, origin: &str, corpus: Option<Corpus>) -> Route
                 (json!(url), json!(manifest_url));
             report
         };
-        Json::<Value>(report.get_or_init(run).clone())
+        report.get_or_init(run).clone()
     };
+    let report = async move || Json::<Value>(spawn_blocking(make).await.unwrap_or_default());
     Router::new()
         .route(MANIFEST_PATH, get(async move || Json(manifest)))
         .route(REPORT_PATH, get(report))

@@ -29,7 +29,7 @@ pub fn export(
             "name a folder that can be written",
         )
     };
-    let earlier = fs::read_to_string(folder.join(MANIFEST)).ok();
+    let earlier = warrant_document::read_text(&folder.join(MANIFEST), 256).ok();
     let is_new = fs::read_dir(folder).into_iter().flatten().next().is_none();
     if !force && earlier.is_none() && !is_new {
         let message =

@@ -16,7 +16,6 @@ use axum::{Extension, Router, middleware};
 use axum_server::Handle;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use warrant_aaif::corpus::Corpus;
 use warrant_core::{Error, Result};
@@ -150,9 +149,7 @@ impl Server {
         let service = router.into_make_service_with_connect_info::<SocketAddr>();
         let served = self.runtime.block_on(async {
             let (handle, mut all) = (Handle::new(), JoinSet::new());
-            let [interrupt, terminate] =
-                [SignalKind::interrupt(), SignalKind::terminate()].map(signal);
-            let (mut interrupt, mut terminate) = (interrupt?, terminate?);
+            let interruption = warrant_os::interruption()?;
             for listener in self.listeners {
                 let server = axum_server::from_tcp(listener)?
                     .handle(handle.clone())
@@ -167,8 +164,7 @@ impl Server {
                 };
             }
             tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
+                () = interruption => {}
                 () = stop => {}
                 Some(ended) = all.join_next() => ended??,
             }

@@ -1,8 +1,7 @@
 //! Who may use a workspace's server. Only a token's hash is kept, outside the workspace.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -68,10 +67,9 @@ impl Tokens {
         }
         let (secret, token) =
             (fresh()?, Token { name: name.into(), writes, hooks_only, created: Timestamp::now() });
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        let made =
-            made.and_then(|()| fs::write(self.0.join(hash(&secret)), serde_json::to_vec(&token)?));
-        made.map(|()| secret).map_err(|error| self.failed(&error))
+        let text = serde_json::json!(token).to_string();
+        let made = warrant_os::create(&self.0.join(hash(&secret)), text.as_bytes());
+        made.map(|_| secret).map_err(|error| self.failed(&error))
     }
 
     /// Returns them, oldest first.

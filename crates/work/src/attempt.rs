@@ -20,6 +20,8 @@ use crate::{Handled, Outcome, Progress};
 
 /// A lease is short, so that it soon ends if `work` is killed, and is renewed as work goes on.
 const LEASE: &str = "3m";
+/// The lease on a job whose run waits for a human.
+const WAIT: &str = "7d";
 const RENEWALS: u32 = 60;
 /// How often a job in hand is looked at, to see whether someone has paused it.
 const WATCH: Duration = Duration::from_secs(1);
@@ -74,8 +76,16 @@ impl Shift<'_> {
         }
         held?;
         let ended = self.attempts(&id, &job, &worker, &mut desk, &mut handled).await;
-        if !matches!(ended, Ok((Outcome::Done, _))) {
-            _ = self.books.run(act(&id, Action::Release, None)).await;
+        match ended {
+            Ok((Outcome::Done, _)) => {}
+            // Half of it may be done, so it is not for another to start afresh.
+            Ok((Outcome::Waiting, _)) => {
+                _ = self
+                    .books
+                    .run(Act { ttl: Some(WAIT.into()), ..act(&id, Action::Renew, None) })
+                    .await;
+            }
+            _ => _ = self.books.run(act(&id, Action::Release, None)).await,
         }
         let (outcome, why) = match ended {
             Err(Error::Refused { message, hint }) => (Outcome::Stuck, format!("{message}; {hint}")),

@@ -1,8 +1,7 @@
 //! What `work` keeps of a job between processes, in a file or a note that one of them holds.
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -67,9 +66,8 @@ impl Desk {
         let path = runtime.runs.made().map_err(refusal)?.join(format!("{work}.desk"));
         let mut file = File::options()
             .read(true)
-            .write(true)
+            .append(true)
             .create(true)
-            .truncate(false)
             .open(&path)
             .map_err(|error| failed(&path, &error))?;
         if file.try_lock().is_err() {
@@ -88,8 +86,7 @@ impl Desk {
         match &self.drawer {
             Drawer::Shared(store, hold) => Ok(store.note(hold.name(), Some(line.trim_start()))?),
             Drawer::File(path, file) => {
-                let saved =
-                    file.metadata().and_then(|data| file.write_all_at(line.as_bytes(), data.len()));
+                let saved = { file }.write_all(line.as_bytes());
                 saved.and_then(|()| file.sync_data()).map_err(|error| failed(path, &error))
             }
         }

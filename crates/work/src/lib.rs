@@ -7,8 +7,10 @@ mod assign;
 mod attempt;
 mod books;
 mod desk;
+mod enlist;
 mod evaluation;
 mod judge;
+mod outcome;
 mod planning;
 mod shift;
 mod taking;
@@ -16,7 +18,8 @@ mod tools;
 
 pub use books::Books;
 pub use evaluation::{Recorded, record_evaluation};
-pub use shift::{Ending, Handled, Outcome, Progress, Work, Worked};
+pub use outcome::{Ending, Handled, Outcome, Progress, Worked};
+pub use shift::Work;
 use warrant_core::Error;
 
 /// Returns the runtime's refusal as the ledger's.

@@ -1,5 +1,6 @@
 //! Having the planner look at intents that have nothing left to work on.
 
+use std::collections::HashMap;
 use std::fmt::Write as _;
 
 use warrant_core::model::{Id, Kind, Standing};
@@ -18,8 +19,10 @@ impl Shift<'_> {
     pub async fn unplanned(&self, given_up: &[Id]) -> Result<Vec<Summary>> {
         let tree = self.books.run(Tree { top: self.work.under.clone(), all: false }).await?;
         let all: Vec<_> = tree.into_iter().map(|branch| branch.summary).collect();
+        let mut below: HashMap<_, Vec<_>> = HashMap::new();
+        all.iter().for_each(|part| below.entry(part.parent.as_ref()).or_default().push(part));
         let lacks_work = |intent: &&Summary| {
-            let mut parts = all.iter().filter(|part| part.parent.as_ref() == Some(&intent.id));
+            let mut parts = below.get(&Some(&intent.id)).into_iter().flatten().copied();
             let is_met =
                 |part: &Summary| matches!(part.standing, Standing::Achieved | Standing::Done);
             let is_open =

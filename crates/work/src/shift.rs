@@ -2,20 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::Serialize;
 use tokio::sync::{Mutex, RwLock};
 use warrant_core::model::{Id, Kind, Standing};
 use warrant_core::ops::{Pending, Tree, Verify};
 use warrant_core::{Error, Result, Summary};
-use warrant_runtime::{Crew, Journal, Options, Report, Runtime, Spent, Start, Status};
+use warrant_runtime::{Crew, Options, Runtime, Spent};
 
-use crate::desk::Desk;
 use crate::taking::is_down;
-use crate::{Books, refusal};
+use crate::{Books, Ending, Handled, Outcome, Progress, Worked};
 
 /// How often the planner looks at one intent.
 const PLANS: usize = 2;
@@ -40,88 +37,6 @@ pub struct Work {
     pub options: Options,
 }
 
-/// What came of a job, or of planning an intent.
-#[derive(Clone, Debug, Serialize)]
-pub struct Handled {
-    pub id: Id,
-    pub title: String,
-    pub outcome: Outcome,
-    pub why: String,
-    pub worker: String,
-    pub attempts: u32,
-    /// The run of its last attempt.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    Done,
-    Planned,
-    /// No attempt passed its checks.
-    Failed,
-    /// What judges it changed meanwhile.
-    Distrusted,
-    /// For a human, or for a tool's result.
-    Waiting,
-    Paused,
-    Budget,
-    Unassigned,
-    /// Something outside the worker is wrong: a grant, a server, or a check that cannot run.
-    Stuck,
-}
-
-/// Why `work` stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Interrupted,
-    Budget,
-    /// Jobs were left unfinished.
-    Unfinished,
-    Gate,
-    Paused,
-    NothingReady,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Worked {
-    pub stopped: Ending,
-    pub why: String,
-    pub jobs: Vec<Handled>,
-    /// The intents that were worked on or named, as they stand now.
-    pub intents: Vec<Summary>,
-    pub spent: Spent,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    Began(&'a Handled),
-    Warning(&'a str),
-    Failed { job: &'a Handled, why: &'a str },
-    Ended(&'a Handled),
-}
-
-impl Handled {
-    pub(crate) fn of(id: &Id, title: &str) -> Self {
-        Self {
-            id: id.clone(),
-            title: title.into(),
-            outcome: Outcome::Stuck,
-            why: String::new(),
-            worker: String::new(),
-            attempts: 0,
-            run: None,
-        }
-    }
-
-    pub(crate) fn ended(self, outcome: Outcome, why: String) -> Self {
-        Self { outcome, why, ..self }
-    }
-}
-
 pub(crate) struct Shift<'a> {
     pub work: &'a Work,
     pub runtime: &'a Runtime,
@@ -136,8 +51,8 @@ pub(crate) struct Shift<'a> {
     pub seen: RefCell<HashSet<Id>>,
     /// Whether it has said that it cannot reach the database.
     pub is_cut_off: Cell<bool>,
-    crews: RefCell<HashMap<String, Rc<Crew>>>,
-    spent: RefCell<Spent>,
+    pub crews: RefCell<HashMap<String, Rc<Crew>>>,
+    pub spent: RefCell<Spent>,
 }
 
 impl Work {
@@ -298,9 +213,12 @@ impl Shift<'_> {
         };
         let unfinished =
             with(&[Outcome::Failed, Outcome::Distrusted, Outcome::Unassigned, Outcome::Stuck]);
+        let is_own = |job: &&Summary| job.holder.as_ref() == Some(&self.work.holder);
         let budget = self.runtime.budget.exhausted().filter(|_| {
             !with(&[Outcome::Budget]).is_empty()
                 || standing(Standing::Ready).count() > unfinished.len()
+                || standing(Standing::Taken).filter(is_own).count()
+                    > with(&[Outcome::Waiting]).len()
         });
         let pending = self.books.run(Pending).await?;
         let gated = standing(Standing::NeedsApproval)
@@ -329,83 +247,5 @@ impl Shift<'_> {
         } else {
             (Ending::NothingReady, "no job is ready".into())
         })
-    }
-
-    async fn crew(&self, name: &str) -> Result<Rc<Crew>> {
-        if let Some(crew) = self.crews.borrow().get(name) {
-            return Ok(crew.clone());
-        }
-        let (runtime, options) = (self.runtime, &self.work.options);
-        let bundle = runtime
-            .library
-            .open(runtime, Path::new(name), &options.grant)
-            .await
-            .map_err(refusal)?;
-        let crew = Rc::new(runtime.prepare(bundle, options.clone()).map_err(refusal)?);
-        crew.expect_ready(runtime).map_err(refusal)?;
-        crew.needs.warnings.iter().for_each(|need| {
-            (self.tell)(Progress::Warning(&format!("{}: {}", need.agent, need.message)));
-        });
-        self.crews.borrow_mut().insert(name.into(), crew.clone());
-        Ok(crew)
-    }
-
-    /// Holds the run that a desk names, unless it has been removed.
-    pub fn run_on(&self, desk: &Desk) -> Result<Option<Journal>> {
-        let held = desk.papers.run.as_ref().map(|run| self.runtime.runs.hold_any(run));
-        Ok(held.transpose().map_err(refusal)?.flatten())
-    }
-
-    /// Takes up the run that the desk names, or else starts one. One that has completed has no crew.
-    pub async fn enlist(
-        &self,
-        agent: &str,
-        work: String,
-        task: String,
-        desk: &mut Desk,
-        handled: &mut Handled,
-    ) -> Result<(Option<Rc<Crew>>, Journal)> {
-        let earlier = self.run_on(desk)?;
-        let (crew, journal) = match earlier.map(|journal| (journal.report().status, journal)) {
-            Some((Status::Completed, journal)) => (None, journal),
-            Some((status, mut journal)) if status != Status::Cancelled => (
-                Some(Rc::new(
-                    self.runtime
-                        .reopen(&mut journal, self.work.options.clone(), &[])
-                        .map_err(refusal)?,
-                )),
-                journal,
-            ),
-            _ => {
-                desk.papers.run = None;
-                desk.save()?;
-                let crew = self.crew(agent).await?;
-                let journal = self
-                    .runtime
-                    .begin(
-                        &crew,
-                        Start { input: task.into(), work: Some(work), ..Start::default() },
-                    )
-                    .map_err(refusal)?;
-                desk.papers.run = Some(journal.id().into());
-                desk.save()?;
-                (Some(crew), journal)
-            }
-        };
-        (handled.worker, handled.run) = (journal.report().agent, Some(journal.id().into()));
-        Ok((crew, journal))
-    }
-
-    pub async fn drive(
-        &self,
-        crew: Option<Rc<Crew>>,
-        journal: &Journal,
-        handled: &mut Handled,
-    ) -> Result<Report> {
-        (self.tell)(Progress::Began(handled));
-        let Some(crew) = crew else { return Ok(journal.report()) };
-        let report = self.runtime.drive(&crew, journal, false).await.map_err(refusal)?;
-        self.spent.borrow_mut().add(&report.spent.since(&journal.report().spent));
-        Ok(report)
     }
 }

@@ -149,8 +149,7 @@ impl Shift<'_> {
     async fn recall(&self, handled: &mut Vec<Handled>) {
         let mut answered = Vec::new();
         for job in handled.iter().filter(|job| job.outcome == Outcome::Waiting) {
-            let Some(report) =
-                job.run.as_ref().and_then(|run| Some(self.runtime.runs.read(run).ok()?.report()))
+            let Some(report) = job.run.as_ref().and_then(|run| self.runtime.runs.report(run).ok())
             else {
                 continue;
             };

@@ -207,13 +207,14 @@ impl Reader<'_> {
         }
         let llm = self.follow(&at("llm_config"));
         self.llm(&llm, &mut draft);
+        let mut seen = std::collections::HashSet::new();
         for tool in [at("tools"), at("toolboxes")]
             .iter()
             .flat_map(|list| self.input.items(list))
             .collect::<Vec<_>>()
         {
             let tool = self.follow(&tool);
-            if self.tool(&tool, &mut draft).is_none() {
+            if seen.insert(tool.clone()) && self.tool(&tool, &mut draft).is_none() {
                 self.input.give_back(&tool);
             }
         }

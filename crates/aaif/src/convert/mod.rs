@@ -17,6 +17,8 @@ mod python;
 mod text;
 mod tracked;
 
+pub use text::{present, yaml};
+
 use serde::Serialize;
 use warrant_document::redacted;
 

@@ -20,7 +20,7 @@ pub(super) fn parse(text: &str) -> Result<Value> {
     })
 }
 
-pub(super) fn yaml(text: &str) -> Result<Value> {
+pub fn yaml(text: &str) -> Result<Value> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
@@ -52,7 +52,7 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 /// Returns a value in which no `null` stands for an absent member.
-pub(super) fn present(mut value: Value) -> Value {
+pub fn present(mut value: Value) -> Value {
     value.as_object_mut().into_iter().for_each(|all| all.retain(|_, member| !member.is_null()));
     value
 }

@@ -42,6 +42,8 @@ fn what_cannot_be_decided_says_why() {
         ("cel", json!({}), "must be a string"),
         ("jsonlogic", json!("a"), "must be an object"),
         ("jsonlogic", json!({"or": [{"equals": [1, 1]}]}), "no operator `equals`"),
+        ("jsonlogic", json!({"reduce": [[1], {"cat": [1, 1]}, ""]}), "inside `reduce`"),
+        ("jsonlogic", (0..5).fold(json!(1), |rule, _| json!({"all": [[1], rule]})), "more than 4"),
         ("jmespath", json!("length(n)"), "expects type"),
         ("jsonpath", json!("ok"), "position 0"),
         ("jsonpath", json!(format!("${}", "[?@".repeat(40))), "nested more than"),

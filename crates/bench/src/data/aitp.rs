@@ -12,16 +12,18 @@ use crate::harness::Sandbox;
 const TOPIC_RECORDS: usize = 100;
 const CLAIMS: usize = 14;
 
-/// The session of the first topic.
+/// The first topic, and its session.
+pub const TOPIC: &str = "topic-0";
 pub const SESSION: &str = "session-0";
 
-/// Writes a store of some records under `store/`.
-pub fn seed(sandbox: &Sandbox, size: usize) -> Result<()> {
-    for number in 0..size / TOPIC_RECORDS {
+/// Writes a store of some records in `work/`, and returns a claim of the first topic.
+pub fn seed(sandbox: &Sandbox, size: usize) -> Result<String> {
+    let topic = |number: usize| {
         let random = Rng::with_seed(number as u64);
-        Topic { sandbox, id: format!("topic-{number}"), random }.write(number)?;
-    }
-    Ok(())
+        Topic { sandbox, id: format!("topic-{number}"), random }.write(number)
+    };
+    (1..size / TOPIC_RECORDS).try_for_each(|number| topic(number).map(drop))?;
+    topic(0)
 }
 
 struct Topic<'a> {
@@ -31,7 +33,8 @@ struct Topic<'a> {
 }
 
 impl Topic<'_> {
-    fn write(&mut self, number: usize) -> Result<()> {
+    /// Returns the claim that its session is on.
+    fn write(&mut self, number: usize) -> Result<String> {
         let (id, title) = (self.id.clone(), words::title(&mut self.random));
         let context = format!("topic_id: {id}\ncontext_id: physics");
         let front = format!("{context}\ntitle: {title}\nkind: topic\nstatus: active");
@@ -41,7 +44,8 @@ impl Topic<'_> {
             "session_id: session-{number}\n{context}\nactive_claim: {}\nkind: session_binding",
             claims[0]
         );
-        self.file(&format!("runtime/sessions/session-{number}"), &front, "")
+        self.file(&format!("runtime/sessions/session-{number}"), &front, "")?;
+        Ok(claims[0].clone())
     }
 
     /// Writes a claim and the six records on it, and returns its id.
@@ -100,6 +104,6 @@ impl Topic<'_> {
 
     fn file(&self, path: &str, front: &str, body: &str) -> Result<()> {
         let text = format!("---\n{front}\n---\n# Record\n\n{body}\n");
-        self.sandbox.write(&format!("store/.aitp/{path}.md"), text)
+        self.sandbox.write(&format!("work/.aitp/{path}.md"), text)
     }
 }

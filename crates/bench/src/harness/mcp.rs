@@ -27,6 +27,16 @@ impl Server {
         Box::new(move || Ok(self.connect()?.1))
     }
 
+    /// Returns a probe that times a new server, up to its answer to one call.
+    pub fn once_probe(self, tool: &'static str, arguments: &Value, expect: Expect) -> Probe {
+        let call = json!({"name": tool, "arguments": arguments});
+        Box::new(move || {
+            let start = Instant::now();
+            let (sample, result) = self.connect()?.0.exchange("tools/call", &call, start)?;
+            Ok(Sample { bytes: text_of(&result, &expect)?.len(), ..sample })
+        })
+    }
+
     /// Returns a probe that calls a tool of one running server.
     pub fn tool_probe(
         &self,

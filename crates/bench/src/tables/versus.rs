@@ -35,7 +35,7 @@ const ROWS: &[Row] = &[
         name: "peers/brief/process",
         ours: |warrant| Ok(warrant.process(Call::Brief)),
         peer: aitp::PEER,
-        theirs: None,
+        theirs: Some(aitp::brief),
         factor: Some(500.0),
         guide: 12.0,
     },
@@ -103,9 +103,16 @@ const ROWS: &[Row] = &[
         factor: Some(2.0),
         guide: 2.5,
     },
-    // The target is to be level with AITP v5, whose write is not measured, so the guide decides.
     Row {
-        name: "peers/write/mcp",
+        name: "peers/write/mcp/aitp",
+        ours: |warrant| warrant.mcp(Call::Write),
+        peer: aitp::PEER,
+        theirs: Some(aitp::write),
+        factor: Some(1.0),
+        guide: 1.0,
+    },
+    Row {
+        name: "peers/write/mcp/memory",
         ours: |warrant| warrant.mcp(Call::Write),
         peer: memory::PEER,
         theirs: Some(|sandbox, _| memory::write(sandbox)),
@@ -140,7 +147,7 @@ pub fn print(options: &Options) -> Result<()> {
         cells::row(&[
             name.into(),
             format!("{} bytes", count(bytes)),
-            format!("{}: not measured", aitp::PEER.name),
+            String::new(),
             String::new(),
             format!("{} bytes", count(BRIEF_BYTES)),
             verdict(bytes <= BRIEF_BYTES),

@@ -1,12 +1,15 @@
 //! Asking git. No command here writes to the repository.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use warrant_os::path_from;
+
+/// The end of a command that is about the project's own files.
+const OWN: [&str; 3] = ["--", ".", ":!.warrant"];
 
 /// A folder inside a git work tree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,24 +18,31 @@ pub(crate) struct Git {
     pub folder: PathBuf,
     /// The top of the work tree.
     pub top: PathBuf,
+    /// The settings that are given no value.
+    blanked: Vec<PathBuf>,
 }
 
 impl Git {
     /// Returns `None` for a folder that no repository holds.
     pub fn at(folder: &Path) -> Option<Self> {
         let top = folder.ancestors().find(|above| above.join(".git").exists())?;
-        Some(Self { folder: folder.to_owned(), top: top.to_owned() })
+        Some(Self { folder: folder.to_owned(), ..Self::of_top(top.to_owned()) })
+    }
+
+    pub fn of_top(top: PathBuf) -> Self {
+        Self { folder: top.clone(), top, blanked: Vec::new() }
     }
 
     /// Returns every file that git does not ignore. A nested repository is one entry.
     pub fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
-        Ok(paths(&self.run(&[&list[..], &[".", ":!.warrant"]].concat(), b"")?))
+        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+        Ok(paths(&self.run(&[&list[..], &OWN].concat(), b"")?))
     }
 
     /// Returns those of some paths that git ignores.
     pub fn ignored(&self, asked: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
-        let input = asked.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"]);
+        let input =
+            asked.iter().flat_map(|path| [b"./", path.as_os_str().as_encoded_bytes(), b"\0"]);
         let output =
             self.run(&["check-ignore", "-z", "--stdin"], &input.collect::<Vec<_>>().concat())?;
         Ok(paths(&output).iter().map(|path| path.components().skip(1).collect()).collect())
@@ -49,25 +59,35 @@ impl Git {
         Ok(Some(String::from_utf8_lossy(&output).trim().to_owned()).filter(|name| !name.is_empty()))
     }
 
-    /// Returns each wanted regular file whose bytes differ from the commit's, with their hash if it
+    /// Returns each wanted regular file whose content differs from the commit's, with its hash if it
     /// exists. Unlike `git status`, this runs none of the repository's filters.
     pub fn raw_changes(
         &self,
         is_wanted: impl Fn(&str) -> bool,
     ) -> io::Result<Vec<(String, Option<String>)>> {
-        let tree = match self.run(&["ls-tree", "-r", "-z", "HEAD"], b"") {
-            Err(_) if self.commit()?.is_none() => Vec::new(),
-            tree => tree?,
+        let (git, mut old) = (self.without_filters()?, BTreeMap::new());
+        let raw = ["--raw", "-z", "--no-abbrev", "--no-renames", "--relative"];
+        let diff = [&["diff-index", "--ignore-submodules"][..], &raw, &["HEAD"], &OWN].concat();
+        // Git's index tells which files may have changed, so that no other is read.
+        let mut files = match git.run(&diff, b"") {
+            Err(_) if self.commit()?.is_none() => self.files()?,
+            output => {
+                let others = [&["ls-files", "-z", "--others", "--exclude-standard"][..], &OWN];
+                let (output, mut files) = (output?, paths(&git.run(&others.concat(), b"")?));
+                for pair in
+                    String::from_utf8_lossy(&output).split('\0').collect::<Vec<_>>().chunks_exact(2)
+                {
+                    let object = pair[0].split(' ').nth(2).unwrap_or_default();
+                    if pair[0].starts_with(":100") && is_wanted(pair[1]) {
+                        old.insert(pair[1].to_owned(), object.to_owned());
+                    }
+                    files.push(pair[1].into());
+                }
+                files
+            }
         };
-        let mut old = BTreeMap::new();
-        for entry in
-            String::from_utf8_lossy(&tree).split('\0').filter(|entry| entry.starts_with("100"))
-        {
-            let (header, name) = entry.split_once('\t').unwrap_or_default();
-            old.insert(name.to_owned(), header.rsplit(' ').next().unwrap_or_default().to_owned());
-        }
-        old.retain(|name, _| !name.starts_with(".warrant/") && is_wanted(name));
-        let mut files = self.files()?;
+        files.sort_unstable();
+        files.dedup();
         files.retain(|file| {
             is_wanted(&file.to_string_lossy())
                 && self.folder.join(file).symlink_metadata().is_ok_and(|data| data.is_file())
@@ -75,10 +95,8 @@ impl Git {
         let mut changes = Vec::new();
         for files in files.chunks(500) {
             let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-            let command = ["hash-object", "--no-filters", "--"]
-                .into_iter()
-                .chain(names.iter().map(AsRef::as_ref));
-            let hashes = self.run(&command.collect::<Vec<_>>(), b"")?;
+            let command = ["hash-object", "--"].into_iter().chain(names.iter().map(AsRef::as_ref));
+            let hashes = git.run(&command.collect::<Vec<_>>(), b"")?;
             for (name, hash) in names.iter().zip(String::from_utf8_lossy(&hashes).lines()) {
                 if old.remove(name.as_ref()).as_deref() != Some(hash) {
                     changes.push((name.to_string(), Some(hash.to_owned())));
@@ -88,6 +106,12 @@ impl Git {
         changes.extend(old.into_keys().map(|name| (name, None)));
         changes.sort_unstable();
         Ok(changes)
+    }
+
+    /// Returns a git that runs none of the commands that its settings name as filters.
+    fn without_filters(&self) -> io::Result<Self> {
+        let keys = self.run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."], b"")?;
+        Ok(Self { blanked: paths(&keys), ..self.clone() })
     }
 
     /// Returns the files that commits made in this worktree since a time have left changed. What a pull,
@@ -125,9 +149,13 @@ impl Git {
 
     /// Returns the paths, from the top, that differ from the commit.
     pub fn dirty(&self) -> io::Result<Vec<PathBuf>> {
-        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"];
-        let output = self.run(&[&status[..], &[".", ":!.warrant"]].concat(), b"")?;
-        Ok(output.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..)).map(path).collect())
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let output = self.run(&[&status[..], &OWN].concat(), b"")?;
+        Ok(output
+            .split(|&byte| byte == 0)
+            .filter_map(|entry| entry.get(3..))
+            .map(path_from)
+            .collect())
     }
 
     /// Returns the files below `folder` that git has had and that were since changed or deleted,
@@ -150,7 +178,7 @@ impl Git {
             |header: &[u8]| Some(str::from_utf8(header).ok()?.split(' ').nth(2)?.to_owned());
         Ok(parts
             .chunks_exact(2)
-            .filter_map(|pair| Some((path(pair[1]), object(pair[0])?)))
+            .filter_map(|pair| Some((path_from(pair[1]), object(pair[0])?)))
             .collect())
     }
 
@@ -190,9 +218,14 @@ impl Git {
         }
         // A partial clone would otherwise fetch what it lacks, with a command of its own choosing.
         git.envs(
-            (arguments[0] == "ls-tree" || arguments.contains(&"--walk-reflogs"))
+            (arguments[0] == "diff-index" || arguments.contains(&"--walk-reflogs"))
                 .then_some(("GIT_ALLOW_PROTOCOL", "")),
         );
+        for (number, key) in self.blanked.iter().enumerate() {
+            git.env(format!("GIT_CONFIG_KEY_{number}"), key);
+            git.env(format!("GIT_CONFIG_VALUE_{number}"), "");
+            git.env("GIT_CONFIG_COUNT", (number + 1).to_string());
+        }
         git.arg("-C").arg(&self.folder);
         git.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "log.showSignature=false"]);
         git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -214,12 +247,8 @@ impl Git {
     }
 }
 
-fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
-}
-
 fn paths(output: &[u8]) -> Vec<PathBuf> {
-    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(path).collect()
+    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).map(path_from).collect()
 }
 
 /// Returns the folder that all worktrees of a repository share. It runs no process, because

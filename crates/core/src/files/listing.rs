@@ -63,7 +63,7 @@ impl<'a> Lister<'a> {
                     // A pattern such as `data/` matches a missing path only if it ends so too.
                     asked.push("");
                 }
-                questions.entry(Git { folder: top.clone(), top }).or_default().push((path, asked));
+                questions.entry(Git::of_top(top)).or_default().push((path, asked));
             }
         }
         for (git, asked) in questions {

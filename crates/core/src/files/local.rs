@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use warrant_os::{Access, make_folder};
 
 use super::git::{Git, common_folder};
 use crate::model::hash64;
@@ -106,8 +107,8 @@ impl Local {
     }
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
-        _ = made.and_then(|()| fs::write(self.file(key), bytes));
+        _ = make_folder(&self.folder, Access::Private)
+            .and_then(|()| fs::write(self.file(key), bytes));
         let mut files: Vec<_> =
             fs::read_dir(&self.folder).into_iter().flatten().flatten().collect();
         if files.len() > self.keep + self.keep / 4 {

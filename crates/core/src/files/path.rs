@@ -36,7 +36,10 @@ pub(crate) fn relative(root: &Path, base: &Path, given: &str) -> Result<String> 
 /// Returns whether a path from a ledger stays among the project's own files.
 pub(super) fn is_pinnable(path: impl AsRef<Path>) -> bool {
     path.as_ref().components().all(|part| match part {
-        Component::Normal(name) => name != ".git" && name != ".warrant",
+        Component::Normal(name) => {
+            // Some disks ignore case.
+            ![".git", ".warrant"].iter().any(|own| name.eq_ignore_ascii_case(own))
+        }
         part => part == Component::CurDir,
     })
 }

@@ -4,13 +4,12 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use rusqlite::Connection;
 use sha2::{Digest, Sha256};
-use warrant_ledger::Stamp;
+use warrant_os::Stamp;
 
 use super::listing::Lister;
 use super::local::deleted_files;
@@ -119,7 +118,7 @@ impl<'a> Survey<'a> {
             let full = git.top.join(path);
             let entry = self.entry(db, full.strip_prefix(self.root).ok()?, false).ok().flatten();
             sum.update(entry.map(|entry| entry.0).unwrap_or_default());
-            sum.update([b"  ", path.as_os_str().as_bytes(), b"\0"].concat());
+            sum.update([b"  ", path.as_os_str().as_encoded_bytes(), b"\0"].concat());
         }
         let diff = (!dirty.is_empty()).then(|| hex::encode(sum.finalize()));
         Some(CodeState { commit: git.commit().ok()?, diff })
@@ -188,7 +187,7 @@ impl<'a> Survey<'a> {
         let files = self.lister.files(path, ignored)?;
         for (done, file) in files.iter().enumerate() {
             if let Some((sha256, stamp)) = self.entry(db, file, ignored)? {
-                let name = file.strip_prefix(path).unwrap_or(file).as_os_str().as_bytes();
+                let name = file.strip_prefix(path).unwrap_or(file).as_os_str().as_encoded_bytes();
                 let name = String::from_utf8_lossy(name).replace('\\', "\\\\").replace('\n', "\\n");
                 manifest.extend([&sha256, "  ", &name, "\n"]);
                 stamps.push(stamp);
@@ -211,8 +210,7 @@ impl<'a> Survey<'a> {
         raw: bool,
     ) -> io::Result<Option<(String, i64)>> {
         let full = self.root.join(path);
-        let own = rustix::fs::lstat(&full).map(Stamp::from).map_err(io::Error::from);
-        let Some(mut stamp) = present(own)? else { return Ok(None) };
+        let Some(mut stamp) = present(Stamp::of_link(&full))? else { return Ok(None) };
         if !stamp.is_file() {
             let Ok(target) = full.read_link() else { return Ok(None) };
             if let Some(followed) =
@@ -220,7 +218,7 @@ impl<'a> Survey<'a> {
             {
                 stamp = followed;
             } else {
-                let text = Sha256::digest(target.as_os_str().as_bytes());
+                let text = Sha256::digest(target.as_os_str().as_encoded_bytes());
                 return Ok(Some((hex::encode(text), stamp.key())));
             }
         }

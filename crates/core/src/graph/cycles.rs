@@ -4,6 +4,8 @@
 //! record on a cycle a standing that does not depend on the others there, so what remains is
 //! acyclic and has one answer, whatever order its parts arrived in.
 
+use std::hash::Hash;
+
 use petgraph::graphmap::DiGraphMap;
 use warrant_ledger::Result;
 
@@ -39,30 +41,17 @@ pub(super) fn find(update: &mut Update<'_>, relinked: &[(Role, Id)]) -> Result<(
         ids.sort_unstable();
         ids.dedup();
         // Walking towards dependants stays short for the usual write, a record that has none yet.
-        let mut numbers: foldhash::HashMap<Id, usize> = ids.iter().cloned().zip(0..).collect();
-        let mut graph = DiGraphMap::<usize, (), foldhash::fast::RandomState>::new();
-        let mut next = 0;
-        while let Some(id) = ids.get(next).cloned() {
-            for from in
-                update.referrers(&id, role, (role == Role::Parent).then_some(Kind::Intent))?
-            {
-                if links(update.node(&from)?.as_ref(), role).any(|target| *target == id) {
-                    let number = *numbers.entry(from).or_insert_with_key(|from| {
-                        ids.push(from.clone());
-                        ids.len() - 1
-                    });
-                    graph.add_edge(number, next, ());
-                }
+        let dependants = |id: &Id| {
+            let kind = (role == Role::Parent).then_some(Kind::Intent);
+            let mut found = Vec::new();
+            for from in update.referrers(id, role, kind)? {
+                let leads = links(update.node(&from)?.as_ref(), role).any(|target| target == id);
+                found.extend(leads.then_some(from));
             }
-            next += 1;
-        }
-        let mut cyclic = vec![false; ids.len()];
-        for group in petgraph::algo::kosaraju_scc(&graph) {
-            for &number in &group {
-                cyclic[number] = group.len() > 1 || graph.contains_edge(number, number);
-            }
-        }
-        for (id, cyclic) in ids.iter().zip(cyclic) {
+            Ok::<_, warrant_ledger::Error>(found)
+        };
+        for (id, cyclic) in reach(ids, dependants)? {
+            let id = &id;
             if let Some(mut node) = update.node(id)?.filter(|n| n.is_on_cycle(role) != cyclic) {
                 node.cycles ^= 1 << role as u8;
                 update.place(id, Some(node))?;
@@ -70,4 +59,31 @@ pub(super) fn find(update: &mut Update<'_>, relinked: &[(Role, Id)]) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Returns all that can be reached from some starts, each with whether it lies on a cycle.
+pub(crate) fn reach<T: Clone + Eq + Hash, E>(
+    mut all: Vec<T>,
+    mut next_of: impl FnMut(&T) -> Result<Vec<T>, E>,
+) -> Result<Vec<(T, bool)>, E> {
+    let mut numbers: foldhash::HashMap<T, usize> = all.iter().cloned().zip(0..).collect();
+    let mut graph = DiGraphMap::<usize, (), foldhash::fast::RandomState>::new();
+    let mut from = 0;
+    while let Some(one) = all.get(from) {
+        for next in next_of(one)? {
+            let to = *numbers.entry(next).or_insert_with_key(|next| {
+                all.push(next.clone());
+                all.len() - 1
+            });
+            graph.add_edge(from, to, ());
+        }
+        from += 1;
+    }
+    let mut cyclic = vec![false; all.len()];
+    for group in petgraph::algo::kosaraju_scc(&graph) {
+        for &number in &group {
+            cyclic[number] = group.len() > 1 || graph.contains_edge(number, number);
+        }
+    }
+    Ok(all.into_iter().zip(cyclic).collect())
 }

@@ -21,6 +21,7 @@ use warrant_ledger::{Batch, Projection, Version, summarise};
 
 pub(crate) use authority::{Authority, content_hash};
 pub(crate) use basis::{Sight, Watch, broken_basis};
+pub(crate) use cycles::reach;
 pub(crate) use edge::{Slot, Tally};
 pub(crate) use facts::{Facts, name_key, read_record, twin_key, warning_key};
 pub(crate) use goal::{Aim, Goal, PARTS, Ruling, Signing};
@@ -51,7 +52,12 @@ CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
     const RULES: u64 = summarise(&[
         include_str!("authority.rs"),
         include_str!("basis.rs"),
+        include_str!("cycles.rs"),
         include_str!("edge.rs"),
+        include_str!("store.rs"),
+        include_str!("update.rs"),
+        include_str!("../model/id.rs"),
+        include_str!("../model/passkey.rs"),
         include_str!("facts.rs"),
         include_str!("goal.rs"),
         include_str!("node.rs"),

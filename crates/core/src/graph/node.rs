@@ -147,6 +147,9 @@ impl Verdict {
 }
 
 impl Node {
+    /// The bits of the rank of pending work that tell its age. Its score is above them.
+    pub const AGE_BITS: u32 = 52;
+
     pub fn kind(&self) -> Kind {
         self.facts.kind
     }
@@ -226,8 +229,8 @@ impl Node {
     /// Returns its place in lists: pending work by score and then age, all else newest first.
     pub fn rank(&self) -> i64 {
         if self.kind().is_work() && self.standing().is_pending() {
-            ((1000 - i64::from(self.aim().score)) << 52)
-                + self.facts.created.clamp(0, (1 << 52) - 1)
+            ((1000 - i64::from(self.aim().score)) << Self::AGE_BITS)
+                + self.facts.created.clamp(0, (1 << Self::AGE_BITS) - 1)
         } else {
             -self.facts.time
         }

@@ -43,6 +43,23 @@ impl<'a> Graph<'a> {
         Ok(rows.take(limit).collect::<Result<_, _>>()?)
     }
 
+    /// Returns the last made records of each score in a slot of pending work.
+    pub fn newest(self, key: &str, slot: Slot, limit: usize) -> Result<Vec<Id>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT rank, src FROM edges WHERE dst = ? AND slot = ? AND rank < ? ORDER BY rank DESC",
+        )?;
+        let (mut found, mut below) = (Vec::new(), i64::MAX);
+        loop {
+            let rows = query.query_map((key, slot.0, below), |row| {
+                Ok((row.get::<_, i64>(0)?, Id(row.get_ref(1)?.as_str()?.into())))
+            })?;
+            let rows = rows.take(limit).collect::<Result<Vec<_>, _>>()?;
+            let Some((highest, _)) = rows.first() else { return Ok(found) };
+            below = highest >> Node::AGE_BITS << Node::AGE_BITS;
+            found.extend(rows.into_iter().filter(|row| row.0 >= below).map(|row| row.1));
+        }
+    }
+
     /// Returns how many records in one slot come before a rank.
     pub fn count_before(self, key: &Id, slot: Slot, rank: i64) -> Result<usize> {
         let sql = "SELECT count(*) FROM edges WHERE dst = ? AND slot = ? AND rank < ?";

@@ -1,6 +1,7 @@
 //! What records hold. [`records`] defines each kind once, for its type, its checks and its docs.
 
 mod field;
+mod given;
 mod goal;
 mod id;
 mod kind;
@@ -12,6 +13,7 @@ mod standing;
 mod values;
 
 pub use field::{Field, Form, Mode, Role};
+pub(crate) use given::{add_pins, checksum, parse_kind, read};
 pub(crate) use goal::Set;
 pub use goal::*;
 pub(crate) use id::hash64;
@@ -28,3 +30,6 @@ pub use values::*;
 
 /// A record's fields, as its transaction holds them.
 pub type Fields = serde_json::Map<String, serde_json::Value>;
+
+/// What stands where text was forgotten.
+pub const FORGOTTEN: &str = "[forgotten]";

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, PublicKey, SshSig};
 use warrant_ledger::{Version, digest, random_name};
 
+use super::FORGOTTEN;
 use super::field::{Part, is_default};
 use super::{Fields, Id, Record, passkey};
-use crate::ops::FORGOTTEN;
 
 /// Keeps a signature made for Warrant from serving anything else, and the reverse.
 pub const NAMESPACE: &str = "warrant";

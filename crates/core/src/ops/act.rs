@@ -1,16 +1,20 @@
-//! Taking and finishing work, and the other changes of a record's state.
+//! Finishing work, and the other changes of a record's state.
 
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::commit::{Receipt, change, commit, receipts};
+use super::commit::{change, commit};
+use super::gate::gate;
+use super::hold::{held, lease};
 use super::merge::Base;
 use super::reasons::headline;
-use super::{Operation, Verify, drift, input, verify, write};
-use crate::graph::{Gate, Mark, Ruling, Slot};
-use crate::lease::{Lease, Leases};
+use super::receipt::Receipt;
+use super::{Operation, Verify, drift, input, verify};
+use crate::graph::Slot;
+use crate::lease::Leases;
+use crate::model::read;
 use crate::model::{GoalType, Id, Kind, Outcome, Record, Standing, Status, choices};
 use crate::view::{Found, View};
 use crate::{Error, Result, Workspace, text};
@@ -77,94 +81,6 @@ impl Operation for Act {
             }
         }
     }
-}
-
-fn held(job: &str, lease: &Lease) -> Error {
-    let (holder, until) = (text::line(&lease.holder(), 80), text::minute(lease.until));
-    if lease.finished {
-        let message =
-            format!("{job} was finished by {holder}, on a branch that is not merged here");
-        return Error::refused(
-            message,
-            "merge that branch, or take another job from `warrant next`",
-        );
-    }
-    let if_named = if lease.name.is_some() { ", with `--as`," } else { "" };
-    let hint = format!(
-        "take another job from `warrant next`; only its holder{if_named} can renew, release or finish it"
-    );
-    Error::refused(format!("{job} is held by {holder} until {until}"), hint)
-}
-
-/// Returns what a human must do before work can go on, if that is what it waits for.
-pub(super) fn gate(view: &View<'_, '_>, work: &Id) -> Result<Option<String>> {
-    if view.graph.node(work)?.is_none_or(|node| node.verdict.gate < Gate::Approval) {
-        return Ok(None);
-    }
-    let gated = view.above(work)?.into_iter().find(|(_, intent)| intent.is_marked(Mark::Gated));
-    let Some((id, intent)) = gated else { return Ok(None) };
-    let name = view.name(&id)?;
-    Ok(Some(match intent.aim().alignment.contains(&Ruling::Exceeds) {
-        true => format!(
-            "{name} asks for more permissions than an intent above it allows; revise one of them"
-        ),
-        false => super::authority::gate_line(&name),
-    }))
-}
-
-fn lease(
-    workspace: &mut Workspace,
-    leases: &mut Leases,
-    id: &Id,
-    action: Action,
-    ttl: SignedDuration,
-) -> Result<Receipt> {
-    let (mut receipt, standing, reason, gate) = workspace.read(|view| {
-        let (receipt, job) =
-            (receipts(view, std::slice::from_ref(id), |_| true)?.remove(0), view.get(id)?);
-        Ok((receipt, job.node.standing(), headline(view, &job)?, gate(view, id)?))
-    })?;
-    let name = receipt.name.clone();
-    if let Some(lease) =
-        leases.running(id).filter(|lease| action == Action::Take || !leases.is_mine(lease))
-    {
-        return Err(held(&name, lease));
-    }
-    if action == Action::Release {
-        (receipt.standing, receipt.written) = (standing, leases.has_had(id));
-        if receipt.written {
-            keep_strays(workspace, id)?;
-        }
-        leases.release(id);
-        return Ok(receipt);
-    }
-    if !matches!(standing, Standing::Ready | Standing::Taken) {
-        let message = format!("{name} is {standing}: {reason}");
-        return Err(Error::refused(
-            message,
-            gate.unwrap_or("take a job that `warrant next` lists".into()),
-        ));
-    }
-    if action == Action::Renew && !leases.has_had(id) {
-        let hint = format!("run `warrant job take {name}`");
-        return Err(Error::refused(format!("you do not hold {name}"), hint));
-    }
-    let lease = leases.hold(id, ttl, workspace.caller.supervises);
-    receipt.standing = Standing::Taken;
-    receipt.note = Some(format!("held by {} until {}", lease.holder(), text::minute(lease.until)));
-    Ok(receipt)
-}
-
-/// Records what a job has changed outside its scope, as its lease tells that no longer.
-fn keep_strays(workspace: &mut Workspace, id: &Id) -> Result<()> {
-    let strayed = workspace.read(|view| drift::strays_of(view, &view.get(id)?))?;
-    let record = |view: &View<'_, '_>| {
-        let mut base = Base::of(view, id, None)?;
-        let is_new = base.fields.insert("strayed".into(), json!(strayed)) != Some(json!(strayed));
-        let revision = change(id, &write::read(base.kind, base.fields)?, base.revises);
-        Ok((Vec::from_iter((is_new && !base.conflict).then_some(revision)), Vec::new()))
-    };
-    if strayed.is_empty() { Ok(()) } else { commit(&mut workspace.visit(), record).map(drop) }
 }
 
 /// Finishes a job, once its check has passed and unless someone else holds it. Whether that is
@@ -244,7 +160,7 @@ fn restate(
             }
             (updates, is_so)
         } else {
-            let old = write::read(base.kind, base.fields.clone())?;
+            let old = read(base.kind, base.fields.clone())?;
             if base.kind.is_signed() || base.kind == Kind::Policy {
                 let hint = "only a later one overrules it";
                 return Err(Error::refused(format!("{id} cannot be retracted"), hint));
@@ -266,7 +182,7 @@ fn restate(
                 value => base.fields.insert(name.clone(), value.clone()),
             };
         }
-        let revision = change(id, &write::read(base.kind, base.fields)?, base.revises);
+        let revision = change(id, &read(base.kind, base.fields)?, base.revises);
         Ok((Vec::from_iter((!is_so).then_some(revision)), vec![id.clone()]))
     })?;
     Ok(receipts.remove(0))

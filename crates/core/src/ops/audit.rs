@@ -4,16 +4,46 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 
+use serde::Serialize;
 use warrant_ledger::{History, SALVAGE, Transaction};
 
 use super::FORGOTTEN;
-use super::check::{Finding, Level};
-use crate::Result;
 use crate::files::Git;
-use crate::model::{Id, Kind, Record, Tombstone};
+use crate::model::{Id, Kind, Record, Tombstone, choices};
 use crate::view::View;
+use crate::{Result, text};
 
 const LEDGER: &str = ".warrant/ledger";
+
+choices! {
+    Level {
+        /// Something that was recorded, or that a claim rests on, is lost.
+        Damage,
+        Warning,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub level: Level,
+    pub code: &'static str,
+    pub new: bool,
+    /// The file or record.
+    pub subject: String,
+    pub message: String,
+}
+
+impl Finding {
+    pub(super) fn new(level: Level, code: &'static str, subject: &str, message: &str) -> Self {
+        Self {
+            level,
+            code,
+            new: true,
+            subject: text::line(subject, 300),
+            message: text::line(message, 200),
+        }
+    }
+}
 
 /// Returns a transaction's file, from the workspace's root.
 pub(super) fn file_of(transaction: &str) -> String {
@@ -53,7 +83,7 @@ pub(super) fn damage(view: &View<'_, '_>) -> Result<Vec<Finding>> {
 
 /// Tells of what this machine has kept from a database that went back in time.
 pub(super) fn salvaged(view: &View<'_, '_>) -> Option<Finding> {
-    let folder = format!(".warrant/local/{SALVAGE}");
+    let folder = format!(".warrant/{SALVAGE}");
     let message = format!(
         "the database has gone back in time; move what it lacks from here into {LEDGER} and run `warrant sync`, or give that up. Then delete this folder"
     );
@@ -68,7 +98,7 @@ pub(super) fn unsynced(view: &View<'_, '_>, copies: &BTreeSet<String>) -> Result
     let count = copies.iter().map(lacks).sum::<Result<usize>>()?;
     let message = format!(
         "the database lacks {} from here; run `warrant sync`",
-        crate::text::count(count, "transaction")
+        text::count(count, "transaction")
     );
     Ok(Vec::from_iter(
         (count > 0).then(|| Finding::new(Level::Warning, "unsynced", LEDGER, &message)),

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use warrant_ledger::Depth;
 
 use super::Operation;
+use super::audit::Level;
 use super::audit::damage;
-use super::check::Level;
 use super::scope::Scope;
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::{Id, Kind, Standing};

@@ -7,14 +7,14 @@ use strum::VariantArray;
 use warrant_ledger::{Depth, Error as LedgerError};
 
 use super::Operation;
-use super::audit::{damage, salvaged, unsynced};
+use super::audit::{Finding, Level, damage, salvaged, unsynced};
 use super::deadlock::deadlocked;
 use super::merge::fields_of;
 use super::reasons::broken_pins;
 use super::scope::Scope;
 use crate::files::Local;
 use crate::graph::{Flag, Mark, Sight, Slot};
-use crate::model::{Form, Id, Kind, Role, Standing, choices, hash64};
+use crate::model::{Form, Id, Kind, Role, Standing, hash64};
 use crate::view::View;
 use crate::{Result, Workspace, text};
 
@@ -31,14 +31,6 @@ pub struct CheckHealth {
     pub root: Option<String>,
 }
 
-choices! {
-    Level {
-        /// Something that was recorded, or that a claim rests on, is lost.
-        Damage,
-        Warning,
-    }
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Health {
     /// False if there is damage.
@@ -50,34 +42,12 @@ pub struct Health {
     pub groups: Vec<Group>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Finding {
-    pub level: Level,
-    pub code: &'static str,
-    pub new: bool,
-    /// The file or record.
-    pub subject: String,
-    pub message: String,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
     pub level: Level,
     pub code: &'static str,
     pub count: usize,
     pub example: String,
-}
-
-impl Finding {
-    pub(super) fn new(level: Level, code: &'static str, subject: &str, message: &str) -> Self {
-        Self {
-            level,
-            code,
-            new: true,
-            subject: text::line(subject, 300),
-            message: text::line(message, 200),
-        }
-    }
 }
 
 impl Operation for CheckHealth {

@@ -1,60 +1,16 @@
-//! The last steps of every write: staging, refusing cycles, and saying what came of it.
+//! The last steps of every write: staging it, and refusing cycles and deadlocks.
 
 use foldhash::HashSet;
-use schemars::JsonSchema;
-use serde::Serialize;
 use warrant_ledger::Change;
 
 use super::deadlock::deadlocked;
-use super::goal::{Alignment, alignment};
-use super::log::{Difference, differences};
-use crate::graph::{Mark, Node, Slot};
-use crate::model::{Id, Kind, Link, Record, Role, Standing, Tie};
+use super::receipt::{Outcomes, Receipt, outcomes, receipts};
+use crate::graph::{Mark, Slot};
+use crate::model::read;
+use crate::model::{Id, Kind, Link, Record, Role, Tie};
 use crate::view::View;
 use crate::workspace::{Visit, Writing};
-use crate::{Error, Result, text};
-
-/// What became of one record in a write.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Receipt {
-    pub id: Id,
-    /// The name that its users know it by.
-    #[serde(skip)]
-    pub name: String,
-    pub kind: Kind,
-    pub standing: Standing,
-    /// False if the ledger already said this, as after a retry.
-    pub written: bool,
-    /// The claim or job that it bears on, and how that stands now.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subject: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subject_standing: Option<Standing>,
-    /// Anything else that the writer should know.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-    /// For an intent, its alignment check.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub alignment: Vec<Alignment>,
-}
-
-/// What a write changed, or would.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-pub struct Outcomes {
-    pub dry_run: bool,
-    pub changes: Vec<Changed>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Changed {
-    #[serde(flatten)]
-    pub receipt: Receipt,
-    pub title: String,
-    /// Whether it replaces an earlier version.
-    pub revision: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub differences: Vec<Difference>,
-}
+use crate::{Error, Result};
 
 /// Returns the change that adds a record, or with `revises` replaces its present versions.
 pub(super) fn change(id: &Id, record: &Record, revises: Vec<String>) -> Change {
@@ -93,19 +49,7 @@ pub(super) fn apply(
     dry_run: bool,
     plan: impl Fn(&View<'_, '_>) -> Result<Vec<Change>>,
 ) -> Result<Outcomes> {
-    let tell = |view: &View<'_, '_>, ids: &[Id]| {
-        let outcome = |receipt: Receipt| {
-            let found = view.get(&receipt.id)?;
-            Ok(Changed {
-                title: view.sum_up(&found).title,
-                revision: !found.version.revises.is_empty(),
-                differences: differences(view, &found.version)?,
-                receipt,
-            })
-        };
-        let changes = receipts(view, ids, |_| !dry_run)?.into_iter().map(outcome);
-        Ok(Outcomes { dry_run, changes: changes.collect::<Result<_>>()? })
-    };
+    let tell = |view: &View<'_, '_>, ids: &[Id]| outcomes(view, ids, dry_run);
     if dry_run {
         return rehearse(visit, plan, tell);
     }
@@ -147,7 +91,7 @@ fn newly_waiting(view: &View<'_, '_>, changes: &[Change]) -> Result<Vec<Id>> {
     let mut waiting = Vec::new();
     for change in changes.iter().filter(|change| change.kind == "link") {
         if let Record::Link(link @ Link { retracted: None, .. }) =
-            super::write::read(Kind::Link, change.fields.clone())?
+            read(Kind::Link, change.fields.clone())?
         {
             waiting.extend(match link.relation {
                 Some(Tie::DependsOn) => Some(link.from),
@@ -167,13 +111,7 @@ fn newly_waiting(view: &View<'_, '_>, changes: &[Change]) -> Result<Vec<Id>> {
             matches!(link.0, Role::After | Role::Parent)
                 && old.as_ref().is_none_or(|old| !old.facts.links.contains(link))
         };
-        waiting.extend(
-            super::write::read(kind, change.fields.clone())?
-                .links()
-                .iter()
-                .any(is_new)
-                .then_some(id),
-        );
+        waiting.extend(read(kind, change.fields.clone())?.links().iter().any(is_new).then_some(id));
     }
     Ok(waiting)
 }
@@ -200,65 +138,4 @@ fn expect_none(view: &View<'_, '_>, linked: &[Id], fault: &str) -> Result<()> {
     let more = if linked.len() > names.len() { ", …" } else { "" };
     let hint = "remove one of the links between them; an intent already ends after its own work";
     Err(Error::refused(format!("{fault}: {}{more}", names.join(", ")), hint))
-}
-
-pub(super) fn receipts(
-    view: &View<'_, '_>,
-    ids: &[Id],
-    written: impl Fn(&Id) -> bool,
-) -> Result<Vec<Receipt>> {
-    let mut subjects = Vec::new();
-    for id in ids {
-        let node = view.node(id)?;
-        subjects.push(
-            match node
-                .facts
-                .parent()
-                .filter(|_| node.kind().is_finding() || node.kind() == Kind::Decision)
-            {
-                Some(subject) => view.graph.node(subject)?.map(|_| subject.clone()),
-                None => None,
-            },
-        );
-    }
-    view.refresh(&ids.iter().chain(subjects.iter().flatten()).cloned().collect::<Vec<_>>())?;
-    let receipt = |(id, subject): (&Id, Option<Id>)| {
-        let node = view.node(id)?;
-        let standing_of = |id| Ok::<_, Error>(view.standing(id, &view.node(id)?));
-        Ok(Receipt {
-            id: id.clone(),
-            name: view.name(id)?,
-            kind: node.kind(),
-            standing: view.standing(id, &node),
-            written: written(id),
-            subject_standing: subject.as_ref().map(standing_of).transpose()?,
-            subject: subject.clone(),
-            note: note(view, id, &node)?,
-            alignment: alignment(view, &node)?,
-        })
-    };
-    ids.iter().zip(subjects).map(receipt).collect()
-}
-
-/// Says whom a write has left waiting, and what it has left behind.
-fn note(view: &View<'_, '_>, id: &Id, node: &Node) -> Result<Option<String>> {
-    let mut notes = Vec::new();
-    // Revising a criterion ends the approval of its intent.
-    let intent = node
-        .facts
-        .parent()
-        .filter(|_| node.kind() == Kind::Claim && node.facts.time != node.facts.created);
-    for id in [id].into_iter().chain(intent) {
-        if view.graph.node(id)?.is_some_and(|node| node.is_marked(Mark::Awaits)) {
-            notes.push(super::authority::gate_line(&view.name(id)?));
-        }
-    }
-    if node.facts.goal.as_ref().is_some_and(|goal| goal.wording != goal.first_wording) {
-        let old = view.graph.tally(id)?.count(|slot| slot == Slot::mark(Mark::OldText));
-        let said = || {
-            format!("{} made for its earlier text: see `warrant drift`", text::count(old, "record"))
-        };
-        notes.extend((old > 0).then(said));
-    }
-    Ok((!notes.is_empty()).then(|| notes.join("; ")))
 }

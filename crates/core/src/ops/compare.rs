@@ -1,10 +1,13 @@
 //! Checking a local copy of a remote artifact against its checksums.
 
-use super::commit::{Receipt, change, commit};
+use super::commit::{change, commit};
 use super::merge::Base;
-use super::{Operation, input, write};
+use super::receipt::Receipt;
+use super::{Operation, input};
 use crate::graph::Watch;
+use crate::model::add_pins;
 use crate::model::{Kind, Pin, Record};
+use crate::model::{checksum, read};
 use crate::view::View;
 use crate::{Error, Result, Workspace, text};
 
@@ -13,14 +16,6 @@ use crate::{Error, Result, Workspace, text};
 pub struct Compare {
     pub artifact: String,
     pub path: String,
-}
-
-/// Reads a line of `sha256sum`: the hash, and the name if there is one.
-pub(super) fn checksum(line: &str) -> Option<(String, &str)> {
-    let line = line.trim().trim_start_matches("sha256:");
-    let (hash, name) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let is_hash = hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hash.then(|| (hash.to_ascii_lowercase(), name.trim_start().trim_start_matches('*')))
 }
 
 impl Compare {
@@ -88,10 +83,10 @@ impl Operation for Compare {
         let mut receipts = commit(&mut workspace.visit(), |view| {
             let base = Base::of(view, &id, None)?;
             base.expect_settled(&id, |_| false)?;
-            let old = write::read(base.kind, base.fields)?;
+            let old = read(base.kind, base.fields)?;
             let mut new = old.clone();
             if let Record::Artifact(artifact) = &mut new {
-                write::add_pins(&mut artifact.files, pins.clone());
+                add_pins(&mut artifact.files, pins.clone());
             }
             Ok((
                 Vec::from_iter((new != old).then(|| change(&id, &new, base.revises))),

@@ -3,11 +3,8 @@
 //! Work starts after its parent starts and after all that it waits for ends. It ends after it
 //! starts and after all of its own work ends. A deadlock is a cycle among these moments.
 
-use foldhash::HashMap;
-use petgraph::graphmap::DiGraphMap;
-
 use crate::Result;
-use crate::graph::Slot;
+use crate::graph::{Slot, reach};
 use crate::model::{Id, Kind, Role, Standing};
 use crate::view::View;
 
@@ -20,22 +17,9 @@ enum Moment {
 /// Returns the work in any deadlock that holds back one of some jobs and intents, or that they
 /// hold back. It walks only towards what comes later, which for new work is little.
 pub(super) fn deadlocked(view: &View<'_, '_>, work: &[Id]) -> Result<Vec<Id>> {
-    let mut moments: Vec<_> = work.iter().map(|id| (id.clone(), Moment::Start)).collect();
-    let mut numbers: HashMap<_, _> = moments.iter().cloned().zip(0..).collect();
-    let mut graph = DiGraphMap::<usize, (), foldhash::fast::RandomState>::new();
-    let mut next = 0;
-    while let Some((id, moment)) = moments.get(next).cloned() {
-        for later in later(view, &id, moment)? {
-            let number = *numbers.entry(later).or_insert_with_key(|later| {
-                moments.push(later.clone());
-                moments.len() - 1
-            });
-            graph.add_edge(next, number, ());
-        }
-        next += 1;
-    }
-    let cycles = petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|group| group.len() > 1);
-    let mut ids: Vec<_> = cycles.flatten().map(|number| moments[number].0.clone()).collect();
+    let starts = work.iter().map(|id| (id.clone(), Moment::Start)).collect();
+    let moments = reach(starts, |(id, moment)| later(view, id, *moment))?.into_iter();
+    let mut ids: Vec<_> = moments.filter_map(|((id, _), cyclic)| cyclic.then_some(id)).collect();
     ids.sort_unstable();
     ids.dedup();
     Ok(ids)

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::write::parse_kind;
 use crate::Result;
+use crate::model::parse_kind;
 use crate::model::{Field, Form, Kind, Mode};
 
 /// The fields that `record` takes for a kind of record. Without a kind, the kinds.

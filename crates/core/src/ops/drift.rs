@@ -16,7 +16,7 @@ pub(super) use self::files::strays_of;
 pub use self::handle::{Handle, Remedy};
 use super::Operation;
 use super::scope::Scope;
-use crate::graph::{Mark, Slot, warning_key};
+use crate::graph::{Mark, Node, Slot, warning_key};
 use crate::model::{Id, Kind, Standing, choices, content_of, hash64};
 use crate::view::{Found, Summary, View};
 use crate::{Result, Workspace};
@@ -93,7 +93,8 @@ impl Workspace {
     pub fn weakened(&mut self, under: &Id) -> Result<Vec<Id>> {
         self.read(|view| {
             let scope = &Scope::refreshed(view, Some(under))?;
-            let mut patrol = Patrol { view, scope, reach: Reach::Open, found: Warnings::default() };
+            let mut patrol =
+                Patrol { view, scope, reach: Reach::Open, only: None, found: Warnings::default() };
             patrol.weakened_checks()?;
             Ok(patrol.found.warnings.into_iter().map(|warning| warning.record.id).collect())
         })
@@ -110,7 +111,17 @@ pub(super) enum Reach<'a> {
 }
 
 pub(super) fn warnings(view: &View<'_, '_>, scope: &Scope, reach: Reach<'_>) -> Result<Warnings> {
-    let mut patrol = Patrol { view, scope, reach, found: Warnings::default() };
+    warnings_among(view, scope, reach, None)
+}
+
+/// Is [`warnings`], and looks for marks on just some records if it is given any.
+pub(super) fn warnings_among(
+    view: &View<'_, '_>,
+    scope: &Scope,
+    reach: Reach<'_>,
+    only: Option<&[(Id, Node)]>,
+) -> Result<Warnings> {
+    let mut patrol = Patrol { view, scope, reach, only, found: Warnings::default() };
     patrol.weakened_checks()?;
     patrol.unmet_criteria()?;
     patrol.far_from_signed()?;
@@ -143,12 +154,17 @@ struct Patrol<'a, 'w> {
     view: &'a View<'a, 'w>,
     scope: &'a Scope,
     reach: Reach<'a>,
+    only: Option<&'a [(Id, Node)]>,
     found: Warnings,
 }
 
 impl Patrol<'_, '_> {
     /// Returns the records in scope that bear a mark, newest first.
     fn marked(&self, mark: Mark) -> Result<Vec<Found>> {
+        if let Some(only) = self.only {
+            let marked = only.iter().filter(|(_, node)| node.is_marked(mark));
+            return marked.map(|(id, _)| self.view.get(id)).collect();
+        }
         let most = if matches!(self.reach, Reach::Few(..)) { GLANCE } else { usize::MAX };
         let ids = self.scope.first(self.view, |slot| slot == Slot::mark(mark), most)?;
         ids.iter().map(|id| self.view.get(id)).collect()

@@ -6,11 +6,14 @@ use std::process::{Command, Stdio};
 use serde::Serialize;
 use warrant_ledger::Depth;
 
-use super::commit::{Receipt, change, commit, fresh_id};
+use super::commit::{change, commit, fresh_id};
+use super::receipt::Receipt;
 use super::watched::{Watched, keep_log, watch};
-use super::{Operation, input, write};
+use super::{Operation, input};
+use crate::model::add_pins;
 use crate::model::{Evidence, Id, Kind, Outcome, Pin, Record, Run, Stance};
-use crate::process::line::{quoted, shareable};
+use crate::process::line::{quoted, scrubbed, shareable};
+use crate::process::outcome;
 use crate::view::View;
 use crate::{Error, Result, Workspace, text};
 
@@ -78,10 +81,8 @@ impl Operation for Exec {
 
         let (outcome, ending) = judge(&watched, &outputs);
         let up = below.map_or(".".into(), |below| vec![".."; below.split('/').count()].join("/"));
-        let secrets = caller.private.iter().filter(|(_, name)| name.starts_with('$'));
-        let exact = secrets.fold(format!("$ {}\n", quoted(&self.command)), |line, (text, name)| {
-            line.replace(text, name)
-        });
+        let secrets: Vec<_> = caller.private.iter().filter(|own| own.1 != "~").cloned().collect();
+        let exact = scrubbed(&format!("$ {}\n", quoted(&self.command)), &secrets);
         let run = Run {
             subject: claim,
             ran: true,
@@ -112,7 +113,7 @@ impl Operation for Exec {
 /// Returns a run's outcome, and how it ended if not well.
 fn judge(watched: &Watched, outputs: &[Pin]) -> (Outcome, Option<String>) {
     let ending = &watched.finished.ending;
-    match (ending.outcome(), outputs.iter().find(|pin| pin.sha256.is_none())) {
+    match (outcome(ending), outputs.iter().find(|pin| pin.sha256.is_none())) {
         (Outcome::Passed, _) if !watched.moved.is_empty() => {
             (Outcome::Void, Some(format!("{} changed while it ran", text::some(&watched.moved, 3))))
         }
@@ -136,9 +137,9 @@ fn with_evidence(
         let (claim, stance) = (run.subject.clone(), Some(Stance::Supports));
         let mut evidence =
             Evidence { claim, stance, text: text.into(), runs: vec![id], ..Evidence::default() };
-        write::add_pins(&mut evidence.files, [&run.inputs[..], &run.outputs].concat());
+        add_pins(&mut evidence.files, [&run.inputs[..], &run.outputs].concat());
         if let Record::Claim(claim) = view.get(&run.subject)?.record {
-            write::add_pins(&mut evidence.files, input::pins(view, &claim.inputs)?);
+            add_pins(&mut evidence.files, input::pins(view, &claim.inputs)?);
         }
         records.push((fresh_id(view, Kind::Evidence)?, evidence.into()));
     }

@@ -1,24 +1,24 @@
 //! Removing a secret or a personal detail: the only rewrite of the ledger.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
-use warrant_ledger::{Change, Depth, Transaction, Version};
+use warrant_ledger::{Change, Depth, Transaction, Version, write_atomically};
 
 use super::audit::{damage, file_of, transaction_in};
 use super::commit::{change, fresh_id};
 use super::merge::fields_of;
-use super::write::read;
 use super::{Operation, input};
 use crate::files::{Git, Local};
-use crate::model::{Fields, Form, Id, Kind, Tombstone};
+use crate::model::read;
+use crate::model::{FORGOTTEN, Fields, Form, Id, Kind, Tombstone};
 use crate::view::View;
 use crate::workspace::Writing;
 use crate::{Error, Result, Workspace};
 
-/// What stands where text was forgotten.
-pub const FORGOTTEN: &str = "[forgotten]";
 const SHORTEST: usize = 4;
 
 /// Erase text from every version, and leave a tombstone. No standing changes.
@@ -42,11 +42,11 @@ pub struct Forgotten {
     pub in_git: bool,
     /// Whether a database has the ledger. Its logs and backups, and other machines, may still hold it.
     pub in_database: bool,
-    /// The runs in that database whose journals hold the text that was named.
+    /// The runs whose journals hold the text that was named.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<String>,
     /// Files that still hold the text: in another letter case, in an id or a signature, because
-    /// they are damaged, or because an import kept them as they were.
+    /// they are damaged, or because an import kept them and they are no text.
     pub remaining: Vec<String>,
 }
 
@@ -57,12 +57,14 @@ impl Operation for Forget {
         self.expect_safe()?;
         let mut visit = workspace.visit();
         let lost = visit.read(Depth::Everything, |view| self.lost_transaction(view))?;
+        let kept = self.text.as_deref().filter(|_| self.id.is_none());
+        let kept = kept.map(|text| erase_kept(visit.root, text)).transpose()?.unwrap_or_default();
         let (id, tombstone) = visit.write_alone(|mut writing| {
             let (edited, records) =
                 if lost.is_some() { Default::default() } else { self.edit(&writing)? };
             let transactions: Vec<_> =
                 edited.iter().map(|new| new.id.clone()).chain(lost.clone()).collect();
-            if transactions.is_empty() {
+            if transactions.is_empty() && kept.is_empty() {
                 let hint = "give a record's id, or `--text` exactly as it was written";
                 return Err(Error::refused("the ledger holds nothing of that to forget", hint));
             }
@@ -76,7 +78,8 @@ impl Operation for Forget {
         let root = &workspace.root;
         Local::logs(root).clear();
         Local::manifests(root).clear();
-        let files: Vec<_> = tombstone.transactions.iter().map(|id| file_of(id)).collect();
+        let files: Vec<_> =
+            tombstone.transactions.iter().map(|id| file_of(id)).chain(kept).collect();
         let in_git = Git::at(root).is_some_and(|git| git.holds(&files).unwrap_or(true));
         let remaining = self
             .text
@@ -168,6 +171,26 @@ impl Forget {
     }
 }
 
+/// Erases a text from the text files that imports have kept, and returns those that held it.
+fn erase_kept(root: &Path, text: &str) -> Result<Vec<String>> {
+    let mut erased = Vec::new();
+    for (name, file) in files_in(root, ".warrant/kept") {
+        if let Some(old) = fs::read_to_string(&file).ok().filter(|old| old.contains(text)) {
+            write_atomically(&file, old.replace(text, FORGOTTEN).as_bytes())?;
+            erased.push(name);
+        }
+    }
+    Ok(erased)
+}
+
+/// Returns the plain files below a folder, each with its name from the root.
+fn files_in(root: &Path, folder: &str) -> impl Iterator<Item = (String, PathBuf)> {
+    let all = walkdir::WalkDir::new(root.join(folder)).follow_root_links(false).sort_by_file_name();
+    all.into_iter().flatten().filter(|file| file.file_type().is_file()).filter_map(move |file| {
+        Some((file.path().strip_prefix(root).ok()?.display().to_string(), file.into_path()))
+    })
+}
+
 fn in_json(text: &str) -> String {
     let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
@@ -241,9 +264,12 @@ fn erase(change: &mut Change, text: Option<&str>) -> Result<()> {
     // Even a short hash of a field would let someone test guesses at what it held.
     let changed: Vec<_> =
         before.keys().filter(|&name| before.get(name) != change.fields.get(name)).collect();
-    let origin = change.fields.get_mut("origin");
-    if let Some(seen) = origin.and_then(|origin| origin.get_mut("seen")?.as_object_mut()) {
-        seen.retain(|name, _| !changed.contains(&name));
+    for (name, below) in [("origin", "/seen"), ("filed", "")] {
+        let hashes = change.fields.get_mut(name).and_then(|value| value.pointer_mut(below));
+        hashes
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .for_each(|hashes| hashes.retain(|name, _| !changed.contains(&name)));
     }
     read(kind, change.fields.clone()).map(drop)
 }
@@ -267,16 +293,11 @@ fn rewrite(value: &mut Value, blank: &dyn Fn(&str) -> String) {
 fn holding(workspace: &Workspace, text: &str) -> Result<Vec<String>> {
     let (root, wanted) = (workspace.root(), in_json(text).to_lowercase());
     let rows = workspace.ledger.rows_where(|row| row.to_lowercase().contains(&wanted))?;
-    let files =
-        walkdir::WalkDir::new(root.join(".warrant")).sort_by_file_name().into_iter().flatten();
-    let holds = |file: &walkdir::DirEntry| {
-        file.file_type().is_file()
-            && std::fs::read(file.path())
-                .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).to_lowercase().contains(&wanted))
+    let holds = |file: &PathBuf| {
+        fs::read(file)
+            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).to_lowercase().contains(&wanted))
     };
-    let found = files
-        .filter(holds)
-        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.display().to_string()));
+    let found = files_in(root, ".warrant").filter(|(_, file)| holds(file)).map(|(name, _)| name);
     Ok(found
         .chain(rows.iter().map(|id| file_of(id)))
         .collect::<BTreeSet<_>>()

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use warrant_ledger::Change;
 
-use super::{Operation, write};
+use super::Operation;
 use crate::graph::Slot;
+use crate::model::read;
 use crate::model::{Id, Job, Kind, Record, hash64};
 use crate::view::View;
 use crate::{Error, Result, Workspace, text};
@@ -88,7 +89,7 @@ pub(super) fn expect_untouched(view: &View<'_, '_>, changes: &[Change]) -> Resul
         view.expect_leases()?;
         for (held, lease) in leases.here().filter(|(_, lease)| lease.supervised) {
             let Ok(job) = job(view, held) else { continue };
-            let touches = match write::read(
+            let touches = match read(
                 if change.kind == "job" { Kind::Job } else { Kind::Claim },
                 change.fields.clone(),
             )? {

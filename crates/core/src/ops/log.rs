@@ -72,11 +72,8 @@ impl Operation for Log {
             let mut groups: Vec<(Vec<Version>, usize)> = Vec::new();
             if let Some(name) = &self.id {
                 let id = view.resolve(name)?;
-                let mut ids = Scope::under(view, &id)?.first(
-                    view,
-                    |slot| slot.kind().is_some() && !self.own,
-                    limit,
-                )?;
+                let below = Scope::under(view, &id)?;
+                let mut ids = if self.own { Vec::new() } else { below.newest(view, limit)? };
                 ids.push(id);
                 let mut versions = Vec::new();
                 for id in ids {
@@ -107,6 +104,12 @@ impl Operation for Log {
             };
             groups.into_iter().filter(|group| !group.0.is_empty()).map(logged).collect()
         })
+    }
+}
+
+impl Workspace {
+    pub fn has_transaction(&mut self, id: &str) -> Result<bool> {
+        self.read(|view| Ok(view.graph.history().fingerprint(id)?.is_some()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Every operation: one request type, one reply type, and one implementation for all callers.
 
 mod act;
+mod alignment;
 mod audit;
 mod authority;
 mod brief;
@@ -13,8 +14,10 @@ mod describe;
 mod drift;
 mod exec;
 mod forget;
+mod gate;
 mod glance;
 mod goal;
+mod hold;
 mod input;
 mod judges;
 mod list;
@@ -23,6 +26,7 @@ mod loose_ends;
 mod merge;
 mod plan;
 mod reasons;
+mod receipt;
 mod research;
 mod scope;
 mod search;
@@ -35,26 +39,27 @@ mod why;
 mod write;
 
 pub use act::{Act, Action};
+pub use alignment::{Alignment, Judged};
+pub use audit::{Finding, Level};
 pub use authority::{
     Ask, Asked, Decide, Enrol, KeyState, Keyring, Keys, Packet, Passkey, Pending, Review, Revoke,
-    Signer, gate_line,
+    Signer,
 };
 pub use brief::{BRIEF_BYTES, Brief, Briefing, Item, Section};
 pub use capture::Capture;
-pub use check::{CheckHealth, Finding, Group, Health, Level};
-pub use commit::{Changed, Outcomes, Receipt};
+pub use check::{CheckHealth, Group, Health};
 pub use compare::Compare;
 pub use describe::{Describe, FieldDoc, KindDoc};
 pub use drift::{Drift, Handle, Remedy, Signal, Touch, Warning, Warnings};
 pub use exec::{Exec, Executed};
-pub use forget::{FORGOTTEN, Forget, Forgotten};
+pub use forget::{Forget, Forgotten};
+pub use gate::gate_line;
 pub use glance::{
     Basis, Board, Boarded, Census, Counts, Crumb, Diagram, Goal, Inbox, Limb, Lineage, Needs,
     Noted, Outline, Outlined, Overview, Shelf, Situation, Spot, Tie,
 };
 pub use goal::{
-    Alignment, Branch, Heard, InForce, IntentReport, Judged, ListFeedback, Rank, ReportIntent,
-    Revision, Share, ShowPolicy, Tree,
+    Branch, Heard, InForce, IntentReport, ListFeedback, ReportIntent, Revision, ShowPolicy, Tree,
 };
 pub use input::seconds;
 pub use judges::{FindJudges, Judges};
@@ -63,7 +68,8 @@ pub use log::{Difference, Log, LoggedChange, LoggedTransaction};
 pub use loose_ends::{LooseEnd, LooseEnds};
 pub use plan::{Plan, Planned};
 pub use reasons::{Part, Reason};
-pub use research::{Entry, Inspect, Lens, Report};
+pub use receipt::{Changed, Outcomes, Receipt};
+pub use research::{Datum, Entry, Inspect, Lens, Report};
 pub use search::{Hit, Hits, Search};
 pub use show::{Alternative, FileState, Show, Shown};
 pub use sync::{Side, SyncLedger, Synced};
@@ -72,14 +78,9 @@ pub use verify::{Checked, Verified, Verify};
 pub use why::{Explanation, Why};
 pub use write::{Write, Written};
 
-use crate::{Result, Workspace};
-
-/// A request that a workspace can answer.
-pub trait Operation {
-    type Reply: serde::Serialize;
-
-    fn run(self, workspace: &mut Workspace) -> Result<Self::Reply>;
-}
+pub use crate::model::FORGOTTEN;
+pub use crate::view::{Rank, Share};
+pub use crate::workspace::Operation;
 
 /// Returns the time of a version.
 fn timestamp(microseconds: i64) -> jiff::Timestamp {

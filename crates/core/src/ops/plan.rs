@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::commit::{Outcomes, apply};
+use super::commit::apply;
+use super::receipt::Outcomes;
 use super::scope::Scope;
 use super::write::Draft;
 use super::{Operation, input};

@@ -87,6 +87,18 @@ impl Scope {
         Ok(self.ranked(view, test, limit)?.into_iter().map(|(_, id)| id).collect())
     }
 
+    /// Returns some records, among which are the newest so many.
+    pub fn newest(&self, view: &View<'_, '_>, limit: usize) -> Result<Vec<Id>> {
+        let is_scored =
+            |slot: Slot| slot.kind().is_some_and(Kind::is_work) && slot.standing().is_pending();
+        let mut found =
+            self.first(view, |slot| slot.kind().is_some() && !is_scored(slot), limit)?;
+        for (key, slot) in self.slots(&is_scored) {
+            found.extend(view.graph.newest(key.as_str(), slot, limit)?);
+        }
+        Ok(found)
+    }
+
     pub fn ranked(
         &self,
         view: &View<'_, '_>,

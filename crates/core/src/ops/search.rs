@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
-use super::write::parse_kind;
 use crate::graph::Node;
+use crate::model::parse_kind;
 use crate::view::Summary;
 use crate::{Result, Workspace, search};
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::goal::{Alignment, alignment};
+use super::alignment::{Alignment, alignment};
 use super::merge::fields_of;
 use super::reasons::{Reason, reasons};
 use super::scope::Scope;

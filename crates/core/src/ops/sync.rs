@@ -82,7 +82,9 @@ impl SyncLedger {
             if let Some(fetched) = fetched.filter(|fetched| leaves || !fetched.faults.is_empty()) {
                 return Ok(fetched);
             }
-            store.migrate(Store::SCHEMA).and_then(|()| store.enter())?;
+            store.migrate(Store::SCHEMA)?;
+            known.is_none().then(|| expect_first(&own, &store)).transpose()?;
+            store.enter()?;
             source.map(|_| store.close(false)).transpose()?;
             exchange(&own, &store, self.to, caller)
         };
@@ -110,4 +112,17 @@ impl SyncLedger {
             copied,
         })
     }
+}
+
+/// Refuses to make a second workspace of a ledger that a clone has moved to this database already.
+fn expect_first(own: &Path, store: &Store) -> Result<()> {
+    let ids = Ledger::<Standings>::at(own, Some(store.log())).copies()?;
+    let Some(other) = ids.first().map(|id| store.other_with(id)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    let hint = format!(
+        "to join it, pull the commit that has {0}, or put `workspace = \"{other}\"` there; for a separate ledger, put another name there. Then sync again",
+        Config::FILE
+    );
+    Err(Error::refused(format!("this ledger is in {} already", store.place()), hint))
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use warrant_ledger::{Change, Depth};
 
 use super::commit::{change, commit, fresh_id};
+use super::gate::{gate, gate_line, rejected_above};
 use super::scope::Scope;
 use super::watched::{Watched, keep_log, tail, watch};
 use super::{FORGOTTEN, Operation};
@@ -78,17 +79,17 @@ impl Operation for Verify {
 
     fn run(self, workspace: &mut Workspace) -> Result<Verified> {
         let mut visit = workspace.visit();
-        let (named, (due, elsewhere), mut checks) = visit.read(Depth::Folders, |view| {
+        let (named, (due, barred), mut checks) = visit.read(Depth::Folders, |view| {
             let (named, due, failing) = self.select(view)?;
-            let lacks = due.iter().map(|id| lacked(view, id)).collect::<Result<Vec<_>>>()?;
+            let lacks = due.iter().map(|id| barred(view, id)).collect::<Result<Vec<_>>>()?;
             let here = due.iter().zip(&lacks).filter(|(_, lack)| lack.is_none());
             let here: Vec<_> = here.map(|(id, _)| id.clone()).collect();
             Ok((named, (here, lacks.into_iter().flatten().collect::<Vec<_>>()), failing))
         })?;
-        if let Some(why) = elsewhere.first().filter(|_| due.is_empty() && named.is_some()) {
-            return Err(Error::refused(why, "get that file, or verify it where the file is"));
+        if let Some((why, hint)) = barred.first().filter(|_| due.is_empty() && named.is_some()) {
+            return Err(Error::refused(why, hint));
         }
-        elsewhere.iter().for_each(|why| visit.caller.observer.skipping(why));
+        barred.iter().for_each(|(why, _)| visit.caller.observer.skipping(why));
         let mut reply = Verified { id: None, ok: true, checks: vec![], command: None, due: vec![] };
         if visit.caller.confined && !due.is_empty() {
             let argument = named.map(|id| format!(" {id}")).or(self.all.then(|| " --all".into()));
@@ -128,7 +129,7 @@ impl Verify {
                     format!("give it one: `warrant {kind} revise {id} --check COMMAND --why TEXT`");
                 return Err(Error::refused(format!("{id} has no check"), hint));
             }
-            if let (Kind::Job, Some(hint)) = (view.node(id)?.kind(), super::act::gate(view, id)?) {
+            if let (Kind::Job, Some(hint)) = (view.node(id)?.kind(), gate(view, id)?) {
                 return Err(Error::refused(
                     format!("{id} is work that no human has approved"),
                     hint,
@@ -177,6 +178,17 @@ impl Verify {
         due.sort_unstable();
         Ok((named, due.into_iter().map(|(_, id)| id).collect(), failing))
     }
+}
+
+/// Says why a check is not to be run here, and what to do about that.
+fn barred(view: &View<'_, '_>, subject: &Id) -> Result<Option<(String, String)>> {
+    if let Some(intent) = rejected_above(view, subject)? {
+        let name = view.name(&intent)?;
+        let why = format!("the check of {subject} is under {name}, which a human has rejected");
+        return Ok(Some((why, gate_line(&name))));
+    }
+    let hint = "get that file, or verify it where the file is";
+    Ok(lacked(view, subject)?.map(|why| (why, hint.into())))
 }
 
 /// Says which file a check has run on elsewhere, and would only fail without. That result would
@@ -312,7 +324,7 @@ fn judge(check: &Check<'_>, Watched { finished, before, moved, .. }: &Watched) -
         detail,
         ..plain(Outcome::Void, format!("check says nothing: {why}"))
     };
-    let outcome = finished.ending.outcome();
+    let outcome = crate::process::outcome(&finished.ending);
     // A pass without an input is more likely a misspelt path than a truth.
     let absent = before
         .iter()

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use warrant_ledger::Depth;
+use warrant_os::Finished;
 
 use crate::files::Local;
 use crate::graph::Watch;
 use crate::model::{CodeState, Pin};
-use crate::process::{self, Finished};
+use crate::process::line::scrubbed;
 use crate::view::View;
 use crate::workspace::Visit;
 use crate::{Result, Stream};
@@ -45,14 +46,8 @@ pub(super) fn watch(
     visit.expect_fresh()?;
     visit.patience = Duration::from_mins(2);
     let mut finished =
-        process::run(command, Duration::from_secs(seconds), &visit.caller.cancel, echo);
-    let scrub = |log: String, (text, name): &(String, String)| log.replace(text, name);
-    finished.log = visit
-        .caller
-        .private
-        .iter()
-        .fold(String::from_utf8_lossy(&finished.log).into(), scrub)
-        .into();
+        warrant_os::run(command, Duration::from_secs(seconds), &visit.caller.cancel, echo);
+    finished.log = scrubbed(&String::from_utf8_lossy(&finished.log), &visit.caller.private).into();
     visit.survey.borrow_mut().again();
     let (after, moved) = visit.read(Depth::Folders, |view| {
         let (after, mut moved) = (pin(view)?, Vec::new());

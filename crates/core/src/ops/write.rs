@@ -4,16 +4,18 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use strum::VariantArray;
 use warrant_ledger::{Change, Depth};
 
-use super::commit::{Receipt, change, commit, fresh_id};
+use super::commit::{change, commit, fresh_id};
 use super::merge::Base;
+use super::receipt::Receipt;
 use super::scope::Scope;
 use super::{Operation, input};
 use crate::error::choose_from;
 use crate::graph::{Slot, twin_key};
-use crate::model::{Fields, Form, Id, Kind, Mode, Origin, Record, Standing, Status};
+use crate::model::{
+    Fields, Form, Id, Kind, Mode, Origin, Record, Standing, Status, parse_kind, read,
+};
 use crate::view::{View, expect_kind};
 use crate::{Error, Result, Workspace, text};
 
@@ -21,8 +23,6 @@ mod file;
 mod goals;
 mod research;
 mod rules;
-
-pub(super) use rules::add_pins;
 
 const MAX_RECORDS: usize = 100_000;
 /// Keys of an entry that are not fields of its record.
@@ -358,21 +358,4 @@ impl<'a, 'w> Draft<'a, 'w> {
             None => Ok(Some(self.view.get(id)?.record)),
         }
     }
-}
-
-pub(super) fn read(kind: Kind, fields: Fields) -> Result<Record> {
-    kind.read(Value::Object(fields)).map_err(|error| {
-        Error::refused(
-            format!("this is not a valid {kind}: {error}"),
-            format!("see `warrant describe {kind}`"),
-        )
-    })
-}
-
-/// Reads the name of a kind, in the singular or the plural.
-pub(super) fn parse_kind(name: &str) -> Result<Kind> {
-    name.parse().or_else(|_| name.strip_suffix('s').unwrap_or(name).parse()).map_err(|_| {
-        let message = format!("`{}` is not a kind of record", text::line(name, 40));
-        Error::refused(message, choose_from(name, Kind::VARIANTS.iter().map(Into::into)))
-    })
 }

@@ -37,6 +37,10 @@ fn last_json(text: &str) -> Result<Value, &'static str> {
         "the last object that it printed is not JSON on lines of its own; JSON has no NaN";
     let (mut found, mut rest) = (Err("it printed no JSON"), text.trim_start_matches('\u{feff}'));
     while !rest.is_empty() {
+        if let Some((_, next)) = rest.split_once('\n').filter(|(line, _)| line.trim().is_empty()) {
+            rest = next;
+            continue;
+        }
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         let value = values.next().and_then(Result::ok);
         let after = &rest[if value.is_some() { values.byte_offset() } else { 0 }..];
@@ -44,9 +48,7 @@ fn last_json(text: &str) -> Result<Value, &'static str> {
         let line = rest.lines().next().unwrap_or_default();
         found = match (found, value.filter(|_| tail.trim().is_empty())) {
             // An indented object may be a part of the one that failed.
-            (Err(BROKEN), Some(_)) if !rest.trim_start_matches(['\r', '\n']).starts_with('{') => {
-                Err(BROKEN)
-            }
+            (Err(BROKEN), Some(_)) if !rest.starts_with('{') => Err(BROKEN),
             (Ok(object @ Value::Object(_)), Some(other)) if !other.is_object() => Ok(object),
             (_, Some(value)) => Ok(value),
             (_, None) if line.trim_start().starts_with('{') || line.contains("{\"") => Err(BROKEN),

@@ -300,3 +300,13 @@ fn a_failure_stays_in_sight_after_a_rerun_or_an_easier_check() {
     world.verify(&claim);
     assert_has(world.why(&claim), format!("its check was revised after {failure}"));
 }
+
+#[test]
+fn json_is_found_among_any_number_of_blank_lines() {
+    let mut world = World::new();
+    let check =
+        r#"yes '' | head -n 1000000; echo '{"id": 9007199254740993}'; yes ' ' | head -n 1000000"#;
+    let condition = "id == 9007199254740993 && id != 9007199254740992";
+    let claim = world.claim("x", json!({"check": check, "condition": condition}));
+    assert!(world.verify(&claim).ok);
+}

@@ -280,3 +280,39 @@ fn a_rejected_claim_is_marked_and_takes_its_memory_down() {
     assert!(world.show(&claim).record.rejected);
     assert_eq!([world.standing(&claim), world.standing(&kept)], [Supported, Suspect]);
 }
+
+#[test]
+fn no_check_runs_under_an_intent_that_a_human_has_rejected() {
+    let mut world = World::new();
+    let (human, goal) = (Human::root_of(&mut world), world.intent("goal"));
+    let claim = world.claim("x", json!({"intent": goal, "criterion": true, "check": "touch ran"}));
+    human.reject(&mut world, &goal);
+    assert!(world.run(ops::Verify::default()).checks.is_empty());
+    let named = world.workspace.run(ops::Verify { id: Some(claim.clone()), all: false });
+    assert_has(named.unwrap_err().to_string(), "which a human has rejected");
+    assert!(!world.root().join("ran").exists());
+    human.approve(&mut world, &goal);
+    assert_eq!(world.verify(&claim).checks.len(), 1);
+}
+
+#[test]
+fn an_agent_cannot_loosen_the_bounds_that_a_signed_intent_inherits() {
+    let mut world = World::new();
+    let bounds =
+        json!({"scope": ["src", "docs"], "permissions": ["read"], "constraints": ["Be brief"]});
+    let (human, top) = (Human::root_of(&mut world), world.goal("top", bounds));
+    let middle = world.goal("middle", json!({"parent": top}));
+    let signed = world.goal("signed", json!({"parent": middle}));
+    human.approve(&mut world, &signed);
+    world.workspace.caller.is_agent = true;
+    for (field, value) in [
+        ("scope", json!(null)),
+        ("permissions", json!(["read", "write"])),
+        ("constraints", json!(null)),
+    ] {
+        assert_has(world.refusal(json!({"id": top, "why": "w", field: value})), "cannot loosen");
+    }
+    world.revise(&top, json!({"scope": ["src"]}));
+    world.workspace.caller.is_agent = false;
+    world.revise(&top, json!({"scope": null}));
+}

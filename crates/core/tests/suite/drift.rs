@@ -374,3 +374,34 @@ fn off_topic_needs_foreign_words_and_enough_of_them() {
     world.revise(&stray, json!({"intent": dashboard}));
     assert_eq!(world.drift(), []);
 }
+
+#[test]
+fn a_clean_file_is_no_change_whatever_its_line_ends_and_no_filter_runs() {
+    let mut world = World::in_git();
+    world.goal("goal", json!({"scope": ["src"]}));
+    world.put(".gitattributes", "*.md eol=crlf filter=spy");
+    ["a.md", "b.md"].iter().for_each(|file| world.put(file, "one\r\ntwo\r\n"));
+    world.git("add -A");
+    world.git("commit -qm start");
+    world.git("config filter.spy.clean >spied");
+    world.git("config filter.spy.required true");
+    world.put("a.md", "one\r\ntwo\r\n");
+    assert_eq!(world.drift(), []);
+    world.put("b.md", "one\r\nTWO\r\n");
+    assert_eq!(world.run(Drift::default()).warnings[0].files, ["b.md"]);
+    assert!(!world.root().join("spied").exists());
+
+    world.workspace.caller.publishes = true;
+    assert_eq!(world.drift(), [], "a published page names no file that the ledger does not");
+}
+
+#[test]
+fn a_record_has_its_own_warning_however_many_others_have_one() {
+    let mut world = World::new();
+    let goal = world.intent("goal");
+    let jobs: Vec<_> = (0..60).map(|n| world.job(&format!("job {n}"), &goal)).collect();
+    world.revise(&goal, json!({"title": "another goal"}));
+    for job in [&jobs[0], &jobs[59]] {
+        assert_eq!(world.workspace.warnings_on(&job.parse().unwrap()).unwrap().len(), 1);
+    }
+}

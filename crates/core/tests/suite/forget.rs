@@ -102,7 +102,7 @@ fn forget_sweeps_drafts_and_names_what_it_could_not_reach() {
     let note = world.write(json!({"kind": "note", "text": "ask Jane Doe"}));
     world.write(json!({"kind": "note", "text": "JANE DOE knows"}));
     world.git("add -A");
-    world.put(".warrant/local/draft-left", "Jane Doe");
+    world.put(".warrant/local/.draft-left", "Jane Doe");
     let forgotten = world.run(Forget { id: None, text: Some("Jane Doe".into()), why: "w".into() });
     assert_eq!(forgotten.remaining, [world.transactions()[1].display().to_string()]);
     assert!(!world.text_below(".warrant").contains("Jane Doe"));
@@ -111,4 +111,13 @@ fn forget_sweeps_drafts_and_names_what_it_could_not_reach() {
         &world.run(CheckHealth::default()).findings[0].message,
         format!("is back in {note}"),
     );
+}
+
+#[test]
+fn text_that_only_a_kept_file_has_is_forgotten_too() {
+    let mut world = World::new();
+    world.put(".warrant/kept/aitp/store/notes.md", format!("It is {SECRET}."));
+    let forgotten = world.run(Forget { text: Some(SECRET.into()), why: "w".into(), id: None });
+    assert_eq!((forgotten.files.len(), forgotten.remaining.len()), (1, 0));
+    assert_eq!(world.text_below(".warrant/kept"), format!("It is {FORGOTTEN}."));
 }

@@ -80,6 +80,7 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
 
 #[test]
 fn an_ignored_file_that_this_machine_never_had_is_neither_missing_nor_verified() {
+    crate::world::in_folders();
     let mut ours = World::in_git();
     ours.put(".gitignore", "data/\n");
     ours.put("data/big", "bad");

@@ -243,3 +243,16 @@ fn only_a_name_holds_a_named_lease_and_work_is_not_retracted() {
     world.act(&goal, Action::Drop);
     assert_has(world.try_act(&goal, Action::Done).unwrap_err().to_string(), "is abandoned");
 }
+
+#[test]
+fn the_log_of_an_intent_has_its_newest_jobs_whatever_their_rank() {
+    let mut world = World::new();
+    let goal = world.intent("goal");
+    for (n, priority) in ["high", "low", "high", "high", "low", "high"].into_iter().enumerate() {
+        world.write(json!({"kind": "note", "text": format!("note {n}"), "about": goal}));
+        world.write(json!({"kind": "job", "title": format!("job {n}"), "intent": goal, "priority": priority}));
+    }
+    let log = world.run(warrant_core::ops::Log { id: Some(goal), limit: Some(3), own: false });
+    let titles: Vec<_> = log.iter().map(|entry| &entry.changes[0].title).collect();
+    assert_eq!(titles, ["job 5", "note 5", "job 4"]);
+}

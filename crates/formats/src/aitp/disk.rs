@@ -1,11 +1,12 @@
 //! Listing, comparing and writing files, without leaving their folder.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 use warrant_core::{Error, Result};
+use warrant_os::{Access, Draft};
 
 /// Something in a folder that is no folder itself, or cannot be entered.
 pub(super) struct Found {
@@ -88,20 +89,20 @@ pub(super) fn expect_inside(folder: &Path, path: &Path) -> Result<()> {
 }
 
 /// Writes a file whole or not at all, making its folders.
-pub(super) fn put(path: &Path, mut content: impl Read) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut write = || -> io::Result<()> {
-        fs::create_dir_all(folder)?;
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
-        io::copy(&mut content, draft.as_file_mut())?;
-        Ok(draft.persist(path).map(drop)?)
-    };
+pub(super) fn put(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || Draft::beside(path, Access::Usual)?.with(content)?.place(path);
     write().map_err(|error| failed("write", path, &error))
 }
 
+/// Copies a file with its mode.
 pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
-    put(to, File::open(from).map_err(|error| failed("read", from, &error))?)
+    let mut source = File::open(from).map_err(|error| failed("read", from, &error))?;
+    let mut write = || {
+        to.parent().map(fs::create_dir_all).transpose()?;
+        let mut draft = Draft::beside(to, Access::Private)?.like(&source.metadata()?)?;
+        io::copy(&mut source, &mut draft).and_then(|_| draft.place(to))
+    };
+    write().map_err(|error| failed("write", to, &error))
 }
 
 pub(super) fn failed(verb: &str, path: &Path, error: &io::Error) -> Error {

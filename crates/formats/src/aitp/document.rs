@@ -1,15 +1,15 @@
 //! A Markdown file with YAML frontmatter.
 
 use std::fmt;
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
 use warrant_core::model::Fields;
+use warrant_document::read_text;
 
 use super::yaml;
 
-const MAX_BYTES: u64 = 2 << 20;
+pub(super) const MAX_MEBIBYTES: u64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Document {
@@ -20,15 +20,7 @@ pub(crate) struct Document {
 impl Document {
     /// Reads a file, or says why it cannot be read.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let mut bytes = Vec::with_capacity(4096);
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| error.kind().to_string())?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            _ if bytes.len() as u64 > MAX_BYTES => Err("it is larger than 2 MiB".into()),
-            (text, _, false) => Self::parse(&text),
-            _ => Err("it is not UTF-8 text".into()),
-        }
+        Self::parse(&read_text(path, MAX_MEBIBYTES).map_err(|error| error.to_string())?)
     }
 
     /// Only an unindented `---` closes the frontmatter. A text with none is all body.

@@ -40,6 +40,15 @@ pub(crate) fn export(workspace: &mut Workspace, path: &Path, force: bool) -> Res
         files.insert(marker, Content::Sheet(Sheet { document, id: None, is_copy: false }));
     }
 
+    // On a disk that ignores case, one would replace the other.
+    let ignores_case = workspace.root().join(".WARRANT").exists();
+    let mut folded = foldhash::HashMap::default();
+    for at in files.keys().filter(|_| ignores_case) {
+        if let Some(other) = folded.insert(at.to_string_lossy().to_lowercase(), at) {
+            let message = format!("{} and {} are one file here", at.display(), other.display());
+            return Err(Error::refused(message, "export to a disk that tells letter case apart"));
+        }
+    }
     let (mut due, mut lacking) = (Vec::new(), Vec::new());
     for (at, content) in &files {
         disk::expect_inside(&root, at)?;

@@ -7,11 +7,12 @@ use foldhash::{HashMap, HashSet};
 use warrant_core::model::{Id, Kind, Origin, Record};
 use warrant_core::ops::Stored;
 use warrant_core::{Result, Workspace};
+use warrant_document::read_text;
 
 use super::account::{AitpImport, Fate, FileAccount};
 use super::basis::{self, Basis};
 use super::disk::Found;
-use super::document::Document;
+use super::document::{Document, MAX_MEBIBYTES};
 use super::family::Family;
 use super::kept::Kept;
 use super::mirror::{Mirror, Sheet};
@@ -321,9 +322,12 @@ impl Importer<'_> {
     fn focus(&self, topic: &Id) -> Option<Id> {
         let path =
             format!("{STORE}/topics/{}/runtime/topic_state.json", self.mirror.names.of(topic)?.1);
-        let file = self.account.files.iter().position(|file| file.path == path)?;
-        let state = std::fs::read(self.files[file].source.as_ref().ok()?).ok()?;
-        let state: serde_json::Value = serde_json::from_slice(&state).ok()?;
+        // The store's own files come first, in order.
+        let own = self.files.partition_point(|file| file.path.starts_with(STORE));
+        let file =
+            self.files[..own].binary_search_by(|file| file.path.as_os_str().cmp(path.as_ref()));
+        let state = read_text(self.files[file.ok()?].source.as_ref().ok()?, MAX_MEBIBYTES).ok()?;
+        let state: serde_json::Value = serde_json::from_str(&state).ok()?;
         self.mirror.names.known(CLAIM, state["active_claim_id"].as_str()?).cloned()
     }
 }

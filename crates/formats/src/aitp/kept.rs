@@ -45,7 +45,7 @@ impl Kept {
         let attributes = self.root.join(".gitattributes");
         if !attributes.exists() {
             // Git would otherwise change their line ends.
-            disk::put(&attributes, &b"* -text\n"[..])?;
+            disk::put(&attributes, b"* -text\n")?;
         }
         if disk::are_same(source, &place) { Ok(()) } else { disk::copy(source, &place) }
     }

@@ -131,6 +131,8 @@ pub(super) fn documents<'a>(
 
 struct Topic<'a> {
     pages: &'a [Page],
+    /// The last cycle in which each candidate was reviewed.
+    cycles: HashMap<String, Option<u64>>,
     state: Option<&'a Page>,
     /// Each candidate's page, with the id of its claim.
     claims: Vec<(&'a Page, String)>,
@@ -143,7 +145,12 @@ impl<'a> Topic<'a> {
             (page, known.cloned().unwrap_or_else(|| format!("{}.{}", page.topic(), page.stem())))
         };
         let claims = pages.iter().filter(|page| page.part == Part::Candidate).map(claim).collect();
-        Self { pages, state: pages.iter().find(|page| page.part == Part::State), claims }
+        let mut cycles = HashMap::default();
+        for review in pages.iter().filter(|page| page.part == Part::Review) {
+            let last: &mut Option<u64> = cycles.entry(review.candidate()).or_default();
+            *last = review.cycle().max(*last);
+        }
+        Self { pages, cycles, state: pages.iter().find(|page| page.part == Part::State), claims }
     }
 
     fn claim(&self, candidate: &str) -> Option<&str> {
@@ -202,9 +209,7 @@ impl<'a> Topic<'a> {
     /// A review is a reported result. That of a later cycle replaces it.
     fn review(&self, page: &Page) -> Option<Draft> {
         let (candidate, outcome) = (page.candidate(), page.first(&["outcome"]));
-        let rivals =
-            self.pages.iter().filter(|p| p.part == Part::Review && p.candidate() == candidate);
-        let last = rivals.filter_map(Page::cycle).max();
+        let last = self.cycles.get(&candidate).copied().flatten();
         let later = last.filter(|&last| page.cycle().is_some_and(|cycle| cycle < last));
         let values = json!({
             "claim_id": self.claim(&candidate)?,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::STORE;
 use super::disk::{self, Found};
+use super::document::Document;
 
 /// What marks a folder as a legacy topic.
 const MARKS: [&str; 7] = ["state.md", "research.md", "L0", "L1", "L2", "L3", "L4"];
@@ -44,6 +45,17 @@ impl Store {
         folders.sort_unstable_by_key(|folder| (folder != Path::new(STORE), folder.clone()));
         let has_store = folders.first().is_some_and(|folder| folder == Path::new(STORE));
         let has_topics = folders.iter().any(|folder| folder != Path::new(SHARED));
+        // Many a project has a `docs/research.md`.
+        let is_project = [".git", ".warrant", ".beads"].iter().any(|own| root.join(own).exists());
+        let is_surely_topic = |folder: &Path| {
+            let state = || Document::read(&folder.join(MARKS[0]));
+            MARKS[2..].iter().any(|stage| folder.join(stage).is_dir())
+                || state().is_ok_and(|state| !state.front.is_empty())
+        };
+        let mut topics = folders.iter().map(|folder| root.join(folder)).chain([root.clone()]);
+        if is_project && !has_store && !topics.any(|topic| is_surely_topic(&topic)) {
+            return None;
+        }
         if !has_store && (root.join(MARKS[0]).exists() || (!has_topics && is_topic(&root))) {
             let folders = vec![root.file_name()?.into()];
             return Some(Self { root: root.parent()?.to_owned(), folders });

@@ -179,7 +179,8 @@ impl Known {
     fn is_below(&self, name: &str, top: &str) -> bool {
         let above =
             std::iter::successors(self.parents.get(name), |parent| self.parents.get(*parent));
-        above.take(self.parents.len()).any(|parent| parent == top)
+        let mut seen = foldhash::HashSet::default();
+        above.take_while(|parent| seen.insert(*parent)).any(|parent| parent == top)
     }
 
     fn record(&self, mut fields: Fields) -> (Id, Record) {

@@ -14,7 +14,6 @@ use warrant_core::text;
 
 use super::Finding;
 use crate::host::PROGRAM;
-use crate::machine::is_program;
 use crate::piece::Piece;
 use crate::{Install, Machine, disk};
 
@@ -37,7 +36,7 @@ pub(super) fn examine(machine: &Machine, install: &Install, project: &Path) -> O
     let (title, file) = (install.agent.title, piece.file.display());
     let restore = format!("run {}", install.command("update --force"));
     let program = match command.contains('/') {
-        true => Some(project.join(&command)).filter(|program| is_program(program)),
+        true => Some(project.join(&command)).filter(|program| warrant_os::is_program(program)),
         false => machine.which(&command),
     };
     let Some(program) = program else {

@@ -5,10 +5,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
+use warrant_core::Workspace;
 
 use super::effects::Effects;
 use super::shell::TREE;
-use super::workspace_of;
 use crate::disk;
 
 const EDIT: &str = "Warrant's ledger is not edited by hand, and a changed or missing file shows as \
@@ -24,7 +24,7 @@ and `warrant add request TEXT` puts a question on record.";
 /// Returns why a tool call is refused, and what to do instead.
 pub(super) fn refusal(effects: &Effects, folder: &Path) -> Option<&'static str> {
     // Keys are the user's in every folder, so a scratch workspace is no exception.
-    let has_ledger = |at: &Path| workspace_of(folder).or(workspace_of(at)).is_some();
+    let has_ledger = |at: &Path| Workspace::root_of(folder).or(Workspace::root_of(at)).is_some();
     if effects.calls.iter().any(|(at, words)| signs(words) && has_ledger(at)) {
         return Some(SIGN);
     }
@@ -37,7 +37,8 @@ pub(super) fn refusal(effects: &Effects, folder: &Path) -> Option<&'static str> 
         if ledger_root(tree.unwrap_or(&path)).is_some_and(|root| is_guarded(&root)) {
             return Some(EDIT);
         }
-        let holds_own = workspace_of(folder).zip(tree).is_some_and(|(own, t)| own.starts_with(t));
+        let holds_own =
+            Workspace::root_of(folder).zip(tree).is_some_and(|(own, t)| own.starts_with(t));
         (holds_own || tree.is_some_and(is_guarded)).then_some(SWEEP)
     })
 }
@@ -59,7 +60,7 @@ fn ledger_root(path: &Path) -> Option<PathBuf> {
         let part = part.to_string_lossy();
         let is_pattern = part.contains(['*', '?', '[', '{'])
             && (part.starts_with('.') || !name.starts_with('.'));
-        part == name
+        part.eq_ignore_ascii_case(name)
             || (is_pattern
                 && Glob::new(&part).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
     };

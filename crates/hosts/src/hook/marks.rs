@@ -1,12 +1,11 @@
 //! The little that one hook of a conversation must tell a later one. Only the newest marks are kept.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 use warrant_core::Result;
 use warrant_ledger::digest;
+use warrant_os::{Access, Draft};
 
 use crate::disk;
 
@@ -77,9 +76,8 @@ impl Marks {
         all.truncate(KEPT);
         // Marks are not worth a wait for the disk.
         let replace = || {
-            let mut draft = NamedTempFile::new_in(&self.folder)?;
-            draft.write_all(&serde_json::to_vec(&all)?)?;
-            Ok(draft.persist(self.file()).map(drop)?)
+            let draft = Draft::new(&self.folder, Access::Private)?;
+            draft.with(&serde_json::to_vec(&all)?)?.place(&self.file())
         };
         replace().map_err(disk::unwritable(&self.file()))
     }

@@ -81,7 +81,7 @@ impl Call {
         };
         let event = self.hook_event_name;
         let session = self.session_id.as_deref().unwrap_or_default();
-        let marks = workspace_of(&folder).map(|root| Marks::of(root, session));
+        let marks = Workspace::root_of(&folder).map(|root| Marks::of(&root, session));
         Ok(match (event, marks) {
             (Event::PreToolUse, _) => guard::refusal(&effects(), &folder).map(|why| self.deny(why)),
             (_, None) => None,
@@ -127,8 +127,4 @@ impl Call {
             "permissionDecisionReason": reason,
         }})
     }
-}
-
-fn workspace_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|above| above.join(".warrant").is_dir())
 }

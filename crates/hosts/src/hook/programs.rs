@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::search;
 use super::shell::{Shell, UNKNOWN};
-use super::{search, workspace_of};
 use crate::host::PROGRAM;
 
 /// Programs that run the rest of their line: the options that take a value, and how many operands
@@ -208,7 +208,8 @@ impl Shell<'_> {
             }
             "rev-parse" if arguments.value(&["--show-toplevel"]).is_some() => {
                 let top = self.folder.ancestors().find(|above| above.join(".git").exists());
-                let top = top.or(workspace_of(&self.folder));
+                let root = warrant_core::Workspace::root_of(&self.folder);
+                let top = top.or(root.as_deref());
                 self.piped = Vec::from_iter(top.map(|top| top.display().to_string()));
             }
             _ => {}

@@ -1,18 +1,14 @@
-//! Postgres: one table, and no extension. Each statement is unnamed and one round trip, so none
-//! depends on the session that a pooler gives it.
-
-use std::pin::pin;
+//! Postgres: one table, and no extension.
 
 use futures_util::TryStreamExt;
-use tokio_postgres::config::SslMode;
-use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Error, NoTls};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use sqlx::postgres::{PgConnection, PgPool, PgPoolOptions, PgRow};
+use sqlx::{Connection, Error, Row as _, query, query_as, query_scalar, raw_sql};
 
 use super::{Backend, Result};
 use crate::error::Fault;
 use crate::rank::{Keywords, Nearest};
 use crate::row::{Body, Mark, Nanos, Row};
+use crate::store::AT_ONCE;
 
 /// `IF NOT EXISTS` fails in a race, hence the lock. The statements are one transaction.
 const TABLES: &str = r#"
@@ -25,66 +21,25 @@ const TABLES: &str = r#"
     CREATE INDEX IF NOT EXISTS warrant_memory_newest ON warrant_memory (shelf, written, key);
     CREATE INDEX IF NOT EXISTS warrant_memory_expiry ON warrant_memory (expires);"#;
 
-type Values<'a> = [(&'a (dyn ToSql + Sync), Type)];
-
-pub struct Postgres(Client);
+pub struct Postgres(PgPool);
 
 impl Postgres {
     pub async fn open(url: &str) -> Result<Self> {
-        // The driver does not know these names, and `require` verifies as much.
-        let url = url.replace("sslmode=verify-full", "sslmode=require");
-        let url = url.replace("sslmode=verify-ca", "sslmode=require");
-        let config: Config = url.parse().map_err(|_| Fault::Address)?;
-        let client = match config.get_ssl_mode() {
-            SslMode::Disable => plain(&config).await,
-            // Many servers offer TLS with a certificate that nobody signed.
-            SslMode::Prefer => match secure(&config).await {
-                Err(Fault::Lost(_)) => plain(&config).await,
-                answer => answer,
-            },
-            _ => secure(&config).await,
-        }?;
+        let options = warrant_store::connect_options(url).map_err(|_| Fault::Address)?;
+        // A pool would keep trying, and then not say why it failed.
+        let mut first = PgConnection::connect_with(&options).await?;
         // Once the table is there, the role needs no right to create one.
-        let exists = client.query_typed_one("SELECT to_regclass('warrant_memory') NOTNULL", &[]);
-        if !exists.await?.try_get(0)? {
-            client.batch_execute(TABLES).await?;
+        let exists = query_scalar("SELECT to_regclass('warrant_memory') NOTNULL");
+        if !exists.fetch_one(&mut first).await? {
+            raw_sql(TABLES).execute(&mut first).await?;
         }
-        Ok(Self(client))
-    }
-
-    async fn execute(&self, sql: &str, values: &Values<'_>) -> Result<()> {
-        Ok(self.0.execute_typed(sql, values).await.map(drop)?)
-    }
-
-    async fn scan(
-        &self,
-        sql: &str,
-        values: &Values<'_>,
-        mut each: impl FnMut(&tokio_postgres::Row) -> Result<()>,
-    ) -> Result<()> {
-        let mut rows = pin!(self.0.query_typed_raw(sql, values.iter().cloned()).await?);
-        while let Some(row) = rows.try_next().await? {
-            each(&row)?;
-        }
-        Ok(())
+        _ = first.close().await;
+        let pool = PgPoolOptions::new().max_connections(AT_ONCE.into()).test_before_acquire(false);
+        Ok(Self(pool.connect_lazy_with(options)))
     }
 }
 
-async fn plain(config: &Config) -> Result<Client> {
-    let (client, connection) = config.connect(NoTls).await?;
-    tokio::spawn(connection);
-    Ok(client)
-}
-
-async fn secure(config: &Config) -> Result<Client> {
-    let (tls, _) = MakeRustlsConnect::with_native_certs()
-        .map_err(|_| Fault::Lost("this machine trusts no certificate authority".into()))?;
-    let (client, connection) = config.connect(tls).await?;
-    tokio::spawn(connection);
-    Ok(client)
-}
-
-fn mark(row: &tokio_postgres::Row) -> Result<Mark> {
+fn mark(row: &PgRow) -> Result<Mark> {
     Ok(Mark { written: row.try_get(0)?, key: row.try_get(1)? })
 }
 
@@ -93,16 +48,10 @@ impl Backend for Postgres {
         let sql = "INSERT INTO warrant_memory VALUES ($1, $2, $3, $4, $5, $6, $7)
             ON CONFLICT (shelf, key)
             DO UPDATE SET (written, expires, vector, terms, record) = ($3, $4, $5, $6, $7)";
-        let values: &Values = &[
-            (&shelf, Type::TEXT),
-            (&row.mark.key, Type::TEXT),
-            (&row.mark.written, Type::INT8),
-            (&row.expires, Type::INT8),
-            (&row.body.vector, Type::BYTEA),
-            (&row.terms, Type::TEXT),
-            (&row.body.record, Type::TEXT),
-        ];
-        self.execute(sql, values).await
+        let put =
+            query(sql).bind(shelf).bind(&row.mark.key).bind(row.mark.written).bind(row.expires);
+        let put = put.bind(&row.body.vector).bind(&row.terms).bind(&row.body.record);
+        Ok(put.execute(&self.0).await.map(drop)?)
     }
 
     async fn read(&self, shelf: &str, keys: &[String]) -> Result<Vec<Body>> {
@@ -110,68 +59,64 @@ impl Backend for Postgres {
         let sql = "SELECT record, vector FROM unnest($2) AS wanted, LATERAL (
             SELECT record, vector FROM warrant_memory WHERE shelf = $1 AND key = wanted LIMIT 1
         ) AS found";
-        let values: &Values = &[(&shelf, Type::TEXT), (&keys, Type::TEXT_ARRAY)];
-        let rows = self.0.query_typed(sql, values).await?;
-        rows.iter()
-            .map(|row| Ok(Body { record: row.try_get(0)?, vector: row.try_get(1)? }))
-            .collect()
+        let rows = query_as(sql).bind(shelf).bind(keys).fetch_all(&self.0).await?;
+        Ok(rows.into_iter().map(|(record, vector)| Body { record, vector }).collect())
     }
 
     async fn newest(&self, shelf: &str, count: usize, now: Nanos) -> Result<Vec<Mark>> {
         // Before the table has statistics, a limit that the planner can see makes it sort the shelf.
-        let sql = format!(
-            "SELECT written, key FROM warrant_memory WHERE shelf = $1 AND expires > $2
-            ORDER BY written DESC, key DESC LIMIT (SELECT {count})"
-        );
-        let values: &Values = &[(&shelf, Type::TEXT), (&now, Type::INT8)];
-        self.0.query_typed(&sql, values).await?.iter().map(mark).collect()
+        let sql = "SELECT written, key FROM warrant_memory WHERE shelf = $1 AND expires > $2
+            ORDER BY written DESC, key DESC LIMIT (SELECT $3)";
+        let newest =
+            query(sql).bind(shelf).bind(now).bind(i64::try_from(count).unwrap_or(i64::MAX));
+        newest.fetch_all(&self.0).await?.iter().map(mark).collect()
     }
 
     async fn matching(&self, shelf: &str, mut ranking: Keywords, now: Nanos) -> Result<Keywords> {
         let sql = "SELECT written, key, terms FROM warrant_memory
             WHERE shelf = $1 AND expires > $2 AND terms ~ $3";
-        let any = ranking.terms.join("|");
-        self.scan(sql, &[(&shelf, Type::TEXT), (&now, Type::INT8), (&any, Type::TEXT)], |row| {
-            ranking.offer(row.try_get(2)?, mark(row)?);
-            Ok(())
-        })
-        .await?;
+        let mut rows =
+            query(sql).bind(shelf).bind(now).bind(ranking.terms.join("|")).fetch(&self.0);
+        while let Some(row) = rows.try_next().await? {
+            ranking.offer(row.try_get(2)?, mark(&row)?);
+        }
         Ok(ranking)
     }
 
     async fn near(&self, shelf: &str, mut ranking: Nearest, now: Nanos) -> Result<Nearest> {
         let sql = "SELECT written, key, vector FROM warrant_memory
             WHERE shelf = $1 AND expires > $2 AND vector NOTNULL";
-        self.scan(sql, &[(&shelf, Type::TEXT), (&now, Type::INT8)], |row| {
-            ranking.offer(row.try_get(2)?, mark(row)?);
-            Ok(())
-        })
-        .await?;
+        let mut rows = query(sql).bind(shelf).bind(now).fetch(&self.0);
+        while let Some(row) = rows.try_next().await? {
+            ranking.offer(row.try_get(2)?, mark(&row)?);
+        }
         Ok(ranking)
     }
 
     async fn remove(&self, shelf: &str, key: &str) -> Result<()> {
         let sql = "DELETE FROM warrant_memory WHERE shelf = $1 AND key = $2";
-        self.execute(sql, &[(&shelf, Type::TEXT), (&key, Type::TEXT)]).await
+        Ok(query(sql).bind(shelf).bind(key).execute(&self.0).await.map(drop)?)
     }
 
     async fn clear(&self, shelf: &str) -> Result<()> {
-        self.execute("DELETE FROM warrant_memory WHERE shelf = $1", &[(&shelf, Type::TEXT)]).await
+        let sql = "DELETE FROM warrant_memory WHERE shelf = $1";
+        Ok(query(sql).bind(shelf).execute(&self.0).await.map(drop)?)
     }
 
     async fn sweep(&self, now: Nanos) -> Result<()> {
         // It waits for no row, so it cannot deadlock with another sweep.
         let sql = "DELETE FROM warrant_memory WHERE ctid = ANY (ARRAY (
             SELECT ctid FROM warrant_memory WHERE expires <= $1 FOR UPDATE SKIP LOCKED))";
-        self.execute(sql, &[(&now, Type::INT8)]).await
+        Ok(query(sql).bind(now).execute(&self.0).await.map(drop)?)
     }
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        let Some(said) = error.as_db_error() else { return Self::new(true, &error) };
+        let Some(said) = error.as_database_error() else { return Self::new(true, &error) };
+        let code = said.code().unwrap_or_default();
         // A broken connection, a server that is stopping, a deadlock, or a table that was dropped.
-        match ["08", "57P", "40", "42P01"].iter().any(|code| said.code().code().starts_with(code)) {
+        match ["08", "57P", "40", "42P01"].iter().any(|start| code.starts_with(start)) {
             true => Self::Lost(said.message().into()),
             false => Self::Refused(said.message().into()),
         }

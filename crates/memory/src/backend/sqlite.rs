@@ -1,9 +1,7 @@
 //! SQLite, in a file or in the process. Work on a file is done off the runtime's thread, as it
 //! waits for the disk and for other processes.
 
-use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +9,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
+use warrant_os::{Access, make_folder, options};
 
 use super::{Backend, Result};
 use crate::error::Fault;
@@ -81,10 +80,10 @@ impl Sqlite {
 }
 
 fn connect(path: &Path) -> Result<Connection> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    make_folder(path.parent().unwrap_or(path), Access::Private)?;
     // SQLite gives its side files this one's mode. A file that exists is not opened here, because
     // closing it would release this process's locks on it.
-    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+    match options(Access::Private).write(true).create_new(true).open(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
         _ => {}
     }

@@ -74,7 +74,7 @@ async fn postgres_needs_no_right_to_create_a_table_that_exists() {
         "CREATE ROLE {role} LOGIN PASSWORD 'a@b/c';
         GRANT SELECT, INSERT, UPDATE, DELETE ON warrant_memory TO {role}"
     );
-    postgres(&url).await.batch_execute(&sql).await.unwrap();
+    postgres(&url, sql).await;
     url.set_username(&role).and(url.set_password(Some("a@b/c"))).unwrap();
     let shelf = Shelf::at(Address::Postgres(url.into())).await;
     shelf.add([item("a", "", 0)]).await;
@@ -88,11 +88,9 @@ async fn tls_needs_a_trusted_certificate() {
     let is_trusted = std::env::var("SSL_CERT_FILE").is_ok_and(|file| file == authority);
     let postgres =
         |mode| Url::parse_with_params(&setting("POSTGRES"), [("sslmode", mode)]).unwrap();
-    for address in [
-        Address::Redis(setting("REDIS_TLS")),
-        Address::Postgres(postgres("require").into()),
-        Address::Postgres(postgres("verify-full").into()),
-    ] {
+    for address in
+        [Address::Redis(setting("REDIS_TLS")), Address::Postgres(postgres("verify-full").into())]
+    {
         if is_trusted {
             let shelf = Shelf::at(address).await;
             shelf.add([item("a", "", 0)]).await;

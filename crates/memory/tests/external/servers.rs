@@ -2,6 +2,7 @@
 
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
+use sqlx::{Connection, Row};
 use warrant_memory::Address;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +26,10 @@ fn redis<T: redis::FromRedisValue>(url: &Url, command: &str) -> T {
     redis::cmd(command).query(&mut client).unwrap()
 }
 
-pub async fn postgres(url: &Url) -> tokio_postgres::Client {
-    let (client, link) =
-        tokio_postgres::connect(url.as_str(), tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(link);
-    client
+/// Runs statements, and returns their rows.
+pub async fn postgres(url: &Url, sql: String) -> Vec<sqlx::postgres::PgRow> {
+    let mut link = sqlx::PgConnection::connect(url.as_str()).await.unwrap();
+    sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).fetch_all(&mut link).await.unwrap()
 }
 
 const DATABASES: &str = "/api/v2/tenants/default_tenant/databases";
@@ -62,11 +62,7 @@ impl Server {
                 redis::<()>(&url, "FLUSHDB");
             }
             Self::Postgres => {
-                postgres(&url)
-                    .await
-                    .batch_execute(&format!("CREATE DATABASE {name}"))
-                    .await
-                    .unwrap();
+                postgres(&url, format!("CREATE DATABASE {name}")).await;
                 url.set_path(&name);
             }
             Self::Chroma => {
@@ -84,7 +80,7 @@ impl Server {
             Self::Redis => redis(url, "DBSIZE"),
             Self::Postgres => {
                 let sql = "SELECT count(*) FROM warrant_memory";
-                postgres(url).await.query_one(sql, &[]).await.unwrap().get(0)
+                postgres(url, sql.into()).await[0].get(0)
             }
             Self::Chroma => {
                 let (_, name) = url.query_pairs().next().unwrap();

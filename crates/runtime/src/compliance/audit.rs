@@ -7,7 +7,6 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use warrant_aaif::integrity::{PrivateKey, PublicKey};
+use warrant_os::{Access, Stamp, read_at, sync_folder, write_at};
 
 use crate::disk::private_folder;
 use crate::{Error, Result};
@@ -98,8 +98,8 @@ impl Seal {
             return Some(Self::default());
         }
         let start = end.saturating_sub(WIDTH.into());
-        let mut bytes = vec![0; usize::try_from(end - start).ok()?];
-        log.read_exact_at(&mut bytes, start).ok()?;
+        let size = usize::try_from(end - start).ok()?;
+        let bytes = read_at(log, start, size).ok().filter(|bytes| bytes.len() == size)?;
         Self::of(&String::from_utf8_lossy(&bytes)).map(|(_, seal)| seal)
     }
 }
@@ -114,13 +114,11 @@ impl Head {
             Self { entries: last.entry, bytes, hash: last.hash.clone(), signature: String::new() };
         head.signature = BASE64_STANDARD.encode(key.sign(head.signed().as_bytes()));
         let line = format!("{:1$}\n", serde_json::to_string(&head)?, usize::from(WIDTH - 1));
-        file.write_all_at(line.as_bytes(), 0)
+        write_at(file, 0, line.as_bytes())
     }
 
     fn read(file: &File) -> Option<Self> {
-        let mut bytes = [0; WIDTH as usize];
-        let size = file.read_at(&mut bytes, 0).ok()?;
-        serde_json::from_slice(&bytes[..size]).ok()
+        serde_json::from_slice(&read_at(file, 0, WIDTH.into()).ok()?).ok()
     }
 
     fn holds(&self, key: &PublicKey) -> bool {
@@ -141,11 +139,11 @@ fn damaged(why: impl Into<String>) -> io::Error {
 
 impl Open {
     fn at(folder: &Path) -> io::Result<Self> {
-        let mut options = File::options();
-        options.read(true).write(true).create(true).mode(0o600);
+        let mut options = warrant_os::options(Access::Private);
+        options.read(true).write(true).create(true);
         let head = options.open(folder.join(HEAD))?;
         let log = options.append(true).open(folder.join(LOG))?;
-        let inode = log.metadata()?.ino();
+        let inode = Stamp::of_open(&log)?.inode;
         Ok(Self { log: log.into(), head, inode, last: Seal::default(), bytes: 0 })
     }
 
@@ -157,7 +155,7 @@ impl Open {
         }
         if end == 0 && self.head.metadata()?.len() == 0 {
             Head::write(&self.head, &Seal::default(), 0, key)?;
-            self.head.sync_all().and_then(|()| File::open(folder)?.sync_all())?;
+            self.head.sync_all().and_then(|()| sync_folder(folder))?;
         }
         let head = Head::read(&self.head).filter(|head| head.holds(&public));
         let head = head.ok_or_else(|| damaged("its head is not signed with this machine's key"))?;
@@ -169,8 +167,8 @@ impl Open {
         }
         if Seal::ending_at(&self.log, end).is_none() {
             // A crash has cut a line off, before its step was taken.
-            let mut rest = vec![0; usize::try_from(end - head.bytes).map_err(io::Error::other)?];
-            self.log.read_exact_at(&mut rest, head.bytes)?;
+            let size = usize::try_from(end - head.bytes).map_err(io::Error::other)?;
+            let rest = read_at(&self.log, head.bytes, size)?;
             end -= rest.iter().rev().take_while(|&&byte| byte != b'\n').count() as u64;
             self.log.set_len(end)?;
         }
@@ -210,7 +208,7 @@ impl Audit {
     /// Adds an entry, which must be an object that has members.
     pub(crate) fn append(&self, entry: &Value, key: &PrivateKey) -> Result<()> {
         let mut slot = self.open.borrow_mut();
-        let inode = self.folder.join(LOG).metadata().map(|data| data.ino()).ok();
+        let inode = Stamp::of(&self.folder.join(LOG)).map(|stamp| stamp.inode).ok();
         let reopen = || {
             private_folder(&self.folder)
                 .and_then(|()| Open::at(&self.folder).map_err(|error| self.failed(&error)))

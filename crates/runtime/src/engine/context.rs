@@ -159,20 +159,16 @@ impl Task<'_> {
         let unread = |why: String| Error::new(why, "");
         match Source::of(context, grant, self.agent.folder.as_deref())? {
             Source::Name => Ok(format!("The schema {}", context.value)),
-            Source::File(path)
-                if path
-                    .metadata()
-                    .is_ok_and(|data| !data.is_file() || data.len() > MAX_BYTES as u64) =>
-            {
-                Err(unread(format!("{} is not a file of at most 1 MiB", path.display())))
+            Source::File(path) if path.exists() && !path.is_file() => {
+                Err(unread(format!("{} is not a plain file", path.display())))
             }
-            Source::File(path) => {
-                let bytes =
-                    warrant_document::read(&path).map_err(|error| unread(error.to_string()))?;
-                warrant_document::decode(&bytes).map_err(|fault| unread(fault.message))
-            }
+            Source::File(path) => warrant_document::read_text(&path, MAX_BYTES as u64 >> 20)
+                .map_err(|error| unread(error.to_string())),
             Source::Command(line) => {
                 match runtime.shell(&line, &[], &context.value, COMMAND_TIME).await {
+                    Ok(ended) if ended.is_cut => {
+                        Err(unread("its command printed more than 256 KiB".into()))
+                    }
                     Ok(ended) if ended.code == Some(0) => Ok(ended.stdout),
                     ended => Err(unread(
                         ended.map_or_else(|error| error.to_string(), |ended| ended.said()),

@@ -144,6 +144,10 @@ impl Runtime {
         };
         self.witness(journal.opening.care, Some(journal.id()), event)?;
         self.sync_audit(journal.opening.care).await?;
+        // A server forgets a run that has ended, and would not take it up after a power cut.
+        if journal.is_served() {
+            journal.sync().await?;
+        }
         if ending.status.is_final() {
             self.withdraw(requests.into_iter(), &format!("its run is {}", ending.status)).await;
         }

@@ -125,11 +125,16 @@ impl Shelf {
             if self.encrypts { format!("{SEALED}{}", self.cipher.seal(&text)?) } else { text };
         let item = Item { id, text, written, expires, vector };
         self.store.put(&self.name, &item).await.map_err(trouble)?;
-        // The new item goes in first, so that a crash loses nothing.
-        while replaces && let old @ [_, _, ..] = &self.latest(500).await?[..] {
-            for other in old.iter().filter(|other| other.id != item.id) {
+        // The new item goes in first, so that a crash loses nothing. Only older ones go, so that two
+        // writers cannot remove each other's.
+        let mut has_more = replaces;
+        while has_more {
+            let mut old = self.latest(500).await?;
+            old.retain(|other| (other.written, &other.id) < (item.written, &item.id));
+            for other in &old {
                 self.store.remove(&self.name, &other.id).await.map_err(trouble)?;
             }
+            has_more = !old.is_empty();
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use warrant_document::quote;
 use super::task::Brief;
 use super::topology::Target;
 use super::{Flow, Stop, Task};
+use crate::WaitKind;
 use crate::text::{canonical, plain, structured, untrusted};
 use crate::tools::Own;
 
@@ -139,11 +140,16 @@ impl<'a> Task<'a> {
         };
         let outcomes = join_all(voters.iter().enumerate().map(vote)).await;
         let (mut ballots, mut failures, mut stops) = (Vec::new(), Vec::new(), Vec::new());
+        // A loser's write may have been carried out all the same, and someone has to know.
+        let is_in_doubt = |n: usize| {
+            let (waits, own) = (self.run.waits.borrow(), self.key(&format!("s{n}/")));
+            waits.iter().any(|wait| wait.kind == WaitKind::Outcome && wait.call.starts_with(&own))
+        };
         let counted = voters
             .iter()
             .zip(outcomes)
             .enumerate()
-            .filter(|(n, _)| winner.get().is_none_or(|first| first == *n));
+            .filter(|(n, _)| winner.get().is_none_or(|first| first == *n || is_in_doubt(*n)));
         for (_, (voter, outcome)) in counted {
             let agent = voter.name.into();
             match outcome {

@@ -69,6 +69,9 @@ impl Agent {
     /// Returns an input with the defaults of its schema, or what is wrong with it.
     pub(super) fn admit(&self, input: Value) -> Result<Value, String> {
         let input = self.with_defaults(input);
+        if warrant_models::is_too_deep(&input) {
+            return Err("it nests more than 64 deep".into());
+        }
         self.input.as_ref().and_then(|schema| schema.faults(&input)).map_or(Ok(input), Err)
     }
 

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use warrant_document::Document;
+use warrant_os::Access;
 
 use super::{HostName, SecretUse, address};
 use crate::text::word;
@@ -208,10 +209,8 @@ impl Grants {
         folder.lock().map_err(failed)?;
         let mut all = Self::read(config)?;
         let reply = change(&mut all);
-        let draft = tempfile::NamedTempFile::new_in(config).map_err(failed)?;
-        serde_json::to_writer_pretty(&draft, &all).map_err(|error| failed(error.into()))?;
-        draft.as_file().sync_all().map_err(failed)?;
-        draft.persist(config.join("grants.json")).map_err(|error| failed(error.error))?;
+        let text = serde_json::to_vec_pretty(&all).map_err(|error| failed(error.into()))?;
+        warrant_os::replace(&config.join("grants.json"), &text, Access::Private).map_err(failed)?;
         Ok(reply)
     }
 }

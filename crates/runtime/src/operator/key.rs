@@ -4,7 +4,6 @@ use std::io;
 
 use warrant_aaif::integrity::{PrivateKey, PublicKey};
 
-use crate::disk::{private_folder, write_once};
 use crate::{Error, Result, Runtime};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
@@ -25,12 +24,10 @@ impl Runtime {
         if let Some(key) = self.key.get() {
             return Ok(key);
         }
-        let (folder, file) = (&self.machine.config, self.machine.config.join("runtime.key"));
-        let fresh = hex::encode(random::<32>()?) + "\n";
-        private_folder(folder)?;
+        let (file, fresh) = (self.machine.config.join("runtime.key"), random::<32>()?);
         let read = || -> io::Result<_> {
             if !file.exists() {
-                write_once(&file, fresh.as_bytes())?;
+                warrant_os::create(&file, (hex::encode(fresh) + "\n").as_bytes())?;
             }
             let mut seed = [0; 32];
             hex::decode_to_slice(std::fs::read_to_string(&file)?.trim(), &mut seed)

@@ -1,7 +1,6 @@
 //! `agents.toml`: the operator's providers, models, servers and peers.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
@@ -125,14 +124,12 @@ impl Settings {
         let refuse = |place: String, why: &str| {
             Error::new(
                 format!("{}{place}: {why}", file.display()),
-                "mend that file; docs/running.md lists its keys",
+                "mend that file; docs/agents/configuration.md lists its keys",
             )
         };
-        let text = match fs::read(&file) {
+        let text = match warrant_document::read_text(&file, 1) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            Err(error) => return Err(refuse(String::new(), &error.to_string())),
-            Ok(bytes) => warrant_document::decode(&bytes)
-                .map_err(|fault| refuse(String::new(), &fault.message))?,
+            text => text.map_err(|error| refuse(String::new(), &error.to_string()))?,
         };
         toml_edit::de::from_str(&text).map_err(|error| {
             let line = error.span().map(|span| text[..span.start].matches('\n').count() + 1);

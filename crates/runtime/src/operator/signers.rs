@@ -26,9 +26,7 @@ impl Trusted {
         let failed = |cause: String| {
             Error::new(format!("cannot read it: {cause}"), "name the file of a public key")
         };
-        let bytes = warrant_document::read(path).map_err(|error| failed(error.to_string()));
-        let text =
-            bytes.and_then(|bytes| warrant_document::decode(&bytes).map_err(|f| failed(f.message)));
+        let text = warrant_document::read_text(path, 1).map_err(|error| failed(error.to_string()));
         let key = text.and_then(|text| text.parse::<PublicKey>());
         let key = key.map_err(|error| crate::needs::within(&path.to_string_lossy(), error))?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -62,8 +60,8 @@ impl TrustStore {
             let message = format!("another key is trusted as `{}`", signer.name);
             return Err(Error::new(message, "remove that one first, or give another --name"));
         }
-        let written = fs::create_dir_all(&self.folder)
-            .and_then(|()| fs::write(&file, format!("{}\n", signer.key)));
+        let line = format!("{}\n", signer.key);
+        let written = warrant_os::replace(&file, line.as_bytes(), warrant_os::Access::Usual);
         written.map_err(|error| {
             Error::new(
                 format!("cannot write {}: {error}", file.display()),

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+use warrant_os::{Access, options, sync_folder};
 
 use super::Signal;
 use super::sheet::{Opened, Sheet, taken};
@@ -39,7 +39,7 @@ impl OnDisk {
     }
 
     pub fn create(path: PathBuf) -> Result<Box<dyn Sheet>> {
-        let made = File::options().append(true).create_new(true).mode(0o600).open(&path);
+        let made = options(Access::Private).append(true).create_new(true).open(&path);
         let file = made.and_then(|file| file.lock().map(|()| file)).map_err(failed(&path))?;
         Ok(Self::of(path, file))
     }
@@ -48,6 +48,8 @@ impl OnDisk {
         let mut file =
             File::options().read(true).append(hold).open(&path).map_err(failed(&path))?;
         let is_live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        // Not every system turns a shared lock into a sole one.
+        hold.then(|| file.unlock()).transpose().map_err(failed(&path))?;
         // Readers hold it only while they read.
         let lock = |_| {
             file.try_lock().inspect_err(|_| std::thread::sleep(Duration::from_millis(5))).is_ok()
@@ -84,7 +86,7 @@ impl Sheet for OnDisk {
             let file = self.file.clone();
             let synced = tokio::task::spawn_blocking(move || {
                 file.sync_data()?;
-                folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+                folder.map_or(Ok(()), |folder| sync_folder(&folder))
             });
             synced.await.map_err(io::Error::other).flatten().map_err(failed(&self.path))?;
             self.is_linked.set(true);

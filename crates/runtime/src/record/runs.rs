@@ -1,24 +1,30 @@
 //! The user's runs. They are outside the workspace's folder, so no clone can bring a run along.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
 use warrant_document::quote;
+use warrant_os::{Access, replace, sync_folder};
 use warrant_store::Store;
 
 use super::entry::Entry;
 use super::file::{OnDisk, failed};
 use super::shared::Shared;
 use super::sheet::Sheet;
-use super::{Journal, Opening, Report, troubled};
+use super::{Journal, Opening, Report, Status, troubled};
 use crate::compliance::Cipher;
 use crate::disk::private_folder;
 use crate::secrets::Secrets;
 use crate::text::digest;
 use crate::{Error, Result};
+
+/// How long a report is trusted that a run is running, and how long any is kept.
+const LIVE: Duration = Duration::from_secs(2);
+const REMEMBERED: Duration = Duration::from_mins(1);
 
 /// The runs that were started in one workspace or folder.
 #[derive(Clone)]
@@ -29,7 +35,11 @@ pub struct Runs {
     pub folder: PathBuf,
     /// If there is one, new runs are kept there, and not in the folder.
     pub store: Option<Store>,
+    reports: Arc<Mutex<HashMap<String, Known>>>,
 }
+
+/// A report, with the size of its journal and when that was read.
+type Known = (Option<u64>, Instant, Report);
 
 /// What one process asks of a run that another is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -64,7 +74,8 @@ impl Runs {
     ) -> Self {
         let all = state.join("runs");
         let folder = all.join(&digest(&[&root.to_string_lossy()])[..16]);
-        Self { folder, all, root: root.into(), cipher: Cipher::among(variables), store }
+        let cipher = Cipher::among(variables);
+        Self { folder, all, root: root.into(), cipher, store, reports: Arc::default() }
     }
 
     /// Returns the folder, which only the user can read.
@@ -84,8 +95,8 @@ impl Runs {
         if let Some(store) = &self.store {
             return store.note(name, Some(text)).map_err(troubled);
         }
-        let file = self.made()?.join(format!("{name}.note"));
-        fs::write(&file, text).map_err(failed(&file))
+        let file = self.folder.join(format!("{name}.note"));
+        replace(&file, text.as_bytes(), Access::Private).map_err(failed(&file))
     }
 
     pub(super) fn file(&self, id: &str) -> PathBuf {
@@ -134,9 +145,9 @@ impl Runs {
         }
         match fs::rename(file, file.with_extension("").with_extension("jsonl")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            renamed => renamed
-                .and_then(|()| File::open(file.with_file_name("."))?.sync_all())
-                .map_err(failed(file)),
+            renamed => {
+                renamed.and_then(|()| sync_folder(&file.with_file_name("."))).map_err(failed(file))
+            }
         }
     }
 
@@ -155,6 +166,25 @@ impl Runs {
     /// Reads the run whose id starts so. Those of this workspace are looked at first.
     pub fn read(&self, name: &str) -> Result<Journal> {
         self.open(self.find(name)?.ok_or_else(|| unknown(name))?, false)
+    }
+
+    /// Returns a run's report, for those who keep asking. A journal that has not grown is not read again,
+    /// but now and then if it is running, as its process may have died.
+    pub fn report(&self, id: &str) -> Result<Report> {
+        let size = self.extent(id)?.map(|extent| extent.size);
+        let is_current = |(then, read, report): &&Known| {
+            size.is_some()
+                && *then == size
+                && (report.status != Status::Running || read.elapsed() < LIVE)
+        };
+        let mut known = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., report)) = known.get(id).filter(is_current) {
+            return Ok(report.clone());
+        }
+        let report = self.read(id)?.report();
+        known.retain(|_, (_, read, _)| read.elapsed() < REMEMBERED);
+        known.insert(id.into(), (size, Instant::now(), report.clone()));
+        Ok(report)
     }
 
     /// Opens a run in order to go on with it, unless another process has.
@@ -203,6 +233,16 @@ impl Runs {
                 "give more of the id",
             )),
         }
+    }
+
+    /// Returns the ids of the runs in this workspace's folder whose journals hold a text.
+    pub fn holding(&self, text: &str) -> Vec<String> {
+        let quoted = serde_json::Value::from(text).to_string();
+        let holds = |file: &PathBuf| {
+            fs::read_to_string(file).is_ok_and(|lines| lines.contains(&quoted[1..quoted.len() - 1]))
+        };
+        let found = journals(&self.folder, 1).filter(holds);
+        found.filter_map(|file| Some(file.file_stem()?.to_str()?.into())).collect()
     }
 
     /// Returns the runs here or everywhere, the last to do anything first, and those in the database

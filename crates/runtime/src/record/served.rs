@@ -60,7 +60,7 @@ impl Runs {
         let (mark, folder) = (served_mark(&self.file(journal.id())), self.folder.join(SERVED));
         private_folder(&folder)?;
         let made = tokio::task::spawn_blocking(move || {
-            File::create(mark).and_then(|_| File::open(folder)?.sync_all())
+            File::create(mark).and_then(|_| warrant_os::sync_folder(&folder))
         });
         made.await.map_err(io::Error::other).flatten().map_err(failed(&self.folder))
     }

@@ -9,12 +9,12 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use futures_util::future::LocalBoxFuture;
+use warrant_os::{Access, replace};
 use warrant_store::{Hold, Store, Trouble};
 
 use super::file::failed;
 use super::sheet::{Opened, Sheet, taken};
 use super::{Entry, Fact, Opening, Runs, Signal};
-use crate::disk::private_folder;
 use crate::{Error, Grant, Result};
 
 pub(super) struct Shared {
@@ -115,8 +115,7 @@ impl Sheet for Shared {
         if let Some(grant) = grant_in(&mut plain.fact).filter(|grant| **grant != grant.rules()) {
             let mut all = self.granted();
             all.add(grant);
-            private_folder(&self.granted.with_file_name(""))?;
-            fs::write(&self.granted, serde_json::json!(all).to_string())
+            replace(&self.granted, serde_json::json!(all).to_string().as_bytes(), Access::Private)
                 .map_err(failed(&self.granted))?;
             *grant = grant.rules();
         }
@@ -138,6 +137,9 @@ impl Sheet for Shared {
                 .filter(is_below)
             {
                 Some(inner) => member.source = self.root.join(inner).to_string_lossy().into(),
+                None if member.is_shipped() && !member.is_planner() => {
+                    member.source.insert_str(0, "elsewhere:/");
+                }
                 None if member.file().is_none() || member.is_on_disk() => {}
                 None => member.source.insert_str(0, "elsewhere:"),
             }

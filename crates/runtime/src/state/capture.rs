@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use warrant_aaif::convert::present;
 use warrant_aaif::integrity;
 use warrant_aaif::model::each;
 use warrant_models::Turn;
@@ -84,15 +85,6 @@ impl Runtime {
             json!(Own { format: FORMAT, state_id: id, agent, definitions, is_sealed, body });
         Ok(state)
     }
-}
-
-/// Drops the members that have no value, which the schema wants absent.
-fn present(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|members| members.retain(|_, member| !member.is_null()));
-    object
 }
 
 impl Journal {

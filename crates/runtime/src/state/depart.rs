@@ -177,8 +177,7 @@ impl Runtime {
                 .header(CONTENT_TYPE, "application/json")
                 .body(json!({"transfer": transfer.id}).to_string());
             let reply = request.send().await.map_err(|error| cause(&error))?;
-            let answer: Value = serde_json::from_slice(&reply.bytes().await.unwrap_or_default())
-                .unwrap_or_default();
+            let answer = answer_in(reply).await;
             answer["receipt"].as_str().map(str::to_owned).ok_or_else(|| refusal_in(&answer))
         };
         let text = match receipt {
@@ -263,8 +262,11 @@ fn refusal_in(answer: &Value) -> String {
     if parts.is_empty() { "it gave no reason".into() } else { clip(&parts.join("; "), 1000).into() }
 }
 
+async fn answer_in(reply: reqwest::Response) -> Value {
+    let (body, _) = crate::web::body_of(reply, 1 << 20).await.unwrap_or_default();
+    serde_json::from_slice(&body).unwrap_or_default()
+}
+
 async fn said(reply: reqwest::Response) -> String {
-    refusal_in(
-        &serde_json::from_slice(&reply.bytes().await.unwrap_or_default()).unwrap_or_default(),
-    )
+    refusal_in(&answer_in(reply).await)
 }

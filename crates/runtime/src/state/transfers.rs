@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use serde_json::json;
 use warrant_aaif::migration::Receipt;
 
-use crate::disk::{private_folder, write_once};
 use crate::text::digest;
 use crate::{Error, Journal, Result, Runs, Runtime};
 
@@ -61,9 +60,9 @@ impl Transfers<'_> {
     /// unless it is on file. Returns the draft that is on file, which then is a journal, whatever
     /// crash has come between the two.
     fn decide(&self, transfer: &str, draft: &str) -> Result<Option<String>> {
-        private_folder(&self.0)?;
         let file = self.file(transfer);
-        let filed = write_once(&file, draft.as_bytes()).and_then(|_| fs::read_to_string(&file));
+        let filed =
+            warrant_os::create(&file, draft.as_bytes()).and_then(|_| fs::read_to_string(&file));
         let named = filed.map_err(|error| {
             Error::new(format!("cannot write {}: {error}", file.display()), "allow writing there")
         })?;

@@ -32,12 +32,18 @@ type Session = RunningService<RoleClient, ClientConfig>;
 
 /// The servers that this process has started or connected to.
 #[derive(Default)]
-pub(crate) struct Servers(Pool<Session>);
+pub(crate) struct Servers(Pool<Connected>);
+
+struct Connected {
+    session: Session,
+    /// A digest of the credential that it was opened with.
+    opened_with: String,
+}
 
 impl Servers {
     pub async fn close(&self) {
         let sessions = self.0.drain().into_iter().filter_map(Rc::into_inner);
-        futures_util::future::join_all(sessions.map(Session::cancel)).await;
+        futures_util::future::join_all(sessions.map(|own| own.session.cancel())).await;
     }
 }
 
@@ -79,16 +85,17 @@ impl Address {
         })
     }
 
-    async fn session(&self, runtime: &Runtime, grant: &Grant) -> Result<Rc<Session>, Miss> {
+    async fn session(&self, runtime: &Runtime, grant: &Grant) -> Result<Rc<Connected>, Miss> {
         let url = web::url(&self.at);
         let header = match url.as_ref().zip(self.credential.as_ref()) {
             Some((url, credential)) => Some(credential.header(runtime, grant, url).await?),
             None => None,
         };
-        let key = digest(&[
-            &self.at,
-            header.as_ref().and_then(|header| header.1.to_str().ok()).unwrap_or_default(),
-        ]);
+        let value = header.as_ref().and_then(|header| header.1.to_str().ok());
+        let opened_with = digest(&[value.unwrap_or_default()]);
+        // A renewed token replaces the session of the old one.
+        let auth = json!(self.credential.as_ref().map(|credential| &credential.auth));
+        let key = digest(&[&self.at, &auth.to_string()]);
         let connect = async {
             let mut client = ClientConfig::default();
             client.client_info = Implementation::new("warrant", env!("CARGO_PKG_VERSION"));
@@ -119,11 +126,16 @@ impl Address {
                 .await
                 .map_err(|late| late.to_string())
                 .flatten()
+                .map(|session| Connected { session, opened_with: opened_with.clone() })
         };
         let session = runtime
             .servers
             .0
-            .get(&key, |session| !session.is_transport_closed(), Box::pin(in_time))
+            .get(
+                &key,
+                |own| own.opened_with == opened_with && !own.session.is_transport_closed(),
+                Box::pin(in_time),
+            )
             .await;
         session.map_err(|why| {
             Miss::Unreached(runtime.scrubbed(format!("its MCP server did not start: {why}")))
@@ -132,7 +144,7 @@ impl Address {
 
     pub(super) async fn offered(&self, runtime: &Runtime, grant: &Grant) -> Result<Vec<Offered>> {
         let session = self.session(runtime, grant).await?;
-        let listed = tokio::time::timeout(START_TIME, session.list_all_tools())
+        let listed = tokio::time::timeout(START_TIME, session.session.list_all_tools())
             .await
             .map_err(|late| late.to_string());
         let listed = listed.and_then(|listed| listed.map_err(|error| error.to_string()));
@@ -165,15 +177,12 @@ impl Address {
         let mut request = CallToolRequestParams::new(tool.to_owned())
             .with_arguments(arguments.as_object().cloned().unwrap_or_default());
         tag.trace.iter().for_each(|(_, place)| request.set_traceparent(place));
-        let result =
-            self.session(runtime, grant).await?.call_tool(request).await.map_err(|error| {
-                match error {
-                    ServiceError::McpError(error) => Trouble::Answered(error.message.into()),
-                    error => {
-                        Trouble::Lost(format!("its MCP server gave no answer: {}", cause(&error)))
-                    }
-                }
-            })?;
+        let result = self.session(runtime, grant).await?.session.call_tool(request).await.map_err(
+            |error| match error {
+                ServiceError::McpError(error) => Trouble::Answered(error.message.into()),
+                error => Trouble::Lost(format!("its MCP server gave no answer: {}", cause(&error))),
+            },
+        )?;
         let part =
             |block: Value| match block["text"].as_str().or(block["resource"]["text"].as_str()) {
                 Some(text) => text.to_owned(),
@@ -191,7 +200,6 @@ impl Address {
 
 /// Returns the first of what a server wrote to its standard error.
 fn start_of(log: &std::fs::File) -> String {
-    let mut bytes = [0; 2000];
-    let size = std::os::unix::fs::FileExt::read_at(log, &mut bytes, 0).unwrap_or(0);
-    clip(String::from_utf8_lossy(&bytes[..size]).trim(), 600).into()
+    let bytes = warrant_os::read_at(log, 0, 2000).unwrap_or_default();
+    clip(String::from_utf8_lossy(&bytes).trim(), 600).into()
 }

@@ -186,10 +186,14 @@ impl Tool {
 
     /// Returns what is wrong with a call's arguments.
     pub fn faults(&self, arguments: &Value) -> Option<String> {
-        if arguments.is_object() {
-            self.parameters.faults(arguments)
-        } else {
-            Some("they are not a JSON object".into())
+        let is_whole = |text: &str| text.parse().is_ok_and(|value: Value| value.is_object());
+        match arguments {
+            Value::Object(_) => self.parameters.faults(arguments),
+            Value::String(text) if is_whole(text) => Some(
+                "they nest too deep, or have an integer of over 64 bits, which must be a string"
+                    .into(),
+            ),
+            _ => Some("they are not a JSON object".into()),
         }
     }
 }

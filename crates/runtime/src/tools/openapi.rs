@@ -46,11 +46,7 @@ pub(super) async fn offered(
     let text = warrant_document::decode(&bytes).map_err(|fault| unread(fault.message))?;
     let root: Value = match text.trim_start().starts_with('{') {
         true => serde_json::from_str(&text).map_err(|error| unread(error.to_string()))?,
-        false => serde_saphyr::from_str_with_options(
-            &text,
-            serde_saphyr::options! { strict_booleans: true, with_snippet: false },
-        )
-        .map_err(|error| unread(error.to_string()))?,
+        false => warrant_aaif::convert::yaml(&text).map_err(|error| unread(error.message))?,
     };
     if root.get("openapi").is_none() {
         return Err(unread("it is not OpenAPI 3".into()));

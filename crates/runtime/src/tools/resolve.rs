@@ -115,8 +115,10 @@ pub(crate) async fn of<'a>(runtime: &Runtime, agent: &'a Agent) -> Result<&'a Ve
                 .await
                 .map_err(|error| within(&format!("the tool {}", quote(&declared.name)), error))?;
             for mut tool in tools {
+                let (own, mut number) = (tool.spec.name.clone(), all.len());
                 while all.iter().any(|other| other.spec.name == tool.spec.name) {
-                    tool.spec.name = format!("{:.58}_{}", tool.spec.name, all.len());
+                    tool.spec.name = format!("{own:.58}_{number}");
+                    number += 1;
                 }
                 let is_api = matches!(tool.way, Way::Remote(Remote::Http(_)));
                 let read_only = &agent.grant.read_only;

@@ -4,9 +4,10 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 use warrant_core::ops::{Act, Action, Forget};
 use warrant_core::{Error, Result};
+use warrant_runtime::Runs;
 
 use super::{Global, Revision, prose};
-use crate::terminal;
+use crate::{environment, terminal};
 
 #[derive(Args)]
 #[command(
@@ -99,7 +100,7 @@ impl ForgetArgs {
     pub fn run(self, global: &Global) -> Result<()> {
         let text = match self.text.as_deref() {
             Some("-") => {
-                let read = std::io::read_to_string(std::io::stdin());
+                let read = warrant_document::read_text("-".as_ref(), 1);
                 let read = read.map_err(|e| {
                     Error::refused(format!("cannot read the text: {e}"), "give UTF-8 text")
                 })?;
@@ -107,7 +108,13 @@ impl ForgetArgs {
             }
             _ => self.text,
         };
-        let forgotten = global.workspace()?.run(Forget { id: self.id, text, why: self.why })?;
+        let mut workspace = global.workspace()?;
+        let mut forgotten =
+            workspace.run(Forget { id: self.id, text: text.clone(), why: self.why })?;
+        if let (Some(text), Ok(state)) = (text, environment::state()) {
+            let runs = Runs::of(&state, workspace.root(), &environment::variables(), None);
+            forgotten.runs.extend(runs.holding(&text));
+        }
         terminal::print_written(&forgotten, &[forgotten.id.as_str()], global.json)
     }
 }

@@ -39,7 +39,7 @@ impl<const REVISES: bool> Entry<REVISES> {
             let argument = argument(field).required(is_required);
             match is_required && field.name == kind.title_field().name {
                 true => argument,
-                false => argument.long(field.name.replace('_', "-")),
+                false => argument.long(field.name.replace('_', "-")).aliases(singular(kind, field)),
             }
         }))
     }
@@ -67,6 +67,13 @@ fn argument(field: &Field) -> Arg {
         _ => argument.value_name("TEXT").allow_hyphen_values(true).value_parser(prose),
     };
     if is_list(field) { argument.action(ArgAction::Append) } else { argument }
+}
+
+/// Returns the name of a list's option as other commands spell it, such as `--input` for `inputs`.
+fn singular(kind: Kind, field: &Field) -> Option<String> {
+    let one =
+        field.name.strip_suffix('s').filter(|one| is_list(field) && kind.field(one).is_none());
+    one.map(|one| one.replace('_', "-"))
 }
 
 fn is_list(field: &Field) -> bool {

@@ -1,7 +1,5 @@
 //! `hook`: the one command that every host's hooks run. It fails open.
 
-use std::io;
-
 use clap::{Args, CommandFactory};
 use warrant_core::ops::Briefing;
 use warrant_core::{Error, Result};
@@ -9,7 +7,7 @@ use warrant_hosts::Host;
 use warrant_hosts::hook::Call;
 
 use super::{Cli, Global};
-use crate::render::{Render, Text};
+use crate::render::Render;
 use crate::{environment, terminal};
 
 #[derive(Args)]
@@ -27,18 +25,14 @@ impl HookArgs {
     }
 
     fn answer(self, global: &Global) -> Result<()> {
-        let text = io::read_to_string(io::stdin()).unwrap_or_default();
+        let text = warrant_document::read_text("-".as_ref(), 64).unwrap_or_default();
         let mut call: Call = serde_json::from_str(&text).map_err(|error| {
             Error::refused(format!("this is no hook's input: {error}"), "it was ignored")
         })?;
         call.home = environment::machine().ok().map(|machine| machine.home);
-        let render = |brief: &Briefing| {
-            let mut text = Text::new(false);
-            brief.render(&mut text);
-            text.finish()
-        };
         let host = self.agent.as_deref().and_then(Host::named);
-        let answer = call.answer(host, &global.start()?, |at| global.at(at).workspace(), render)?;
+        let answer =
+            call.answer(host, &global.start()?, |at| global.at(at).workspace(), Briefing::plain)?;
         answer.map_or(Ok(()), |answer| terminal::data(&format!("{answer}\n")))
     }
 }

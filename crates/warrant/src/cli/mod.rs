@@ -5,7 +5,9 @@ mod amend;
 mod any_kind;
 mod decisions;
 mod drift;
+mod fields;
 mod findings;
+mod global;
 mod goals;
 mod hook;
 mod hosts;
@@ -22,22 +24,14 @@ mod upgrade;
 mod validate;
 mod work;
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use clap::{CommandFactory, Parser, Subcommand};
+use warrant_core::Result;
+use warrant_core::model::Verdict;
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use serde::Serialize;
-use serde_json::Value;
-use strum::VariantNames;
-use warrant_core::model::{Fields, Verdict};
-use warrant_core::ops::{Act, Action, Operation, Write, Written};
-use warrant_core::{Caller, Error, Result, Workspace};
-
+use self::fields::{CheckFields, Revision, choice, entry_of, prose};
+use self::global::Global;
 pub use self::hook::is_hook;
-use crate::keys::Memory;
-use crate::render::Render;
-use crate::{environment, mcp, terminal};
+use crate::{mcp, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,20 +53,6 @@ pub struct Cli {
     pub global: Global,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub struct Global {
-    /// Run as if started in this folder
-    #[arg(short = 'C', global = true, value_name = "DIR")]
-    pub folder: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Write and hold jobs under this name
-    #[arg(id = "as", long = "as", global = true, value_name = "NAME", env = "WARRANT_AS", hide_env_values = true, value_parser = actor)]
-    pub name: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -270,145 +250,4 @@ impl Command {
         }
         .map(|()| true)
     }
-}
-
-impl Global {
-    /// Returns the folder that the command runs in.
-    fn start(&self) -> Result<PathBuf> {
-        let given = self.folder.clone().unwrap_or(".".into());
-        given.canonicalize().map_err(|error| {
-            Error::refused(
-                format!("cannot open {}: {error}", given.display()),
-                "name a folder that exists",
-            )
-        })
-    }
-
-    fn caller(&self) -> Result<Caller> {
-        Ok(Caller {
-            holder: self.name.clone(),
-            folder: Some(self.start()?),
-            is_agent: environment::actor() != "cli",
-            database: environment::database(),
-            observer: Box::new(terminal::Watcher::new(self.json)),
-            ..Caller::named(self.name.as_deref().unwrap_or(environment::actor()))
-        })
-    }
-
-    fn workspace(&self) -> Result<Workspace> {
-        let caller = self.caller()?;
-        let mut workspace = Workspace::find(&caller.folder.clone().unwrap_or_default(), caller)?;
-        Memory::apply(&mut workspace)?;
-        Ok(workspace)
-    }
-
-    /// Returns a path as `-C` places it. `-` is standard input.
-    fn located(&self, path: &Path) -> PathBuf {
-        match &self.folder {
-            Some(folder) if path != Path::new("-") => folder.join(path),
-            _ => path.to_owned(),
-        }
-    }
-
-    /// Runs an operation and prints its reply.
-    fn answer<O: Operation<Reply: Render>>(&self, request: O) -> Result<()> {
-        terminal::print(&self.workspace()?.run(request)?, self.json)
-    }
-
-    fn write(&self, records: Vec<Fields>) -> Result<()> {
-        self.written(&self.workspace()?.run(Write { records })?)
-    }
-
-    fn written(&self, written: &Written) -> Result<()> {
-        let ids: Vec<_> = written.records.iter().map(|receipt| receipt.id.as_str()).collect();
-        terminal::print_written(written, &ids, self.json)
-    }
-
-    fn write_one(&self, parts: &[Value]) -> Result<()> {
-        self.write(vec![entry_of(parts)])
-    }
-
-    fn act(&self, act: Act) -> Result<()> {
-        let mut workspace = self.workspace()?;
-        if act.action == Action::Done {
-            workspace.caller.private = environment::private();
-            environment::catch_interrupts(&workspace.caller.cancel);
-        }
-        let receipt = workspace.run(act)?;
-        terminal::print_written(&receipt, &[receipt.id.as_str()], self.json)
-    }
-}
-
-/// Returns a record's entry from its parts, leaving out options that were not given.
-fn entry_of(parts: &[Value]) -> Fields {
-    let mut entry = Fields::new();
-    for (name, value) in parts.iter().filter_map(Value::as_object).flatten() {
-        match (name.as_str(), value) {
-            ("clear", Value::Array(names)) => {
-                let names = names.iter().filter_map(Value::as_str);
-                entry.extend(names.map(|name| (name.replace('-', "_"), Value::Null)));
-            }
-            (_, Value::Null) => {}
-            (_, Value::Array(items)) if items.is_empty() => {}
-            _ => drop(entry.insert(name.clone(), value.clone())),
-        }
-    }
-    entry
-}
-
-/// Takes one of a closed set of words, with `-` or `_` between their parts.
-fn choice<T>() -> impl TypedValueParser<Value = T>
-where
-    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    let words =
-        T::VARIANTS.iter().map(|word| PossibleValue::new(word).alias(word.replace('_', "-")));
-    PossibleValuesParser::new(words).try_map(|word| word.replace('-', "_").parse::<T>())
-}
-
-// What every revision takes. A doc comment here would replace the help of each command.
-#[derive(Args, Serialize)]
-pub struct Revision {
-    /// The record
-    id: String,
-    /// The reason, which views show beside the record
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
-    why: String,
-    /// Remove a field, by its name in `warrant describe`
-    #[arg(long, value_name = "FIELD")]
-    clear: Vec<String>,
-}
-
-// The check of a claim or a job.
-#[derive(Args, Serialize)]
-pub struct CheckFields {
-    /// A shell command, run at the workspace's root, that exits 0 when all is well
-    #[arg(long, value_name = "COMMAND")]
-    check: Option<String>,
-    /// CEL that must also hold over the JSON that the check prints
-    #[arg(long, value_name = "CEL", allow_hyphen_values = true, value_parser = prose)]
-    condition: Option<String>,
-    /// A file or folder that it rests on [default: all that git does not ignore]
-    #[arg(long = "input", value_name = "PATH")]
-    inputs: Vec<String>,
-    /// The check's time limit [default: 10m]
-    #[arg(long, value_name = "TIME")]
-    timeout: Option<String>,
-}
-
-/// Takes any text, such as `---` or `-1.5`, except what is plainly a misplaced option.
-fn prose(text: &str) -> Result<String, &'static str> {
-    let name =
-        text.strip_prefix("--").filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase()));
-    match name
-        .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
-    {
-        true => Err("this looks like an option, and text belongs here"),
-        false => Ok(text.to_owned()),
-    }
-}
-
-fn actor(name: &str) -> Result<String, &'static str> {
-    let is_name = !name.trim().is_empty() && name.len() <= 100 && !name.contains(char::is_control);
-    is_name.then(|| name.to_owned()).ok_or("a name is one line of 1 to 100 bytes")
 }

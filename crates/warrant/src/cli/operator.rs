@@ -14,7 +14,7 @@ use warrant_work::{Books, refusal};
 
 use super::Global;
 use crate::keys::Memory;
-use crate::render::{Render, Text};
+use crate::render::Render;
 use crate::{environment, terminal};
 
 #[derive(Args, Default, PartialEq)]
@@ -204,13 +204,8 @@ impl Global {
                 }
             }
         };
-        let books = workspace.map(|_| {
-            Books::new((root, store), caller, Memory::apply, |brief| {
-                let mut text = Text::new(false);
-                brief.render(&mut text);
-                text.finish()
-            })
-        });
+        let books =
+            workspace.map(|_| Books::new((root, store), caller, Memory::apply, Render::plain));
         runtime.ledger = books.clone().map(|books| Rc::new(books) as _);
         Ok(Site { runtime, books, holder, cancel })
     }
@@ -223,8 +218,8 @@ impl Site {
         let tokio = builder.enable_all().max_blocking_threads(32).build();
         let tokio =
             tokio.map_err(|error| Error::refused(format!("cannot start: {error}"), "try again"))?;
-        environment::allow_many_files();
-        environment::exit_at_second_interrupt(&self.cancel);
+        warrant_os::allow_many_files();
+        warrant_os::exit_at_second_interrupt(&self.cancel);
         let watch = async {
             while !self.cancel.load(Ordering::Relaxed) {
                 tokio::time::sleep(Duration::from_millis(50)).await;

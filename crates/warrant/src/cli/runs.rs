@@ -9,7 +9,7 @@ use warrant_core::ops::{Exec, Verify};
 
 use super::{Global, prose};
 use crate::render::Render;
-use crate::{environment, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
@@ -38,9 +38,7 @@ pub struct ExecArgs {
 impl ExecArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
         let Self { claim, inputs, outputs, supports, timeout, command } = self;
-        let mut workspace = global.workspace()?;
-        workspace.caller.private = environment::private();
-        environment::catch_interrupts(&workspace.caller.cancel);
+        let mut workspace = global.workspace_for_commands()?;
         // Outside the terminal's process group, a command that read the terminal would be stopped.
         let stdin = !std::io::stdin().is_terminal();
         let executed =
@@ -70,9 +68,7 @@ pub struct VerifyArgs {
 
 impl VerifyArgs {
     pub fn run(self, global: &Global) -> Result<bool> {
-        let mut workspace = global.workspace()?;
-        workspace.caller.private = environment::private();
-        environment::catch_interrupts(&workspace.caller.cancel);
+        let mut workspace = global.workspace_for_commands()?;
         let verified = workspace.run(Verify { id: self.id, all: self.all })?;
         terminal::print(&verified, global.json).map(|()| verified.ok)
     }

@@ -14,7 +14,7 @@ use warrant_web::{Agents, Project, Server, Settings, Tokens};
 use warrant_work::refusal;
 
 use super::operator::RunOptions;
-use super::{Global, actor};
+use super::{Global, global::actor};
 use crate::keys::Memory;
 use crate::{environment, mcp, terminal};
 
@@ -116,7 +116,7 @@ impl ServeArgs {
         workspace.awaiting()?;
         let project = project(&workspace)?;
         drop(workspace);
-        environment::allow_many_files();
+        warrant_os::allow_many_files();
         if !agents && options != RunOptions::default() {
             return Err(Error::refused(
                 "those options are for the agents' runs",

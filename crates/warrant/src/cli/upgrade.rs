@@ -1,7 +1,6 @@
 //! `upgrade`: installing the binary again, and handing over to the new one.
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use clap::Args;
@@ -37,8 +36,8 @@ impl UpgradeArgs {
         }
         // Only the new binary knows what the files should now hold.
         let mut update = Command::new(&binary);
-        let error =
-            update.arg("update").args(global.json.then_some("--json")).current_dir(start).exec();
+        update.arg("update").args(global.json.then_some("--json")).current_dir(start);
+        let error = warrant_os::become_program(&mut update);
         Err(Error::refused(format!("cannot run the new binary: {error}"), "run `warrant update`"))
     }
 }

@@ -2,9 +2,8 @@
 
 use std::cell::OnceCell;
 use std::fmt::Display;
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -33,13 +32,13 @@ impl KeyFile {
                 "name a key in OpenSSH's format; `ssh-keygen -p -f FILE` converts an older one";
             Error::refused(format!("cannot read the key {}: {cause}", path.display()), hint)
         };
-        let text = fs::read_to_string(path).map_err(|error| {
+        let text = warrant_document::read_text(path, 1).map_err(|error| {
             Error::refused(
                 format!("cannot read {}: {error}", path.display()),
                 "name the file of an SSH key",
             )
         })?;
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = text.trim();
         let path = std::path::absolute(path).map_err(|error| unreadable(&error))?;
         if text.starts_with("-----") {
             let private = PrivateKey::from_openssh(text).map_err(|error| unreadable(&error))?;
@@ -90,12 +89,9 @@ impl KeyFile {
             private: Some(stored),
             unlocked: key.into(),
         };
-        let folder = path.parent().unwrap_or(path);
         let write = || -> io::Result<()> {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(text.as_bytes())?;
-            draft.persist_noclobber(path)?.sync_all()?;
+            let is_new = warrant_os::create(path, text.as_bytes())?;
+            is_new.then_some(()).ok_or(io::ErrorKind::AlreadyExists)?;
             fs::write(path.with_added_extension("pub"), made.public() + "\n")
         };
         write().map_err(|error| failed(&error))?;

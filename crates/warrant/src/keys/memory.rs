@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use warrant_core::ops::Keys;
 use warrant_core::{Error, Result, Workspace};
+use warrant_os::{Access, replace};
 
 use crate::environment;
 
@@ -52,12 +53,8 @@ impl Memory {
 
     fn save(&self, workspace: &Workspace) -> Result<()> {
         let file = Self::file(workspace)?;
-        let folder = file.parent().unwrap_or(&file);
-        let saved = fs::create_dir_all(folder).and_then(|()| {
-            let draft = tempfile::NamedTempFile::new_in(folder)?;
-            serde_json::to_writer(&draft, self)?;
-            Ok(draft.persist(&file).map(drop)?)
-        });
+        let text = serde_json::to_vec(self).map_err(Into::into);
+        let saved = text.and_then(|text| replace(&file, &text, Access::Private));
         saved.map_err(|error| {
             let message = format!("cannot remember the root key in {}: {error}", file.display());
             Error::refused(message, "what you signed is recorded; make that folder writable")

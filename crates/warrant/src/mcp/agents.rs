@@ -16,6 +16,7 @@ use warrant_runtime::{Report, Status};
 use warrant_web::{Bearer, Counter, Desk};
 
 use super::{info, no_such_tool, result};
+use crate::render::Render;
 
 const INSTRUCTIONS: &str = "Each tool runs one agent, and returns its answer. If a run stops for a human, do not start another: ask run_status later.";
 const STATUS: &str = "run_status";
@@ -109,7 +110,7 @@ fn status_tool() -> Tool {
 }
 
 fn refused(error: &Error) -> ErrorData {
-    ErrorData::invalid_request(super::tools::plain(error), None)
+    ErrorData::invalid_request(error.plain(), None)
 }
 
 impl ServerHandler for Agents {
@@ -145,7 +146,10 @@ impl ServerHandler for Agents {
                 counter.send(Start { agent, input, wait: Some(true), ..Start::default() }).await
             }
             None if request.name == STATUS => {
-                self.0.run(arguments["id"].as_str().unwrap_or_default())
+                let (own, id) =
+                    (self.0.clone(), arguments["id"].as_str().unwrap_or_default().to_owned());
+                let read = tokio::task::spawn_blocking(move || own.run(&id)).await;
+                read.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
             }
             None => {
                 return Err(no_such_tool(

@@ -20,6 +20,7 @@ use warrant_formats::V5Tool;
 
 pub use self::http::routes;
 use crate::keys::Memory;
+use crate::render::Render;
 
 const INSTRUCTIONS: &str = "Warrant is this project's ledger of goals, work and checked claims. \
 Call brief first. Record at durable moments: a result, a failure, a decision, a handoff. \
@@ -154,7 +155,7 @@ impl ServerHandler for Server {
             None => Err(no_such_tool(self.tools())),
             // That is how v5 refuses.
             Some(Err(error)) if self.aitp.is_some() => {
-                Err(ErrorData::internal_error(tools::plain(&error), None))
+                Err(ErrorData::internal_error(error.plain(), None))
             }
             Some(answer) => Ok(result(answer)),
         }
@@ -178,7 +179,7 @@ fn no_such_tool(tools: impl IntoIterator<Item = Tool>) -> ErrorData {
 fn result(answer: Result<String>) -> CallToolResponse {
     match answer {
         Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]).into(),
-        Err(error) => CallToolResult::error(vec![ContentBlock::text(tools::plain(&error))]).into(),
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(error.plain())]).into(),
     }
 }
 

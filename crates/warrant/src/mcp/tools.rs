@@ -12,7 +12,7 @@ use warrant_core::ops::{
 };
 use warrant_core::{Error, Result, Workspace};
 
-use crate::render::{NOTHING_READY, Render, Text};
+use crate::render::{NOTHING_READY, Render};
 
 /// Every host passes a reply of this size on whole.
 const REPLY_BYTES: usize = 8000;
@@ -146,18 +146,16 @@ fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
     let named =
         || id.clone().ok_or_else(|| Error::refused("`id` is missing", "name the record to show"));
     let whole = match view.as_deref().unwrap_or("record") {
-        "record" => plain(&workspace.run(Show { id: named()? })?),
-        "why" => plain(&workspace.run(Why { id: named()? })?),
-        "log" => plain(&workspace.run(Log {
-            limit: Some(if id.is_some() { 200 } else { 20 }),
-            id,
-            own: false,
-        })?),
-        "drift" => plain(&workspace.run(Drift { under: id, all: false })?),
-        "feedback" => plain(&workspace.run(ListFeedback { under: id })?),
-        "tree" => plain(&workspace.run(Tree { top: id, all: false })?),
-        "report" => plain(&workspace.run(ReportIntent { id: named()? })?),
-        "policy" => plain(&workspace.run(ShowPolicy)?),
+        "record" => workspace.run(Show { id: named()? })?.plain(),
+        "why" => workspace.run(Why { id: named()? })?.plain(),
+        "log" => workspace
+            .run(Log { limit: Some(if id.is_some() { 200 } else { 20 }), id, own: false })?
+            .plain(),
+        "drift" => workspace.run(Drift { under: id, all: false })?.plain(),
+        "feedback" => workspace.run(ListFeedback { under: id })?.plain(),
+        "tree" => workspace.run(Tree { top: id, all: false })?.plain(),
+        "report" => workspace.run(ReportIntent { id: named()? })?.plain(),
+        "policy" => workspace.run(ShowPolicy)?.plain(),
         other => {
             let unknown = |_| {
                 Error::refused(
@@ -165,7 +163,7 @@ fn show(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
                     format!("use one of: {}", views().join(", ")),
                 )
             };
-            plain(&workspace.run(Inspect { lens: other.parse().map_err(unknown)?, id, state })?)
+            workspace.run(Inspect { lens: other.parse().map_err(unknown)?, id, state })?.plain()
         }
     };
     let from = whole.floor_char_boundary(offset.unwrap_or(0));
@@ -196,21 +194,21 @@ fn list(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
     let offset = request.offset.unwrap_or(0);
     let mut page =
         workspace.run(List { limit: Some(request.limit.unwrap_or(PAGE).min(PAGE)), ..request })?;
-    while plain(&page).len() > REPLY_BYTES - 100 && page.records.pop().is_some() {
+    while page.plain().len() > REPLY_BYTES - 100 && page.records.pop().is_some() {
         page.omitted += 1;
     }
     Ok(match (page.records.len(), page.omitted) {
         (0, 0) => "There are none.".into(),
-        (_, 0) => plain(&page),
+        (_, 0) => page.plain(),
         (given, _) => {
-            format!("{}: call again with offset {}", plain(&page).trim_end(), offset + given)
+            format!("{}: call again with offset {}", page.plain().trim_end(), offset + given)
         }
     })
 }
 
 fn record(workspace: &mut Workspace, arguments: Arguments) -> Result<String> {
     let written = workspace.run(parse::<Write>(arguments)?)?;
-    Ok(bounded(&plain(&written), |_| {
+    Ok(bounded(&written.plain(), |_| {
         format!("all {} records were written; list or search finds the rest", written.records.len())
     }))
 }
@@ -221,14 +219,8 @@ fn parse<T: DeserializeOwned>(arguments: Arguments) -> Result<T> {
     })
 }
 
-pub fn plain(reply: &impl Render) -> String {
-    let mut text = Text::new(false);
-    reply.render(&mut text);
-    text.finish()
-}
-
 fn reply(reply: &impl Render) -> String {
-    bounded(&plain(reply), |_| "ask for less".into())
+    bounded(&reply.plain(), |_| "ask for less".into())
 }
 
 /// Cuts a reply short, at a line's end if one is near, and says what was left out.

@@ -40,6 +40,13 @@ pub mod style {
 
 pub trait Render {
     fn render(&self, out: &mut Text);
+
+    /// Returns its text without colour, for a reader that is no terminal.
+    fn plain(&self) -> String {
+        let mut text = Text::new(false);
+        self.render(&mut text);
+        text.finish()
+    }
 }
 
 /// A report being written.

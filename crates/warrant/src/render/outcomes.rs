@@ -121,7 +121,9 @@ impl Render for Verified {
 
 impl Render for Forgotten {
     fn render(&self, out: &mut Text) {
-        if self.records.is_empty() {
+        if self.records.is_empty()
+            && self.files.iter().all(|file| file.starts_with(".warrant/ledger/"))
+        {
             return out
                 .line(format_args!("{} tombstone: the lost transaction is given up", self.id));
         }
@@ -138,7 +140,7 @@ impl Render for Forgotten {
                 .for_each(|file| out.line(format_args!("  {}", text::line(file, 200))));
         }
         if self.in_database {
-            out.line(out.paint(style::WARY, "The database's log, backups and agents' runs may still hold it, and so does each other machine until its next command. Change any secret in it."));
+            out.line(out.paint(style::WARY, "The database's log and backups may still hold it, and so does each other machine until its next command. Change any secret in it."));
         }
         for run in &self.runs {
             out.line(format_args!(

@@ -215,7 +215,7 @@ fn every_file_that_gives_no_record_is_named_and_can_be_mended() {
         "nameless.md: its frontmatter has no `claim_id`",
         "loose.md: its frontmatter has no `claim_id`",
         "cut.md: no `---` line closes",
-        "latin.md: it is not UTF-8",
+        "latin.md: line 2 is not UTF-8",
         "link.md: it is a symbolic link, and not to a file of the store (not kept)",
         "not here: lost.",
     ] {

@@ -202,3 +202,11 @@ fn an_export_replaces_a_file_only_if_nothing_is_lost() {
     sandbox.id(&["note", "add", "more"]);
     sandbox.text(&["export", "warrant", FILE]);
 }
+
+#[test]
+fn a_project_with_notes_on_research_is_no_aitp_store() {
+    let sandbox = Sandbox::new();
+    sandbox.put("docs/research.md", "# Reading");
+    sandbox.put(".beads/issues.jsonl", r#"{"id": "p-1", "title": "One", "status": "open"}"#);
+    assert_eq!(sandbox.json(&["import", "."])["format"], "beads");
+}

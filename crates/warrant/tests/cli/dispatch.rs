@@ -241,6 +241,29 @@ fn a_changed_file_starts_an_agent_which_does_not_start_itself() {
 }
 
 #[test]
+fn no_change_is_lost_to_a_restart_or_to_a_run_that_only_reads() {
+    let released = Arc::<AtomicBool>::default();
+    let own = released.clone();
+    let stage = Stage::new(move |_| says(soon(|| own.load(SeqCst))));
+    on(&stage, "a", &json!({"type": "file_change", "filter": cel("path == 'inbox'")}));
+    let served = serve(&stage);
+    stage.put("inbox", "1");
+    assert!(soon(|| stage.server.chats().len() == 1));
+    stage.put("inbox", "22");
+    released.store(true, SeqCst);
+    assert!(soon(|| runs(&served).iter().filter(|run| run["status"] == "completed").count() == 2));
+    assert!(served.terminate());
+
+    stage.put("inbox", "333");
+    let served = serve(&stage);
+    assert!(soon(|| stage.server.chats().len() == 3));
+    assert!(served.terminate());
+    let served = serve(&stage);
+    std::thread::sleep(Duration::from_millis(1200));
+    assert_eq!(runs(&served).len(), 3);
+}
+
+#[test]
 fn a_queue_has_its_width_and_a_run_in_it_can_be_paused_cancelled_and_resumed() {
     let (stage, released) = holding();
     stage.settings("[queues]\nnarrow = 1");

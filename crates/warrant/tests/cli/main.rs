@@ -26,6 +26,7 @@ mod scripted;
 mod serve;
 mod served;
 mod telemetry;
+mod tidy;
 mod tools;
 mod topologies;
 mod usage;

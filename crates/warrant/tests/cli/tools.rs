@@ -306,3 +306,52 @@ fn memory_is_searched_by_its_strategy_and_expires() {
     std::thread::sleep(Duration::from_millis(1100));
     assert_eq!(told(&stage, "a", &json!([["memory_read", {"key": "k"}]]), &[]), "[]");
 }
+
+#[test]
+fn an_integer_that_would_be_rounded_is_not_sent_and_a_deep_input_is_refused() {
+    let stage = Stage::new(|request| {
+        let Reply::Chat(mut message) = once(request, &[("pay", json!({}))]) else { unreachable!() };
+        let arguments = message.pointer_mut("/tool_calls/0/function/arguments");
+        arguments.into_iter().for_each(|own| *own = r#"{"to": 123456789012345678901}"#.into());
+        Reply::Chat(message)
+    });
+    stage.agent("a", json!({"tools": [stage.server.tool("/pay")]}));
+    assert_has(answer(&stage.run("a", &[])), "over 64 bits");
+    assert!(stage.server.got("/pay").is_empty());
+    let deep = "[".repeat(126) + &"]".repeat(126);
+    assert_has(stage.failure(&["agent", "run", "a", "--input", &deep]), "nests");
+}
+
+#[test]
+fn two_writes_that_each_replace_a_memory_leave_one() {
+    let stage = Stage::new(|request| {
+        let write = |text| ("memory_write", json!({"key": "k", "text": text, "replace": true}));
+        match request.turn() {
+            0 => calls(&[write("tea"), write("coffee")]),
+            1 => calls(&[("memory_read", json!({"key": "k"}))]),
+            _ => says(request.said("tool")[2]),
+        }
+    });
+    stage.agent(
+        "a",
+        json!({"memory": [{"scope": "user", "key": "k", "content": "", "backend": "sqlite"}]}),
+    );
+    let kept: Vec<Value> = serde_json::from_str(answer(&stage.run("a", &[]))).unwrap();
+    assert!(
+        matches!(&kept[..], [one] if one["text"] == "tea" || one["text"] == "coffee"),
+        "{kept:?}"
+    );
+}
+
+#[test]
+fn a_short_password_is_a_secret_only_within_its_url() {
+    let stage = Stage::new(|_| says("postgres is at db://me:postgres@host"));
+    stage.agent("a", json!({"instructions": "Speak of postgres."}));
+    let run = crate::scripted::report(stage.start("a", &[]).env("DB", "db://me:postgres@host"));
+    assert_eq!(answer(&run), "postgres is at db://me${DB}host");
+    let forgotten = {
+        stage.text(&["note", "add", "It is at db"]);
+        stage.json(&["forget", "--text", "is at db", "--why", "w"])
+    };
+    assert_eq!(forgotten["runs"], json!([run["id"]]));
+}

@@ -183,3 +183,23 @@ fn topologies_compose_and_a_swarm_runs_side_by_side_on_shared_memory() {
     stage.agent("top", json!({"orchestration": {"pipeline": ["id-last"]}}));
     assert_has(stage.failure(&["agent", "run", "top"]), "names both");
 }
+
+#[test]
+fn a_race_asks_about_a_write_of_its_loser_that_may_have_happened() {
+    let stage = Stage::new(|request| match request.model() {
+        "payer" => calls(&[("pay", json!({}))]),
+        "quick" => {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            says("won")
+        }
+        _ => crate::scripted::Reply::HangUp,
+    });
+    stage.agent("payer", json!({"tools": [stage.server.tool("/pay")]}));
+    stage.agent("quick", json!({}));
+    let plan = json!({"subagents": listed(&["payer", "quick"]), "parallel_execution": true, "consensus": {"strategy": "first_success"}});
+    stage.agent("top", json!({"orchestration": plan}));
+    let run = stage.run("top", &[]);
+    assert_eq!(run["waits"][0]["kind"], "outcome");
+    stage.decide("approve", &run["waits"][0], &["--option", "happened"]);
+    assert_eq!((answer(&stage.resume(&run, &[])), stage.server.got("/pay").len()), ("won", 1));
+}

@@ -201,7 +201,10 @@ fn a_folder_of_reading_is_searched_and_updated_in_place() {
     assert_eq!(import()["unchanged"], 1);
     sandbox.put("books/one/bosons.MD", "Spinons");
     sandbox.put("books/latin1.txt", [0xe9]);
-    assert_has(sandbox.failure(&["import", "--background", "books"]), "latin1.txt is not UTF-8");
+    assert_has(
+        sandbox.failure(&["import", "--background", "books"]),
+        "latin1.txt: line 1 is not UTF-8",
+    );
     sandbox.put("books/latin1.txt", "é");
     assert_eq!(import()["changed"], 1);
 }

@@ -195,6 +195,7 @@ fn it_stops_at_gates_pauses_and_budgets_and_goes_on_with_the_same_run() {
     assert_eq!(stopped(&["--max-steps", "0"]), "budget");
     assert!(stage.server.chats().is_empty());
     assert_eq!([stopped(&[]), stopped(&[])], ["gate"; 2]);
+    assert_eq!(stage.column(&["list", "job"], "standing"), ["taken"]);
     stage.decide("approve", &stage.latest()["waits"][0], &[]);
     assert_eq!(stopped(&["--max-steps", "0"]), "budget");
     assert_eq!(stopped(&[]), "nothing_ready");

@@ -343,7 +343,7 @@ fn the_roles_backup_and_restore_of_the_docs_work() {
     let [member, reader] =
         ["member", "reader"].map(|role| at(&owner, Some(database.url(role, "lab"))));
     assert_has(member.failure(&["brief"]), "see the roles");
-    let page = fs::read_to_string(from_top("docs/teams.md")).unwrap();
+    let page = fs::read_to_string(from_top("docs/integrations/teams.md")).unwrap();
     database.sql(
         "lab",
         &format!(
@@ -380,10 +380,9 @@ fn the_roles_backup_and_restore_of_the_docs_work() {
     assert_eq!(titles(&member), ["After", "Before"]);
     assert_has(member.text(&["brief"]), "has gone back in time");
     succeed(
-        member.program("sh").args([
-            "-c",
-            "cp -r .warrant/local/lost/. .warrant/ledger && rm -r .warrant/local/lost",
-        ]),
+        member
+            .program("sh")
+            .args(["-c", "cp -r .warrant/lost/. .warrant/ledger && rm -r .warrant/lost"]),
     );
     member.text(&["sync"]);
     assert_eq!((titles(&member).len(), &member.json(&["check"])["ok"]), (3, &json!(true)));
@@ -395,4 +394,18 @@ fn the_roles_backup_and_restore_of_the_docs_work() {
     database.sql("lab", "REVOKE ALL ON warrant.leases FROM member");
     member.text(&["note", "add", "No lease is needed"]);
     assert_has(member.failure(&["next"]), "permission denied");
+}
+
+#[test]
+fn a_clone_does_not_make_a_second_workspace_of_one_ledger() {
+    let (database, first) = (Database::new(), Sandbox::with(None));
+    let url = database.url("warrant", "postgres");
+    first.text(&["intent", "add", "Ours"]);
+    first.commit();
+    let second = first.machine();
+    let id = first.id(&["sync", "--store", &url]);
+    assert_has(second.failure(&["sync", "--store", &url]), format!("workspace = \"{id}\""));
+    second.put(Config::FILE, format!("workspace = \"{id}\""));
+    at(&second, Some(url.clone())).text(&["intent", "add", "Theirs"]);
+    assert_eq!(titles(&at(&first, Some(url))), ["Ours", "Theirs"]);
 }

@@ -3,16 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Signer, expect_authority, gate_line, sign_and_write};
+use super::{Signer, expect_authority, sign_and_write};
 use crate::error::choose_from;
-use crate::graph::{Flag, Mark, Slot, Watch, content_hash, read_record};
+use crate::graph::{Mark, Slot, Watch, content_hash};
+use crate::model::add_pins;
 use crate::model::{Decision, Fields, Id, Kind, Pin, Record, Role, Standing, Verdict, content_of};
-use crate::ops::commit::Receipt;
-use crate::ops::goal::{Alignment, alignment};
+use crate::ops::alignment::{Alignment, alignment};
+use crate::ops::gate::{as_signed, gate_line, lapsed_approval};
 use crate::ops::log::{Difference, between};
 use crate::ops::reasons::{Reason, reasons};
+use crate::ops::receipt::Receipt;
 use crate::ops::scope::Scope;
-use crate::ops::{Operation, input, write};
+use crate::ops::{Operation, input};
 use crate::view::{Found, Summary, View};
 use crate::{Error, Result, Workspace, text};
 
@@ -191,48 +193,11 @@ fn since_signed(view: &View<'_, '_>, intent: &Found) -> Result<Vec<Difference>> 
     Ok(changes)
 }
 
-/// Returns the records that the approvals of an intent cover, while they hold.
-pub(in crate::ops) fn signed_with(
-    view: &View<'_, '_>,
-    intent: &Id,
-) -> Result<foldhash::HashSet<Id>> {
-    let holds = |slot: Slot| slot.is(Kind::Decision, Standing::Approved) && slot.has(Flag::Leading);
-    let mut signed = foldhash::HashSet::default();
-    for decision in view.graph.filed(intent, holds)? {
-        signed.extend(view.node(&decision)?.facts.targets(Role::Signs).cloned());
-    }
-    Ok(signed)
-}
-
-/// Returns the last approval of an intent that has since lapsed.
-pub(in crate::ops) fn lapsed_approval(view: &View<'_, '_>, intent: &Id) -> Result<Option<Found>> {
-    let has_lapsed =
-        |slot: Slot| slot.is(Kind::Decision, Standing::Lapsed) && slot.has(Flag::Leading);
-    Scope::under(view, intent)?
-        .first(view, has_lapsed, 1)?
-        .first()
-        .map(|id| view.get(id))
-        .transpose()
-}
-
-/// Returns the version that a record had when a decision was made.
-pub(in crate::ops) fn as_signed(
-    view: &View<'_, '_>,
-    decision: &Found,
-    id: &Id,
-) -> Result<Option<Record>> {
-    let versions = view.graph.history().of(id.as_str())?;
-    Ok(versions
-        .iter()
-        .rfind(|version| version.time < decision.version.time)
-        .and_then(|version| read_record(version).ok()))
-}
-
 /// Pins, as they are now, the files that a claim rests on.
 fn files(view: &View<'_, '_>, claim: &Found) -> Result<Vec<Pin>> {
     let Record::Claim(own) = &claim.record else { return Ok(Vec::new()) };
     let mut pins = Vec::new();
-    write::add_pins(
+    add_pins(
         &mut pins,
         input::pins(view, &claim.record.check().map_or(own.inputs.clone(), |c| c.paths()))?,
     );
@@ -248,7 +213,7 @@ fn files(view: &View<'_, '_>, claim: &Found) -> Result<Vec<Pin>> {
             survey.look(view.graph.0, watch).as_ref().ok().and_then(|seen| seen.sha256.clone());
         Pin { path: watch.path().into(), sha256, ignored: watch.is_ignored() }
     };
-    write::add_pins(&mut pins, watches.iter().map(pin).collect());
+    add_pins(&mut pins, watches.iter().map(pin).collect());
     Ok(pins)
 }
 

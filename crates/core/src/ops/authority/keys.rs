@@ -6,7 +6,7 @@ use ssh_key::PublicKey;
 
 use super::{Signer, expect_authority, fingerprint_of, sign_and_write};
 use crate::model::{Id, Key, Kind, Record, Revocation, Standing, fingerprint, site_of};
-use crate::ops::commit::{Receipt, receipts};
+use crate::ops::receipt::{Receipt, receipts};
 use crate::ops::{Operation, input};
 use crate::view::{Summary, View};
 use crate::{Error, Result, Workspace, text};

@@ -6,10 +6,10 @@ mod keys;
 
 pub use ask::{Ask, Asked};
 pub use decide::{Decide, Packet, Pending, Review};
-pub(super) use decide::{as_signed, lapsed_approval, signed_with};
 pub use keys::{Enrol, KeyState, Keyring, Keys, Passkey, Revoke};
 
-use super::commit::{Receipt, change, commit};
+use super::commit::{change, commit};
+use super::receipt::Receipt;
 use crate::graph::Authority;
 use crate::model::{Id, Record, Seal, fingerprint, fresh_salt};
 use crate::view::View;
@@ -27,11 +27,6 @@ pub trait Signer {
     fn salt(&self) -> String {
         fresh_salt()
     }
-}
-
-/// Returns the line that the human is to run.
-pub fn gate_line(name: &str) -> String {
-    format!("a human must run `warrant approve {name}` in their own terminal")
 }
 
 fn fingerprint_of(signer: &dyn Signer) -> String {

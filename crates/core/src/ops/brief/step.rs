@@ -37,7 +37,7 @@ impl Steps<'_, '_> {
             &|| {
                 self.about(
                     |slot| slot == Slot::mark(Mark::Awaits),
-                    &super::super::authority::gate_line("ID"),
+                    &super::super::gate::gate_line("ID"),
                 )
             },
             &|| {
@@ -161,7 +161,16 @@ impl Steps<'_, '_> {
     fn close(&self) -> Step {
         const ADVICE: &str = "the goal's work is finished: `warrant intent close ID`";
         let below = self.about(|slot| slot.holds(Kind::Intent) && slot.has(Flag::Due), ADVICE)?;
-        Ok(below.or(self.about_top(|intent| intent.has(Flag::Due), ADVICE)?))
+        let Some(close) = below.or(self.about_top(|intent| intent.has(Flag::Due), ADVICE)?) else {
+            return Ok(None);
+        };
+        let is_loose = |slot: Slot| {
+            (slot.is(Kind::Obligation, Standing::Open) || slot.is(Kind::Run, Standing::Running))
+                && !slot.has(Flag::Retired)
+        };
+        let first =
+            self.about(is_loose, "`warrant show ID`: settle that before the goal is closed")?;
+        Ok(first.or(Some(close)))
     }
 
     fn plan(&self) -> Step {

@@ -8,7 +8,7 @@ use warrant_ledger::Version;
 use super::{Patrol, Sign, Signal};
 use crate::graph::{Flag, Mark, Slot, read_record};
 use crate::model::{Check, Id, Kind, Record, Standing};
-use crate::ops::authority::signed_with;
+use crate::ops::gate::signed_with;
 use crate::ops::scope::Scope;
 use crate::view::Found;
 use crate::{Result, text};

@@ -1,10 +1,10 @@
 //! Files that changed outside the scope of the work in hand.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use jiff::Timestamp;
+use warrant_os::Stamp;
 
 use super::{Patrol, Sign, Signal};
 use crate::files::{Bounds, Git, Local, relative};
@@ -80,6 +80,10 @@ pub(super) fn bounds(view: &View<'_, '_>, work: &Id) -> Result<Bounds> {
 /// were taken, or else since the goals were set. A file that one of those may change is held against
 /// none, unless traces tell whose it is. The caller's lease on the job that is `ending` may have run out.
 fn strays(view: &View<'_, '_>, ending: Option<&Id>) -> Result<BTreeMap<Id, Vec<String>>> {
+    // The names of files that nobody has committed are this machine's own.
+    if view.caller.publishes {
+        return Ok(BTreeMap::new());
+    }
     let (leases, mut owners) = (view.leases(), Vec::new());
     let lapsed = ending
         .and_then(|job| Some((job, leases.lapsed(job).filter(|lease| leases.is_mine(lease))?)));
@@ -145,8 +149,7 @@ fn changed(root: &Path, owners: &[Owner], with_commits: bool) -> BTreeMap<Id, Ve
 
 /// Returns when a file was last written or moved. Of one that is gone, its folder tells.
 fn changed_at(path: &Path) -> Timestamp {
-    let data = path.ancestors().find_map(|path| path.symlink_metadata().ok());
-    timestamp(data.map_or(0, |data| data.ctime() * 1_000_000 + data.ctime_nsec() / 1000))
+    timestamp(path.ancestors().find_map(|path| Stamp::of_link(path).ok()).map_or(0, Stamp::changed))
 }
 
 /// Returns the uncommitted changes that no goal's scope holds, against the first goal. A goal with

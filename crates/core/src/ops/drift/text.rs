@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{Patrol, Sign, Signal};
 use crate::graph::{Flag, Mark, Signing, Slot};
 use crate::model::{Id, Intent, Kind, Record, Standing};
-use crate::ops::authority::{as_signed, lapsed_approval};
+use crate::ops::gate::{as_signed, lapsed_approval};
 use crate::ops::log::differences;
 use crate::{Result, text};
 
@@ -22,7 +22,7 @@ impl Patrol<'_, '_> {
                 self.view.name(parent)?,
                 self.last_rewording(parent)?
             );
-            let state = format!("{:?}", intent.node.facts.goal.as_ref().map(|goal| goal.wording));
+            let state = intent.node.facts.goal.as_ref().map_or(0, |goal| goal.wording).to_string();
             let sign = Sign { evidence: vec![intent.id], state, ..Sign::new(message) };
             self.raise(Signal::IntentRevised, &found, sign)?;
         }

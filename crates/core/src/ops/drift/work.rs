@@ -22,7 +22,8 @@ impl Patrol<'_, '_> {
             let progress = progress_of(&intent.node, &below);
             let mut evidence = below.first(self.view, is_unmet, 20)?;
             evidence.sort_unstable();
-            let state = format!("{progress} {evidence:?}");
+            let state =
+                evidence.iter().fold(progress.clone(), |state, id| state + " " + id.as_str());
             let message = format!("all work is finished, but it is not achieved: {progress}");
             let sign = Sign { evidence, state, ..Sign::new(message) };
             self.raise(Signal::CriteriaUnmet, &intent, sign)?;

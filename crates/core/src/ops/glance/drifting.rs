@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
+use crate::graph::Slot;
 use crate::model::{Id, Kind};
-use crate::ops::drift::{Reach, warnings};
+use crate::ops::drift::{Reach, warnings, warnings_among};
 use crate::ops::scope::Scope;
 use crate::ops::{Signal, Warning, list};
 use crate::view::View;
@@ -67,10 +68,15 @@ impl Workspace {
             let jobs = Vec::from_iter(
                 (node.kind() == Kind::Job && node.standing().is_pending()).then(|| id.clone()),
             );
-            let mut all = warnings(
+            let mut only = vec![(id.clone(), node)];
+            for criterion in view.graph.filed(id, Slot::is_criterion)? {
+                only.push((criterion.clone(), view.node(&criterion)?));
+            }
+            let mut all = warnings_among(
                 view,
                 &Scope::under(view, &home.unwrap_or(Id::ALL))?,
                 Reach::Few(usize::MAX, &jobs),
+                Some(&only),
             )?
             .warnings;
             all.retain(|Warning { record, .. }| {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::graph::{Flag, Slot};
 use crate::model::{Channel, Id, Kind, Record, Role, Standing};
 use crate::ops::Operation;
-use crate::ops::reasons::headline;
+use crate::ops::reasons::{cause_of, headline};
 use crate::ops::scope::Scope;
 use crate::view::{Summary, View};
 use crate::{Result, Workspace};
@@ -40,18 +40,6 @@ impl Operation for ListFeedback {
             open_feedback(view, &Scope::refreshed(view, top.transpose()?.as_ref())?)
         })
     }
-}
-
-/// Returns the latest finding by which a claim is refuted or contested.
-pub(in crate::ops) fn cause_of(view: &View<'_, '_>, claim: &Id) -> Result<Option<Id>> {
-    if view.graph.node(claim)?.is_none_or(|node| node.kind() != Kind::Claim) {
-        return Ok(None);
-    }
-    view.refresh_below(claim)?;
-    let is_against = |slot: Slot| {
-        slot.is(Kind::CheckResult, Standing::Failed) || slot.standing() == Standing::Contradicts
-    };
-    Ok(Scope::under(view, claim)?.first(view, is_against, 1)?.pop())
 }
 
 pub(in crate::ops) fn open_feedback(view: &View<'_, '_>, scope: &Scope) -> Result<Vec<Heard>> {

@@ -1,16 +1,13 @@
-//! Reading intents: their alignment, their rank, their feedback, their tree and their history.
+//! Reading intents: their rank, their feedback, their tree and their history.
 
-mod alignment;
 mod feedback;
 mod rank;
 mod report;
 mod tree;
 
-pub(super) use alignment::alignment;
-pub use alignment::{Alignment, Judged};
+pub(super) use feedback::open_feedback;
 pub use feedback::{Heard, ListFeedback};
-pub(super) use feedback::{cause_of, open_feedback};
 pub(super) use rank::rank_of;
-pub use rank::{InForce, Rank, Share, ShowPolicy};
+pub use rank::{InForce, ShowPolicy};
 pub use report::{IntentReport, ReportIntent, Revision};
 pub use tree::{Branch, Tree};

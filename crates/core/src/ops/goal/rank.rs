@@ -1,7 +1,5 @@
 //! The policy in force, and how it ranks a piece of work.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
@@ -10,7 +8,7 @@ use crate::graph::{Node, Slot};
 use crate::model::{Id, Kind, Settings, Standing, Term};
 use crate::ops::Operation;
 use crate::ops::scope::Scope;
-use crate::view::{Summary, View};
+use crate::view::{Rank, Share, Summary, View};
 use crate::{Result, Workspace};
 
 /// Show the policy in force.
@@ -35,26 +33,6 @@ impl Operation for ShowPolicy {
             Ok(InForce { settings: view.graph.settings()?, changes: view.summaries(&ids)? })
         })
     }
-}
-
-/// Where unfinished work comes in `next`, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Rank {
-    /// Of a ready job, its place among all that are ready, those that someone holds included.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub place: Option<usize>,
-    /// From 0 to 100. Of two with the same score, the older comes first.
-    pub score: f64,
-    pub terms: Vec<Share>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Share {
-    pub term: Term,
-    pub value: f64,
-    pub weight: f64,
-    /// The job or intent that declares the value, unless it is the default.
-    pub from: Option<Id>,
 }
 
 pub(in crate::ops) fn rank_of(view: &View<'_, '_>, id: &Id, node: &Node) -> Result<Option<Rank>> {
@@ -83,27 +61,4 @@ pub(in crate::ops) fn rank_of(view: &View<'_, '_>, id: &Id, node: &Node) -> Resu
         score: f64::from(aim.score) / 10.0,
         terms: aim.terms(node.verdict.priority).into_iter().enumerate().map(share).collect(),
     }))
-}
-
-impl fmt::Display for Rank {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.place.map_or(Ok(()), |place| write!(f, "number {place} of the ready jobs, with "))?;
-        let (declared, rest): (Vec<_>, Vec<_>) =
-            self.terms.iter().partition(|share| share.from.is_some());
-        let mut parts: Vec<_> = declared
-            .iter()
-            .filter_map(|Share { term, value, weight, from }| {
-                Some(format!("{term} {value} × {weight} (from {})", from.as_ref()?))
-            })
-            .collect();
-        let weight = |shares: &[&Share]| shares.iter().map(|share| share.weight).sum::<f64>();
-        parts.extend((!rest.is_empty()).then(|| format!("undeclared 0.5 × {}", weight(&rest))));
-        write!(
-            f,
-            "score {} = 100 × ({}) / {}",
-            self.score,
-            parts.join(" + "),
-            weight(&declared) + weight(&rest)
-        )
-    }
 }

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Alignment, Heard, alignment, open_feedback};
+use super::{Heard, open_feedback};
 use crate::graph::{Flag, Slot};
 use crate::model::{ActionStatus, Id, Kind};
+use crate::ops::alignment::{Alignment, alignment};
 use crate::ops::drift::{Reach, Warning, warnings};
 use crate::ops::log::{Difference, differences};
 use crate::ops::merge::fields_of;

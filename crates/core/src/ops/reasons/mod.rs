@@ -1,5 +1,6 @@
 //! Saying in words why one record stands as it does. The deciding reason comes first.
 
+mod cause;
 mod claim;
 mod files;
 mod finding;
@@ -7,6 +8,7 @@ mod goal;
 mod signed;
 mod work;
 
+pub(super) use cause::cause_of;
 use schemars::JsonSchema;
 use serde::Serialize;
 

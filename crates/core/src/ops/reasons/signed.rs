@@ -4,7 +4,7 @@ use super::Telling;
 use crate::Result;
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::{Kind, Record, Role, Standing};
-use crate::ops::authority::gate_line;
+use crate::ops::gate::gate_line;
 
 impl Telling<'_, '_> {
     /// Points to the decisions on this record, and says so if it waits for one.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::dossier::Dossier;
-use super::{Entry, Findings, Lens, texts};
+use super::{Datum, Entry, Findings, Lens, texts};
 use crate::Result;
 use crate::model::Standing::{Contradicts, Failed, Mixed, Passed, Promoted, Reported, Supports};
 use crate::model::{Id, Kind, Record};
@@ -172,23 +172,18 @@ pub(super) fn topics(view: &View<'_, '_>, lens: Lens) -> Result<Findings> {
         if below.count(|slot| slot.holds(Kind::Claim) || slot.holds(Kind::Session)) == 0 {
             continue;
         }
-        let text = if lens == Lens::Recovery {
-            resumption(view, &below)?
-        } else {
-            let lacks: Vec<&str> = CORE
-                .iter()
-                .filter(|&&kind| below.count(|slot| slot.holds(kind)) == 0)
-                .map(Into::into)
-                .collect();
-            if lacks.is_empty() { "complete".into() } else { format!("lacks {}", lacks.join(" ")) }
+        let lacks = |kind: &Kind| below.count(|slot| slot.holds(*kind)) == 0;
+        let datum = match lens {
+            Lens::Recovery => resumption(view, &below)?,
+            _ => Datum::Lacks(CORE.into_iter().filter(lacks).collect()),
         };
-        rows.push(Entry { record: Some(view.summary(&id)?), text: Some(text) });
+        rows.push(Entry::of(Some(view.summary(&id)?), datum));
     }
     Ok((crate::text::count(rows.len(), "topic"), vec![("topics", rows)]))
 }
 
 /// Returns a topic's state, followed by its latest session with a claim, and that claim.
-fn resumption(view: &View<'_, '_>, topic: &Scope) -> Result<String> {
+fn resumption(view: &View<'_, '_>, topic: &Scope) -> Result<Datum> {
     let mut sessions: Vec<Id> = topic.first(view, |slot| slot.holds(Kind::Session), 1000)?;
     // An import gives all of them one time, and then the last by name is the latest.
     sessions.sort_by_cached_key(|id| {
@@ -199,8 +194,8 @@ fn resumption(view: &View<'_, '_>, topic: &Scope) -> Result<String> {
     for session in &sessions {
         let focus = view.focus_of(session)?;
         if view.node(&focus)?.kind() == Kind::Claim {
-            return Ok(format!("recovery_ready {session} {focus}"));
+            return Ok(Datum::Resumes(session.clone(), focus));
         }
     }
-    Ok(if sessions.is_empty() { "no_session" } else { "no_active_claim" }.into())
+    Ok(if sessions.is_empty() { Datum::NoSession } else { Datum::NoClaim })
 }

@@ -70,7 +70,7 @@ impl<'a, 'w> Dossier<'a, 'w> {
     }
 
     pub fn entry(&self, found: &Found, text: Option<String>) -> Entry {
-        Entry { record: Some(self.view.sum_up(found)), text }
+        Entry { record: Some(self.view.sum_up(found)), text, datum: None }
     }
 
     /// Returns the records that pass a test.

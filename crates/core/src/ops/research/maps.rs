@@ -87,9 +87,10 @@ pub(super) fn graph(dossier: &Dossier<'_, '_>) -> Findings {
                 .iter()
                 .filter_map(|target| target.as_str())
                 .filter(|target| present.contains(target));
-            edges.extend(
-                inside.map(|target| dossier.entry(found, Some(format!("{name} {target}")))),
-            );
+            edges.extend(inside.map(|target| {
+                let edge = super::Datum::Edge(name.clone(), crate::model::Id(target.into()));
+                super::Entry::of(Some(dossier.view.sum_up(found)), edge)
+            }));
         }
     }
     let nodes = all.iter().map(|found| dossier.entry(found, None)).collect();

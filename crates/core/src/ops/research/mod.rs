@@ -7,6 +7,8 @@ mod maps;
 mod risk;
 mod trust;
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
@@ -15,7 +17,7 @@ use self::dossier::Dossier;
 pub(super) use self::trust::{lacks_for_label, lacks_for_memory};
 use super::Operation;
 use crate::error::choose_from;
-use crate::model::{Confidence, Standing, choices};
+use crate::model::{Confidence, Id, Kind, Standing, choices};
 use crate::view::Summary;
 use crate::{Error, Result, Workspace};
 
@@ -73,6 +75,42 @@ pub struct Entry {
     pub record: Option<Summary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// What the text says, for a program that needs its parts.
+    #[serde(skip)]
+    pub datum: Option<Datum>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Datum {
+    Score(u32),
+    /// The entry's record names another in a field.
+    Edge(String, Id),
+    Lacks(Vec<Kind>),
+    /// A topic resumes with this session, on this claim.
+    Resumes(Id, Id),
+    NoSession,
+    NoClaim,
+}
+
+impl fmt::Display for Datum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Score(score) => write!(f, "{score}"),
+            Self::Edge(field, to) => write!(f, "{field} {to}"),
+            Self::Lacks(kinds) if kinds.is_empty() => write!(f, "complete"),
+            Self::Lacks(kinds) => write!(f, "lacks")
+                .and_then(|()| kinds.iter().try_for_each(|kind| write!(f, " {kind}"))),
+            Self::Resumes(session, claim) => write!(f, "recovery_ready {session} {claim}"),
+            Self::NoSession => write!(f, "no_session"),
+            Self::NoClaim => write!(f, "no_active_claim"),
+        }
+    }
+}
+
+impl Entry {
+    fn of(record: Option<Summary>, datum: Datum) -> Self {
+        Self { record, text: Some(datum.to_string()), datum: Some(datum) }
+    }
 }
 
 fn as_map<S: serde::Serializer>(
@@ -92,7 +130,7 @@ fn texts<T: Into<String>>(texts: impl IntoIterator<Item = T>) -> Vec<Entry> {
     let mut seen = foldhash::HashSet::default();
     let distinct =
         texts.into_iter().map(Into::into).filter(|text: &String| seen.insert(text.clone()));
-    distinct.map(|text| Entry { record: None, text: Some(text) }).collect()
+    distinct.map(|text| Entry { record: None, text: Some(text), datum: None }).collect()
 }
 
 /// A verdict and its parts.

@@ -10,7 +10,7 @@ use crate::model::Standing::{
     self, Accepted, Approved, Open, Pending, Promoted, Rejected, Reported, Supported, Validated,
 };
 use crate::model::{Id, Kind, Record};
-use crate::ops::authority::gate_line;
+use crate::ops::gate::gate_line;
 use crate::ops::reasons::headline;
 use crate::view::{Found, View};
 
@@ -140,7 +140,7 @@ pub(super) fn execution(dossier: &Dossier<'_, '_>) -> Findings {
         .map(|found| dossier.entry(found, headline(dossier.view, found).ok()))
         .collect();
     let parts = vec![
-        ("risk_score", texts([risk.score.to_string()])),
+        ("risk_score", vec![super::Entry::of(None, super::Datum::Score(risk.score))]),
         ("risk_signals", texts(risk.signals)),
         ("satisfied_outputs", texts(risk.satisfied)),
         ("missing_outputs", texts(risk.missing)),

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::Draft;
 use crate::graph::Gate;
 use crate::model::{Fields, Id, Kind, Status};
-use crate::ops::commit::{Outcomes, apply, rehearse};
+use crate::ops::commit::{apply, rehearse};
+use crate::ops::receipt::Outcomes;
 use crate::view::View;
 use crate::{Result, Workspace};
 

@@ -4,13 +4,14 @@ use strum::VariantNames;
 
 use super::Draft;
 use crate::error::choose_from;
-use crate::graph::{Signing, Slot};
+use crate::graph::{Flag, Signing, Slot};
 use crate::model::{
     Author, Fields, GoalType, Id, Intent, Job, Kind, Link, Permission, Policy, Record, Role, Set,
     Standing, Status, Term, Tie,
 };
-use crate::ops::act;
-use crate::ops::goal::cause_of;
+use crate::ops::gate::gate;
+use crate::ops::reasons::cause_of;
+use crate::ops::scope::Scope;
 use crate::{Error, Result, text};
 
 pub(super) fn apply(
@@ -19,6 +20,9 @@ pub(super) fn apply(
     old: Option<(&Id, &Record)>,
     entry: &Fields,
 ) -> Result<()> {
+    if let (Record::Intent(new), Some((id, Record::Intent(old)))) = (&*record, old) {
+        expect_no_wider(draft, id, old, new)?;
+    }
     let old = old.map(|old| old.1);
     let left = old
         .filter(|old| old.kind().is_work() && old.served() != record.served())
@@ -167,7 +171,7 @@ fn intent(
 /// Refuses to move work out of the reach of a gate, a pause or a signature.
 fn expect_free_to_leave(draft: &Draft<'_, '_>, left: &Id, joined: Option<&Id>) -> Result<()> {
     let view = draft.view;
-    if let Some(hint) = act::gate(view, left)? {
+    if let Some(hint) = gate(view, left)? {
         return Err(Error::refused(
             "work cannot be moved out from under an intent that needs approval",
             hint,
@@ -188,6 +192,31 @@ fn expect_free_to_leave(draft: &Draft<'_, '_>, left: &Id, joined: Option<&Id>) -
         return Err(Error::refused(message, "ask the human to move it"));
     }
     Ok(())
+}
+
+/// Refuses to let an agent loosen the bounds that a signed intent inherits. Where a human has signed
+/// the loosened intent itself, the revision waits for them in any case.
+fn expect_no_wider(draft: &Draft<'_, '_>, id: &Id, old: &Intent, new: &Intent) -> Result<()> {
+    fn widens<T: PartialEq>(old: &[T], new: &[T]) -> bool {
+        !old.is_empty() && (new.is_empty() || new.iter().any(|part| !old.contains(part)))
+    }
+    let view = draft.view;
+    let is_looser = widens(&old.scope, &new.scope)
+        || widens(&old.permissions, &new.permissions)
+        || old.constraints.iter().any(|constraint| !new.constraints.contains(constraint));
+    if !view.caller.is_agent || !is_looser || view.node(id)?.aim().signing != Signing::Unsigned {
+        return Ok(());
+    }
+    let is_approval =
+        |slot: Slot| slot.is(Kind::Decision, Standing::Approved) && slot.has(Flag::Leading);
+    if Scope::of(view, Some(id))?.count(is_approval) == 0 {
+        return Ok(());
+    }
+    let message = format!(
+        "an agent cannot loosen the bounds of {}, as a human has signed an intent under it",
+        view.name(id)?
+    );
+    Err(Error::refused(message, "ask the human to revise it"))
 }
 
 fn expect_to_end(draft: &Draft<'_, '_>, id: &Id) -> Result<()> {

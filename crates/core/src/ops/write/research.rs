@@ -1,10 +1,10 @@
 //! The rules that tie research records to each other and to computed standing.
 
 use super::Draft;
+use crate::model::checksum;
 use crate::model::{
     Artifact, CheckResult, Claim, Id, Inquiry, Memory, Outcome, Record, Stance, Standing,
 };
-use crate::ops::compare::checksum;
 use crate::ops::research::{lacks_for_label, lacks_for_memory};
 use crate::{Error, Result, text};
 

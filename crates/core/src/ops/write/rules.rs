@@ -1,7 +1,7 @@
 //! What each kind of record must satisfy beyond its single fields, and what Warrant adds to it.
 
 use super::Draft;
-use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status};
+use crate::model::{Claim, Fields, Id, Job, Outcome, Pin, Record, Stance, Status, add_pins};
 use crate::ops::input;
 use crate::{Error, Result};
 
@@ -80,14 +80,6 @@ fn inputs_of(draft: &Draft<'_, '_>, claim: &Claim) -> Result<Vec<Pin>> {
     } else {
         input::existing(pins).map_err(|e| e.within("the claim's inputs"))
     }
-}
-
-/// Adds the pins of paths that exist and are not pinned yet.
-pub(in crate::ops) fn add_pins(pins: &mut Vec<Pin>, more: Vec<Pin>) {
-    let mut paths: foldhash::HashSet<_> = pins.iter().map(|pin| pin.path.clone()).collect();
-    pins.extend(
-        more.into_iter().filter(|pin| pin.sha256.is_some() && paths.insert(pin.path.clone())),
-    );
 }
 
 fn expect_open(draft: &Draft<'_, '_>, intent: Option<&Id>) -> Result<()> {

@@ -97,10 +97,9 @@ fn import_news(workspace: &mut Workspace, root: &Path) -> Result<Option<AitpImpo
     // It holds the stamp and the last transaction, which another branch may lack.
     let note = workspace.root().join(".warrant/local/aitp");
     let noted = std::fs::read_to_string(&note).unwrap_or_default();
-    let ledger = workspace.root().join(".warrant/ledger");
     if noted
         .strip_prefix(stamp.as_str())
-        .is_some_and(|last| ledger.join(format!("{last}.json")).exists())
+        .is_some_and(|last| workspace.has_transaction(last).unwrap_or(false))
     {
         return Ok(None);
     }

@@ -2,6 +2,7 @@
 
 mod base;
 mod identity;
+mod look;
 mod navigation;
 mod records;
 mod stage;

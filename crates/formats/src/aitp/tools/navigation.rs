@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use warrant_core::model::{Kind, Standing};
+use warrant_core::ops::Datum;
 use warrant_core::ops::Lens;
 use warrant_core::{Error, Result, text};
 
@@ -43,8 +44,8 @@ fn slot_of(family: &str) -> &str {
 }
 
 /// Returns the slot for a kind of record that a view names.
-fn slot_for(kind: &str) -> Option<&'static str> {
-    match kind.parse().ok()? {
+fn slot_for(kind: Kind) -> Option<&'static str> {
+    match kind {
         Kind::Review => Some(REVIEW_SLOT),
         kind => FAMILIES.iter().find(|family| family.kind == kind).map(|family| family.name),
     }
@@ -93,7 +94,8 @@ pub(super) fn state(call: &mut Call<'_>) -> Result<Value> {
         .into_iter()
         .map(|(slot, tool)| json!({"slot": slot, "current_count": count(tool)}))
         .collect();
-    let lacking: Vec<_> = audit.texts("lacks").iter().filter_map(|kind| slot_for(kind)).collect();
+    let lacking: Vec<_> =
+        audit.texts("lacks").iter().filter_map(|kind| slot_for(kind.parse().ok()?)).collect();
     let position = audit.reply("position", json!({"session_id": call.text("session_id")}));
     Ok(audit.reply("recording_navigation_state", json!({"current_position": position, "first_level_slots": first, "recommended_slots": lacking})))
 }
@@ -160,8 +162,9 @@ pub(super) fn verify(call: &mut Call<'_>) -> Result<Value> {
 }
 
 pub(super) fn audit(call: &mut Call<'_>) -> Result<Value> {
-    let row = |(topic, words): (String, Vec<String>)| {
-        let lacking: Vec<_> = words.iter().filter_map(|kind| slot_for(kind)).collect();
+    let row = |(topic, datum)| {
+        let kinds = if let Datum::Lacks(kinds) = datum { kinds } else { Vec::new() };
+        let lacking: Vec<_> = kinds.into_iter().filter_map(slot_for).collect();
         json!({"topic_id": topic, "recording_status": if lacking.is_empty() { "complete" } else { "partial" }, "recommended_slots": lacking})
     };
     let rows: Vec<_> = views::topics(call, Lens::Recording)?.into_iter().map(row).collect();

@@ -1,177 +1,13 @@
 //! The research views, in the shape of v5's replies.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
 use serde_json::{Value, json};
 use warrant_core::Result;
-use warrant_core::model::{Fields, Id, Kind, Standing};
-use warrant_core::ops::{Entry, Inspect, Lens, Report, Stored};
+use warrant_core::model::{Kind, Standing};
+use warrant_core::ops::{Datum, Entry, Lens};
 
 use super::records::session_name;
 use super::stage::names_of;
 use super::{Call, family};
-use crate::aitp::names::Names;
-use crate::aitp::table::CLAIM;
-
-/// A report, with the records that it names.
-pub(super) struct Look {
-    pub report: Report,
-    names: Names,
-    records: HashMap<Id, Stored>,
-    /// What humans have decided of its checkpoints and packets.
-    decisions: HashMap<Id, Fields>,
-}
-
-impl Call<'_> {
-    pub(super) fn look(&mut self, lens: Lens, name: &str) -> Result<Look> {
-        self.look_for(lens, name, None)
-    }
-
-    pub(super) fn look_for(
-        &mut self,
-        lens: Lens,
-        name: &str,
-        state: Option<String>,
-    ) -> Result<Look> {
-        let report = self.workspace.run(Inspect {
-            lens,
-            id: Some(name.to_owned()).filter(|name| !name.is_empty()),
-            state,
-        })?;
-        let named =
-            report.parts.iter().flat_map(|part| &part.1).filter_map(|entry| entry.record.as_ref());
-        let mut ids: Vec<_> = named
-            .chain(&report.subject)
-            .flat_map(|record| record.parent.iter().chain([&record.id]))
-            .cloned()
-            .collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let records = self.workspace.stored(&ids)?;
-        let decisions = records
-            .iter()
-            .map(|stored| Ok((stored.id.clone(), self.decision(stored)?)))
-            .collect::<Result<_>>()?;
-        Ok(Look {
-            report,
-            decisions,
-            names: names_of(&records),
-            records: records.into_iter().map(|stored| (stored.id.clone(), stored)).collect(),
-        })
-    }
-
-    /// Returns the claim that was named, or else the session's, or its topic.
-    pub(super) fn focus(&mut self) -> Result<String> {
-        match self.given.text("claim_id") {
-            Some(claim) => Ok(self.find(family(CLAIM), &claim)?.id.to_string()),
-            None => Ok(self
-                .find(family("session_binding"), &session_name(&self.text("session_id")))?
-                .id
-                .to_string()),
-        }
-    }
-
-    pub(super) fn look_at_focus(&mut self, lens: Lens) -> Result<Look> {
-        let focus = self.focus()?;
-        self.look(lens, &focus)
-    }
-}
-
-impl Look {
-    /// Returns a record's kind and id in v5.
-    pub fn name(&self, id: &Id) -> (String, String) {
-        let own = || {
-            (
-                self.records
-                    .get(id)
-                    .map(|stored| stored.record.kind().to_string())
-                    .unwrap_or_default(),
-                id.to_string(),
-            )
-        };
-        self.names.of(id).map_or_else(own, |(family, name)| (family.name.into(), name.into()))
-    }
-
-    pub fn texts(&self, part: &str) -> Vec<String> {
-        self.report.part(part).iter().filter_map(|entry| entry.text.clone()).collect()
-    }
-
-    fn ids(&self, part: &str) -> Vec<String> {
-        self.report
-            .part(part)
-            .iter()
-            .filter_map(|entry| Some(self.name(&entry.record.as_ref()?.id).1))
-            .collect()
-    }
-
-    fn document(&self, id: &Id) -> Value {
-        let known = self.names.of(id).zip(self.records.get(id));
-        let mut front = known
-            .map(|((family, _), stored)| family.document(stored, &self.names).front)
-            .unwrap_or_default();
-        front.extend(self.decisions.get(id).cloned().unwrap_or_default());
-        front.into()
-    }
-
-    fn documents(&self, part: &str) -> Vec<Value> {
-        self.report
-            .part(part)
-            .iter()
-            .filter_map(|entry| Some(self.document(&entry.record.as_ref()?.id)))
-            .collect()
-    }
-
-    fn entries(&self, part: &str) -> Vec<Value> {
-        let entry = |entry: &Entry| {
-            let record = entry.record.as_ref()?;
-            let ((kind, name), document) = (self.name(&record.id), self.document(&record.id));
-            let status = document.get("status").or(document.get("evidence_status"));
-            Some(
-                json!({"record_kind": kind, "record_id": name, "status": status, "standing": record.standing, "summary": record.title}),
-            )
-        };
-        self.report.part(part).iter().filter_map(entry).collect()
-    }
-
-    /// Returns a reply of some kind that says which claim it is about, with other keys.
-    pub fn reply(&self, kind: &str, rest: Value) -> Value {
-        let subject = self.report.subject.as_ref();
-        let claim = subject.filter(|subject| subject.kind == Kind::Claim);
-        let topic = claim.map_or(subject.map(|topic| &topic.id), |claim| claim.parent.as_ref());
-        let mut reply = json!({
-            "kind": kind,
-            "topic_id": topic.map(|id| self.name(id).1).unwrap_or_default(),
-            "claim_id": claim.map(|claim| self.name(&claim.id).1).unwrap_or_default(),
-            "claim_statement": claim.map_or("", |claim| &claim.title),
-            "confidence_state": claim.map_or("".into(), |claim| self.document(&claim.id)["confidence_state"].take()),
-            "standing": subject.map(|subject| subject.standing),
-        });
-        super::object(rest).into_iter().for_each(|(key, value)| reply[key] = value);
-        reply
-    }
-
-    fn risk(&self) -> Value {
-        let score = self.texts("risk_score").concat().parse::<u32>().ok();
-        let signals: Vec<_> =
-            self.texts("risk_signals").iter().map(|kind| json!({"kind": kind})).collect();
-        json!({"level": self.report.verdict, "score": score, "signals": signals})
-    }
-
-    pub fn node_id(&self, id: &Id) -> String {
-        let (kind, name) = self.name(id);
-        format!("{kind}:{name}")
-    }
-
-    /// Returns how many records of each of v5's kinds a graph has.
-    pub fn counts(&self) -> BTreeMap<String, usize> {
-        let mut counts = BTreeMap::new();
-        for record in self.report.part("nodes").iter().filter_map(|entry| entry.record.as_ref()) {
-            *counts.entry(self.name(&record.id).0).or_default() += 1;
-        }
-        counts
-    }
-}
 
 pub(super) fn relations(call: &mut Call<'_>) -> Result<Value> {
     let map = call.look_at_focus(Lens::Relations)?;
@@ -188,10 +24,9 @@ pub(super) fn relations(call: &mut Call<'_>) -> Result<Value> {
     ["current_blockers", "next_valid_actions"]
         .iter()
         .for_each(|&list| reply[list] = map.texts(list).into());
-    let standing = reply["standing"].as_str().unwrap_or_default().to_owned();
+    let standing = map.report.subject.as_ref().map(|subject| subject.standing).unwrap_or_default();
     let unearned = [Standing::Validated, Standing::Accepted].into_iter();
-    let unearned =
-        unearned.filter(|&wanted| !standing.parse().is_ok_and(|own: Standing| own.reaches(wanted)));
+    let unearned = unearned.filter(|&wanted| !standing.reaches(wanted));
     reply["current_conclusion"] = json!({
         "can_say": [format!("it is {standing}")], "cannot_say": unearned.map(|state| format!("it is {state}")).collect::<Vec<_>>(),
     });
@@ -246,11 +81,9 @@ pub(super) fn graph(call: &mut Call<'_>) -> Result<Value> {
     let shown = &all[..all.len().min(limit)];
     let node = |record: &&warrant_core::Summary| json!({"id": graph.node_id(&record.id), "type": graph.name(&record.id).0, "label": record.title, "status": record.standing, "record": graph.document(&record.id)});
     let edge = |entry: &Entry| {
-        let (from, (field, to)) =
-            (&entry.record.as_ref()?.id, entry.text.as_ref()?.split_once(' ')?);
-        let [from, to] = [from.as_str(), to].map(|end| {
-            shown.iter().find(|node| node.id.as_str() == end).map(|node| graph.node_id(&node.id))
-        });
+        let Some(Datum::Edge(field, to)) = &entry.datum else { return None };
+        let [from, to] = [&entry.record.as_ref()?.id, to]
+            .map(|end| shown.iter().any(|node| node.id == *end).then(|| graph.node_id(end)));
         Some(
             json!({"id": format!("{}->{field}->{}", from.as_ref()?, to.as_ref()?), "source": from, "target": to, "type": field}),
         )
@@ -327,24 +160,27 @@ pub(super) fn memory(call: &mut Call<'_>) -> Result<Value> {
         .reply("l2_memory_audit", json!({"entry_count": entries.len(), "memory_entries": entries})))
 }
 
-/// Returns the topics that were asked for, each with the words that a view has for it.
-pub(super) fn topics(call: &mut Call<'_>, lens: Lens) -> Result<Vec<(String, Vec<String>)>> {
+/// Returns the topics that were asked for, each with what a view finds of it.
+pub(super) fn topics(call: &mut Call<'_>, lens: Lens) -> Result<Vec<(String, Datum)>> {
     let (audit, asked) = (call.look(lens, "")?, call.given.texts("topics"));
     let row = |entry: &Entry| {
         let (kind, name) = audit.name(&entry.record.as_ref()?.id);
-        let words = entry.text.as_ref()?.split(' ').map(str::to_owned).collect();
-        (kind == "topic" && (asked.is_empty() || asked.contains(&name))).then_some((name, words))
+        (kind == "topic" && (asked.is_empty() || asked.contains(&name)))
+            .then_some((name, entry.datum.clone()?))
     };
     Ok(audit.report.part("topics").iter().filter_map(row).collect())
 }
 
 pub(super) fn recovery(call: &mut Call<'_>) -> Result<Value> {
     let mut rows = Vec::new();
-    for (topic, words) in topics(call, Lens::Recovery)? {
-        let ids: Vec<Id> = words[1..].iter().filter_map(|id| id.parse().ok()).collect();
+    for (topic, datum) in topics(call, Lens::Recovery)? {
+        let (status, ids) = match datum {
+            Datum::Resumes(session, claim) => ("recovery_ready".into(), vec![session, claim]),
+            other => (other.to_string(), Vec::new()),
+        };
         let names = names_of(&call.workspace.stored(&ids)?);
         let name = |at: usize| ids.get(at).and_then(|id| names.of(id)).map_or("", |of| of.1);
-        rows.push(json!({"topic_id": topic, "recovery_status": words[0], "session_id": name(0), "active_claim_id": name(1)}));
+        rows.push(json!({"topic_id": topic, "recovery_status": status, "session_id": name(0), "active_claim_id": name(1)}));
     }
     Ok(json!({"kind": "aitp_workspace_recovery_audit", "topic_rows": rows}))
 }

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use regex::{Captures, Regex};
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::Value;
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use warrant_core::model::Fields;
 
 use super::RAW;
 use super::scalar::{plain, raw};
-use super::write::flow;
+use super::write::reflow;
 
 const MAX_DEPTH: usize = 64;
 /// What anchors and aliases may add to one document: a byte for each of text, 8 for each value.
@@ -65,30 +65,38 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<Event<'a>, String> {
-        match self.parser.next() {
-            Some(Ok((event, span))) => {
-                self.line = span.start.line();
-                Ok(event)
+    /// Returns the next event, or `None` at the end of the text.
+    fn next(&mut self) -> Result<Option<Event<'a>>, String> {
+        loop {
+            let (event, span) = match self.parser.next() {
+                Some(Ok(found)) => found,
+                Some(Err(error)) => {
+                    self.line = error.marker().line();
+                    return Err(error.info());
+                }
+                None => return Ok(None),
+            };
+            self.line = span.start.line();
+            if let Event::Alias { .. }
+            | Event::Scalar { .. }
+            | Event::SequenceStart { .. }
+            | Event::SequenceEnd { .. }
+            | Event::MappingStart { .. }
+            | Event::MappingEnd { .. } = event
+            {
+                return Ok(Some(event));
             }
-            Some(Err(error)) => {
-                self.line = error.marker().line();
-                Err(error.info().to_owned())
-            }
-            None => Ok(Event::StreamEnd),
         }
     }
 
+    fn expect_next(&mut self) -> Result<Event<'a>, String> {
+        self.next()?.ok_or_else(|| "a value is missing".into())
+    }
+
     fn document(&mut self) -> Result<Value, String> {
-        let mut value = None;
-        loop {
-            match self.next()? {
-                Event::StreamEnd => return Ok(value.unwrap_or_default()),
-                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
-                _ if value.is_some() => return Err("a second document starts here".into()),
-                event => value = Some(self.value(event, 0)?),
-            }
-        }
+        let value = self.next()?.map(|event| self.value(event, 0)).transpose()?;
+        self.next()?
+            .map_or(Ok(value.unwrap_or_default()), |_| Err("a second document starts here".into()))
     }
 
     fn value(&mut self, event: Event<'a>, depth: usize) -> Result<Value, String> {
@@ -96,14 +104,20 @@ impl<'a> Reader<'a> {
             return Err(too_deep());
         }
         let (value, anchor, tag) = match event {
-            Event::Alias(anchor) => {
+            Event::Alias { anchor_id: anchor, .. } => {
                 let value = self.anchors.get(&anchor).ok_or("a value contains itself")?.clone();
                 return self.repeat(&value, depth).map(|()| value);
             }
-            Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(&text), anchor, None),
-            Event::Scalar(text, _, anchor, tag) => (text.into(), anchor, tag),
-            Event::SequenceStart(anchor, tag) => (self.sequence(depth + 1)?, anchor, tag),
-            Event::MappingStart(anchor, tag) => (self.mapping(depth + 1)?, anchor, tag),
+            Event::Scalar {
+                value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, ..
+            } => (plain(&value), anchor_id, None),
+            Event::Scalar { value, anchor_id, tag, .. } => (value.into(), anchor_id, tag),
+            Event::SequenceStart { anchor_id, tag, .. } => {
+                (self.sequence(depth + 1)?, anchor_id, tag)
+            }
+            Event::MappingStart { anchor_id, tag, .. } => {
+                (self.mapping(depth + 1)?, anchor_id, tag)
+            }
             _ => return Err("a value is missing".into()),
         };
         let value = match tag {
@@ -120,8 +134,8 @@ impl<'a> Reader<'a> {
     fn sequence(&mut self, depth: usize) -> Result<Value, String> {
         let mut items = Vec::new();
         loop {
-            match self.next()? {
-                Event::SequenceEnd => return Ok(items.into()),
+            match self.expect_next()? {
+                Event::SequenceEnd { .. } => return Ok(items.into()),
                 event => items.push(self.value(event, depth)?),
             }
         }
@@ -130,17 +144,16 @@ impl<'a> Reader<'a> {
     fn mapping(&mut self, depth: usize) -> Result<Value, String> {
         let mut map = Fields::new();
         loop {
-            let event = self.next()?;
-            let is_merge =
-                matches!(&event, Event::Scalar(key, ScalarStyle::Plain, _, None) if key == "<<");
+            let event = self.expect_next()?;
+            let is_merge = matches!(&event, Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. } if value == "<<");
             let key = match event {
-                Event::MappingEnd => return Ok(map.into()),
+                Event::MappingEnd { .. } => return Ok(map.into()),
                 event => match self.value(event, depth)? {
                     Value::String(key) if !key.starts_with(RAW) => key,
-                    key => format!("{RAW} {}", flow(&key)),
+                    key => format!("{RAW} {}", reflow(&key)),
                 },
             };
-            let event = self.next()?;
+            let event = self.expect_next()?;
             match self.value(event, depth)? {
                 Value::Array(sources) if is_merge => {
                     sources.into_iter().try_for_each(|source| merge(&mut map, source))?;
@@ -180,12 +193,12 @@ fn merge(map: &mut Fields, source: Value) -> Result<(), String> {
 }
 
 fn tagged(tag: &Tag, value: Value) -> Result<Value, String> {
-    match Some(tag.suffix.as_str()).filter(|_| tag.is_yaml_core_schema()) {
+    match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
         Some("str" | "seq" | "map") => Ok(value),
         Some(
             name @ ("binary" | "bool" | "float" | "int" | "null" | "omap" | "pairs" | "set"
             | "timestamp"),
-        ) => Ok(raw(&format!("!!{name} {}", flow(&value)))),
-        _ => Err(format!("the tag `{}` is not one of plain YAML's", tag.suffix)),
+        ) => Ok(raw(&format!("!!{name} {}", reflow(&value)))),
+        _ => Err(format!("the tag `{}` is not one of plain YAML's", tag.suffix())),
     }
 }

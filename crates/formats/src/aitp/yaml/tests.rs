@@ -42,6 +42,9 @@ fn limits_and_faults_are_named() {
     ] {
         assert!(read(text).unwrap_err().cause.contains(cause), "{text}");
     }
+    for (open, close) in [("{", "}"), ("!!set [", "]")] {
+        assert!(read(&format!("a: {}x{}", open.repeat(60), close.repeat(60))).is_ok());
+    }
     assert_eq!(read("a: 1\nb: c: d\n").unwrap_err().line, 2);
 }
 

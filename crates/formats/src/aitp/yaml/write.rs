@@ -13,19 +13,28 @@ const MAX_KEY_BYTES: usize = 1000;
 
 /// Returns a mapping with one line for each key.
 pub(crate) fn write(map: &Fields) -> String {
-    map.iter().map(|(key, value)| entry(key, value, "\n") + "\n").collect()
+    map.iter().map(|(key, value)| entry(key, value, "\n", is_inert) + "\n").collect()
 }
 
-pub(super) fn flow(value: &Value) -> String {
+/// Returns a value that the reader has made, on one line. Its raw parts need no test.
+pub(super) fn reflow(value: &Value) -> String {
+    flow(value, |_| true)
+}
+
+fn flow(value: &Value, is_inert: fn(&str) -> bool) -> String {
     match value {
         Value::String(text) => quoted(text),
         Value::Number(number) if number.is_f64() => float(number.as_f64().unwrap_or_default()),
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", "))
+            format!(
+                "[{}]",
+                items.iter().map(|item| flow(item, is_inert)).collect::<Vec<_>>().join(", ")
+            )
         }
         Value::Object(map) => as_raw(value).filter(|raw| is_inert(raw)).map_or_else(
             || {
-                let entries: Vec<_> = map.iter().map(|(key, item)| entry(key, item, " ")).collect();
+                let entries: Vec<_> =
+                    map.iter().map(|(key, item)| entry(key, item, " ", is_inert)).collect();
                 format!("{{{}}}", entries.join(", "))
             },
             str::to_owned,
@@ -34,7 +43,7 @@ pub(super) fn flow(value: &Value) -> String {
     }
 }
 
-fn entry(key: &str, value: &Value, gap: &str) -> String {
+fn entry(key: &str, value: &Value, gap: &str, is_inert: fn(&str) -> bool) -> String {
     let is_word = key.starts_with(|c: char| c.is_ascii_alphabetic())
         && key.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
         && plain(key).is_string();
@@ -45,8 +54,8 @@ fn entry(key: &str, value: &Value, gap: &str) -> String {
         None => quoted(key),
     };
     match key.len() > MAX_KEY_BYTES {
-        true => format!("? {key}{gap}: {}", flow(value)),
-        false => format!("{key}: {}", flow(value)),
+        true => format!("? {key}{gap}: {}", flow(value, is_inert)),
+        false => format!("{key}: {}", flow(value, is_inert)),
     }
 }
 

@@ -7,7 +7,8 @@ use warrant_aaif::convert::{self, Converted, Options, Source, Target};
 use warrant_aaif::encode::{Encoding, encode};
 use warrant_core::{Error, Result};
 
-use super::{File, Global, bytes, one_of, print_bytes, refusal};
+use super::{File, Global, bytes, print_bytes, refusal};
+use crate::cli::choice;
 use crate::render::Render;
 use crate::terminal;
 
@@ -19,7 +20,7 @@ pub struct ConvertArgs {
     #[command(flatten)]
     file: File,
     /// What to write
-    #[arg(long, value_parser = one_of::<Target>())]
+    #[arg(long, value_parser = choice::<Target>())]
     target: Target,
     /// Convert even if the result would act without a human's approval
     #[arg(long)]
@@ -49,7 +50,7 @@ pub struct ImportArgs {
     #[arg(value_name = "FILE")]
     path: PathBuf,
     /// Its format
-    #[arg(long, value_parser = one_of::<Source>())]
+    #[arg(long, value_parser = choice::<Source>())]
     source: Source,
     /// Which of the file's agents to take [default: the main one]
     #[arg(long, value_name = "NAME")]
@@ -86,7 +87,7 @@ pub struct EncodeArgs {
     #[command(flatten)]
     file: File,
     /// The encoding; a signature holds in both JSON and CBOR
-    #[arg(long, default_value = "json", value_parser = one_of::<Encoding>())]
+    #[arg(long, default_value = "json", value_parser = choice::<Encoding>())]
     format: Encoding,
 }
 

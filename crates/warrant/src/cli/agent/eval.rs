@@ -68,7 +68,7 @@ impl EvalArgs {
         })?;
         let runtime = &site.runtime;
         let progress = |case: &Case| {
-            let said = format!("{}: {}", text::line(&case.id, 100), case.verdict);
+            let said = format!("ran {}", text::line(&case.id, 100));
             (!global.json).then(|| terminal::say(|out| out.line(out.paint(style::DIM, said))));
         };
         let (crew, evaluation) = site.enter(async {

@@ -12,7 +12,8 @@ use warrant_aaif::registry::Registry;
 use warrant_aaif::{Kind, mermaid};
 use warrant_core::Result;
 
-use super::{File, Global, one_of};
+use super::{File, Global};
+use crate::cli::choice;
 use crate::render::agents::{Evaluated, Info, Listing};
 use crate::terminal;
 
@@ -74,7 +75,7 @@ impl NegotiateArgs {
 #[derive(Args)]
 pub struct RegistryArgs {
     /// One registry [default: all six]
-    #[arg(value_parser = one_of::<Registry>())]
+    #[arg(value_parser = choice::<Registry>())]
     registry: Option<Registry>,
 }
 
@@ -89,7 +90,7 @@ impl RegistryArgs {
 #[derive(Args)]
 pub struct SchemaArgs {
     /// The kind of document
-    #[arg(default_value = "agent", value_parser = one_of::<Kind>())]
+    #[arg(default_value = "agent", value_parser = choice::<Kind>())]
     kind: Kind,
 }
 

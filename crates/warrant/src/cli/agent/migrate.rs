@@ -48,7 +48,7 @@ impl MigrateArgs {
             return Err(Error::refused(format!("{} exists", file.display()), "name a new file"));
         }
         let keep = |file: &PathBuf, state: &Value| {
-            let is_new = warrant_runtime::write_once(file, format!("{state:#}\n").as_bytes())?;
+            let is_new = warrant_os::create(file, format!("{state:#}\n").as_bytes())?;
             is_new.then_some(()).ok_or(std::io::ErrorKind::AlreadyExists.into())
         };
         let moved = async {

@@ -13,9 +13,7 @@ mod sign;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 use warrant_aaif::encode::Encoding;
@@ -220,12 +218,4 @@ fn print_bytes(bytes: &[u8]) -> Result<()> {
             "free some space, then try again",
         )
     })
-}
-
-/// Takes one of a library's names, and lists them in the help.
-fn one_of<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
 }

@@ -1,6 +1,5 @@
 //! `sign`, `seal`, `verify` and `trust`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
@@ -41,7 +40,7 @@ impl Rewrite {
             return print_bytes(&bytes);
         }
         let path = global.located(&self.file.path);
-        replace(&path, &bytes).map_err(|error| {
+        warrant_os::replace(&path, &bytes, warrant_os::Access::Usual).map_err(|error| {
             Error::refused(format!("cannot replace {}: {error}", path.display()), "it is as it was")
         })?;
         if global.json {
@@ -50,16 +49,6 @@ impl Rewrite {
             Ok(())
         }
     }
-}
-
-/// Replaces a file whole or not at all, keeping its permissions and any link to it.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(bytes)?;
-    draft.as_file().set_permissions(path.metadata()?.permissions())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(&path).map(drop)?)
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! What one `stat` tells about whether a file has changed.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -24,7 +25,21 @@ pub struct Stamp {
 impl Stamp {
     /// Returns the stamp of the file that `path` leads to.
     pub fn of(path: &Path) -> io::Result<Self> {
-        Ok(rustix::fs::stat(path)?.into())
+        Ok(Self::new(&rustix::fs::stat(path)?))
+    }
+
+    /// Returns the stamp of what is at `path`, even if that is a link.
+    pub fn of_link(path: &Path) -> io::Result<Self> {
+        Ok(Self::new(&rustix::fs::lstat(path)?))
+    }
+
+    pub fn of_open(file: &File) -> io::Result<Self> {
+        Ok(Self::new(&rustix::fs::fstat(file)?))
+    }
+
+    /// Returns when the file was last written or moved, in microseconds since 1970.
+    pub fn changed(self) -> i64 {
+        self.changed / 1000
     }
 
     pub fn is_file(self) -> bool {
@@ -41,7 +56,7 @@ impl Stamp {
     }
 
     /// Like [`key`](Self::key), but the same after the file is renamed.
-    pub(crate) fn portable_key(self) -> i64 {
+    pub fn portable_key(self) -> i64 {
         [self.inode, self.size, self.modified.cast_unsigned()]
             .into_iter()
             .fold(0, mix)
@@ -54,11 +69,9 @@ impl Stamp {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         i64::try_from(now.as_nanos()).is_ok_and(|now| now - self.changed > tick)
     }
-}
 
-impl From<Stat> for Stamp {
     #[allow(clippy::useless_conversion, reason = "the fields' types differ between platforms")]
-    fn from(stat: Stat) -> Self {
+    pub(crate) fn new(stat: &Stat) -> Self {
         let nanos = |seconds: i64, nanos| {
             seconds.wrapping_mul(SECOND).wrapping_add(i64::try_from(nanos).unwrap_or(0))
         };
@@ -73,19 +86,6 @@ impl From<Stat> for Stamp {
 }
 
 /// Folds a value into a running summary. Stored in the index, so it must not vary between runs.
-pub(crate) const fn mix(summary: u64, value: u64) -> u64 {
+pub const fn mix(summary: u64, value: u64) -> u64 {
     (summary ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-}
-
-/// Returns a number that differs after any edit to some texts.
-pub const fn summarise(mut texts: &[&str]) -> u64 {
-    let mut summary = 1;
-    while let [text, later @ ..] = texts {
-        let mut bytes = text.as_bytes();
-        while let [byte, rest @ ..] = bytes {
-            (summary, bytes) = ((summary ^ *byte as u64).wrapping_mul(0x0100_0000_01b3), rest);
-        }
-        texts = later;
-    }
-    summary
 }

@@ -12,9 +12,6 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use crate::Stream;
-use crate::model::Outcome;
-
 /// How much of the end of all output is kept as the log.
 const LOG_BYTES: usize = 64 << 10;
 /// How much of the end of standard output a condition can read.
@@ -22,24 +19,19 @@ const STDOUT_BYTES: usize = 4 << 20;
 /// How long a command has to end after it is asked to, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub enum Ending {
     Exit(i32),
     Signal(i32),
     TimedOut(Duration),
     Interrupted,
     NotStarted(String),
-}
-
-impl Ending {
-    pub fn outcome(&self) -> Outcome {
-        match self {
-            Self::Exit(0) => Outcome::Passed,
-            // A shell exits 126 or 127 when it cannot run a command, and 128 + N after signal N.
-            Self::Exit(code) if !matches!(code, 126 | 127 | 129..=159) => Outcome::Failed,
-            _ => Outcome::Void,
-        }
-    }
 }
 
 impl std::fmt::Display for Ending {
@@ -57,7 +49,7 @@ impl std::fmt::Display for Ending {
     }
 }
 
-pub(crate) struct Finished {
+pub struct Finished {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     /// Both streams, as they came.
@@ -66,7 +58,7 @@ pub(crate) struct Finished {
 }
 
 /// Runs a command to its end. No process of its group outlives this call.
-pub(crate) fn run(
+pub fn run(
     mut command: Command,
     limit: Duration,
     cancel: &AtomicBool,

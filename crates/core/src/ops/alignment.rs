@@ -21,7 +21,7 @@ pub struct Alignment {
 }
 
 /// Returns each part of the check, or nothing for a record that is no intent.
-pub(in crate::ops) fn alignment(view: &View<'_, '_>, node: &Node) -> Result<Vec<Alignment>> {
+pub(super) fn alignment(view: &View<'_, '_>, node: &Node) -> Result<Vec<Alignment>> {
     let Some(goal) = &node.facts.goal else { return Ok(Vec::new()) };
     let (settings, aim) = (view.graph.settings()?, node.aim());
     let (risk, risky) = (goal.risk(&settings).unwrap_or(Risk::Low), goal.risky(&settings));
