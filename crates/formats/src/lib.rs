@@ -18,6 +18,7 @@ use warrant_core::model::Kind;
 use warrant_core::ops::{Adopted, Tree};
 use warrant_core::{Error, Result, Workspace};
 
+pub use aitp::document::Document as Frontmatter;
 pub use aitp::{AitpImport, Bases, Fate, FileAccount, V5Tool};
 pub use background::{BackgroundImport, import_background};
 pub use beads::BeadsImport;

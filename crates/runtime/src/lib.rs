@@ -31,7 +31,7 @@ mod tools;
 mod vetting;
 mod web;
 
-pub use compliance::{Audit, Head};
+pub use compliance::{Audit, Detector, Head};
 pub use crew::Crew;
 pub use engine::{Event, Start};
 pub use evaluate::{Case, Evaluation, Measure, Verdict};

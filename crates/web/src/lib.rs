@@ -14,7 +14,7 @@ mod health;
 mod openapi;
 mod pages;
 mod place;
-mod prose;
+pub mod prose;
 mod reply;
 mod server;
 mod sign;

@@ -12,7 +12,7 @@ use super::yaml;
 pub(super) const MAX_MEBIBYTES: u64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Document {
+pub struct Document {
     pub front: Fields,
     pub body: String,
 }
@@ -39,7 +39,7 @@ impl Document {
             return Err("no `---` line closes its frontmatter".into());
         }
         let front = match yaml::read(front) {
-            Ok(Value::Object(front)) => front,
+            Ok(Value::Object(front)) if !front.contains_key(yaml::RAW) => front,
             Ok(Value::Null) => Fields::new(),
             Ok(_) => return Err("its frontmatter is not a mapping".into()),
             Err(fault) => return Err(format!("line {}: {}", fault.line + 1, fault.cause)),

@@ -7,7 +7,7 @@ mod trail;
 
 pub use audit::{Audit, Head};
 pub(crate) use cipher::Cipher;
-pub(crate) use personal::Detector;
+pub use personal::Detector;
 use serde::{Deserialize, Serialize};
 use warrant_aaif::model::{Agent, Pii, Safety, each};
 

@@ -25,12 +25,12 @@ const FORMS: [(&str, &str, Test); 7] = [
     ("ip", r"<B>(?:<D>{1,3}(?:\.<D>{1,3}){3,}|[23][0-9a-fA-F]{3}:[0-9a-fA-F:]+)<B>", ip),
 ];
 
-pub(crate) struct Detector {
+pub struct Detector {
     forms: Vec<(String, Regex, Test)>,
     escapes: Regex,
 }
 
-pub(crate) struct Found<'a> {
+pub struct Found<'a> {
     pub kind: &'a str,
     pub at: Range<usize>,
     /// Without the escapes of JSON.

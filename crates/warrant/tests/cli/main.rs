@@ -11,6 +11,7 @@ mod dispatch;
 mod docs;
 mod durability;
 mod evaluation;
+mod frozen;
 mod grants;
 mod hooks;
 mod hosts;

@@ -8,7 +8,7 @@ const CRATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 /// Returns the product's source files, each from `crates/`, without their tests.
 fn sources() -> Vec<(PathBuf, String)> {
     let all = walkdir::WalkDir::new(CRATES).into_iter().filter_entry(|entry| {
-        !["tests", "tests.rs", "bench"].iter().any(|name| entry.file_name() == *name)
+        !["tests", "tests.rs", "bench", "fuzz"].iter().any(|name| entry.file_name() == *name)
     });
     let files = all.flatten().filter(|file| file.path().extension().is_some_and(|end| end == "rs"));
     let read = |file: walkdir::DirEntry| {

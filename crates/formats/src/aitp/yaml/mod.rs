@@ -14,4 +14,4 @@ pub(super) use read::read;
 pub(super) use scalar::{plain, text};
 pub(super) use write::write;
 
-const RAW: &str = "$yaml";
+pub(super) const RAW: &str = "$yaml";
