@@ -116,7 +116,7 @@ const ROWS: &[Row] = &[
         ours: |warrant| warrant.mcp(Call::Write),
         peer: memory::PEER,
         theirs: Some(|sandbox, _| memory::write(sandbox)),
-        factor: None,
+        factor: Some(1.0),
         guide: 1.0,
     },
     Row {
