@@ -49,7 +49,13 @@ impl Expression {
         let parse = || ENV.parser().max_recursion_depth(MAX_DEPTH).parse(source);
         let tree = on_deep_stack(source.len(), parse).map_err(|failed| {
             let first = failed.errors.first();
-            first.map_or(failed.to_string(), |e| format!("column {}: {}", e.pos.1, e.msg))
+            match first {
+                Some(e) if e.msg.contains("ecursion") => {
+                    format!("it nests more than {MAX_DEPTH} deep")
+                }
+                Some(e) => format!("column {}: {}", e.pos.1, e.msg),
+                None => failed.to_string(),
+            }
         })?;
         Ok(Self { tree, bytes: source.len() })
     }

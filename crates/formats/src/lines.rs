@@ -8,6 +8,7 @@ use warrant_core::model::Fields;
 use warrant_core::{Error, Result};
 
 const MAX_MEBIBYTES: u64 = 4 << 10;
+const MAX_VALUES: usize = 2_000_000;
 
 pub(crate) struct Lines {
     pub name: String,
@@ -40,6 +41,22 @@ impl Lines {
 
     /// Returns the objects in the text, whether one after another or in arrays.
     pub fn objects(&self) -> Result<Vec<Fields>> {
+        // A value takes far more memory than its text, so they are counted before any is built.
+        let mut is_quoted = false;
+        let mut bytes = self.text.bytes();
+        let mut values = 0;
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'\\' => _ = bytes.next(),
+                b'"' => is_quoted = !is_quoted,
+                b',' | b'[' | b'{' if !is_quoted => values += 1,
+                _ => {}
+            }
+        }
+        if values > MAX_VALUES {
+            let message = format!("{} has more than {MAX_VALUES} values", self.name);
+            return Err(Error::refused(message, "give it in parts"));
+        }
         let mut objects = Vec::new();
         for value in serde_json::Deserializer::from_str(&self.text).into_iter() {
             let value = value

@@ -78,6 +78,7 @@ pub const TARGETS: &[Target] = &[
         name: "config",
         check: hosts::config,
         seeds: &[
+            b"\n//\r\r\n",
             b"{ // a\r\n\"mcpServers\": {\"a\": {},}, \"hooks\": {\"Stop\": [{\"hooks\": []}]}}",
             b"a = 1 # b\nmcp_servers = { c.d = 'e' }\n[[hooks]]\nevent = 'Stop'\n",
             b"[mcp_servers.a]\ncommand = \"x\"\n\n[b]",

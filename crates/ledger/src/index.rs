@@ -74,7 +74,7 @@ impl Index {
 
     pub fn in_memory<P: Projection>() -> Result<Self> {
         let db = Connection::open_in_memory()?;
-        db.set_prepared_statement_cache_capacity(64);
+        keep_statements(&db)?;
         create_tables::<P>(&db)?;
         Ok(Self { db, inode: None })
     }
@@ -125,13 +125,20 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(BUSY)?;
-    db.set_prepared_statement_cache_capacity(64);
+    keep_statements(&db)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
          PRAGMA cache_size = -262144; PRAGMA temp_store = MEMORY",
     )?;
     Ok(db)
+}
+
+/// Unless plans are stable, SQLite prepares a cached statement again for each value bound to it.
+fn keep_statements(db: &Connection) -> Result<()> {
+    db.set_prepared_statement_cache_capacity(64);
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(())
 }
 
 fn create_tables<P: Projection>(db: &Connection) -> Result<()> {

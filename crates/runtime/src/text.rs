@@ -38,13 +38,13 @@ pub(crate) fn canonical(value: &Value) -> String {
     }
 }
 
-/// Returns the start of a text, and says how much is left out.
+/// Returns the start of a text, and says if that is not all of it.
 pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
-    match text.len().checked_sub(bytes).filter(|&more| more > 0) {
-        Some(more) => {
-            format!("{}… [{more} more bytes]", &text[..text.floor_char_boundary(bytes)]).into()
+    match text.len() > bytes {
+        true => {
+            format!("{}… [cut at {bytes} bytes]", &text[..text.floor_char_boundary(bytes)]).into()
         }
-        None => text.into(),
+        false => text.into(),
     }
 }
 

@@ -119,7 +119,12 @@ fn by_line(head: &str) -> Object {
     ];
     let mut entries: Vec<(&str, String)> = Vec::new();
     for line in head.lines() {
-        match (line.split_once(':').filter(|(key, _)| KEYS.contains(key)), entries.last_mut()) {
+        match (
+            line.split_once(':')
+                .map(|(key, rest)| (unindented(key), rest))
+                .filter(|(key, _)| KEYS.contains(key)),
+            entries.last_mut(),
+        ) {
             (Some((key, rest)), _) => entries.push((key, rest.into())),
             (None, Some((_, text))) => text.extend(["\n", line]),
             (None, None) => {}
@@ -132,6 +137,15 @@ fn by_line(head: &str) -> Object {
         (key.to_owned(), parsed.map_or_else(|| text.trim().into(), |mut one| one[key].take()))
     };
     entries.into_iter().map(member).collect()
+}
+
+/// A key that narrows what an agent may do counts wherever it stands, so that a slip grants nothing.
+fn unindented(key: &str) -> &str {
+    if ["tools", "disallowedTools", "permissionMode"].contains(&key.trim()) {
+        key.trim()
+    } else {
+        key
+    }
 }
 
 pub(super) fn read(input: &mut Tracked) -> Result<Draft> {

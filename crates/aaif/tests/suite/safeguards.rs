@@ -112,6 +112,9 @@ fn a_subagent_gets_no_tool_that_its_file_denies_or_narrows() {
         let output = converted(&imported(&file, Source::ClaudeCode).0, Target::ClaudeCode).output;
         assert!(output.contains(&format!("\ntools: [{expected}]\n")), "{file}{output}");
     }
+    let slipped = subagent("tools: Bash, Read\n disallowedTools: Bash");
+    let output = converted(&imported(&slipped, Source::ClaudeCode).0, Target::ClaudeCode).output;
+    assert!(output.contains("\ntools: [\"Read\"]\n"), "{output}");
     let shell = imported(&subagent("tools: Bash"), Source::ClaudeCode).0;
     assert_eq!(
         converted(&shell, Target::ClaudeCode).notes,

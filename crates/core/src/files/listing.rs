@@ -104,17 +104,18 @@ impl<'a> Lister<'a> {
 
     fn tracked(&self, folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
         let listed = Git::at(&self.root.join(folder)).map(|git| git.files()).transpose()?;
-        let mut files = BTreeSet::new();
+        let mut files = Vec::new();
         for path in listed.into_iter().flatten().filter(|path| is_pinnable(path)) {
             let path = folder.join(path);
             let full = self.root.join(&path);
             if full.join(".git").exists() && !full.is_symlink() {
-                files.append(&mut self.tracked(&path)?);
+                files.extend(self.tracked(&path)?);
             } else {
-                files.insert(path);
+                files.push(path);
             }
         }
-        Ok(files)
+        // Git lists them nearly in order, which makes one sort cheaper than inserting each.
+        Ok(files.into_iter().collect())
     }
 }
 

@@ -73,9 +73,9 @@ impl Local {
         Self::at(root, "manifests", 64)
     }
 
-    /// The files that each job's holder has said that it changed.
-    pub fn traces(root: &Path) -> Self {
-        Self::at(root, "traces", 256)
+    /// The files that each job's holder has said that it changed, with room for those leased.
+    pub fn traces(root: &Path, leases: usize) -> Self {
+        Self::at(root, "traces", 256 + leases)
     }
 
     /// Agents' calls that were put to a human, by their hashes.
@@ -107,8 +107,16 @@ impl Local {
     }
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
-        _ = make_folder(&self.folder, Access::Private)
-            .and_then(|()| fs::write(self.file(key), bytes));
+        self.put_all(&[(key, bytes)]);
+    }
+
+    pub fn put_all(&self, entries: &[(&str, impl AsRef<[u8]>)]) {
+        if entries.is_empty() || make_folder(&self.folder, Access::Private).is_err() {
+            return;
+        }
+        for (key, bytes) in entries {
+            _ = fs::write(self.file(key), bytes);
+        }
         let mut files: Vec<_> =
             fs::read_dir(&self.folder).into_iter().flatten().flatten().collect();
         if files.len() > self.keep + self.keep / 4 {

@@ -12,6 +12,11 @@ pub(crate) fn relative(root: &Path, base: &Path, given: &str) -> Result<String> 
         let hint = format!("give a path of 1 to {MAX_BYTES} bytes");
         return Err(Error::refused("this is not a path", hint));
     }
+    let is_windows = |slashed: String| slashed != given && base.join(slashed).exists();
+    if is_windows(given.replace('\\', "/")) && !base.join(given).exists() {
+        let hint = "separate its folders with `/`";
+        return Err(Error::refused(format!("{given} is written with backslashes"), hint));
+    }
     let mut full = PathBuf::new();
     for part in base.join(given).components() {
         match part {

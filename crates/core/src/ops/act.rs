@@ -225,7 +225,9 @@ fn expect_finished(view: &View<'_, '_>, id: &Id) -> Result<Vec<Id>> {
         return refuse(format!("has {} unmet", text::count(unmet, "criterion")), hint);
     }
     if below.any(Slot::is_unfinished) {
-        let hint = format!("finish or drop it first; see `warrant brief {name}`");
+        let first = view.graph.filed(id, Slot::is_unfinished)?.into_iter().take(3);
+        let first = first.map(|id| view.name(&id)).collect::<Result<Vec<_>>>()?.join(", ");
+        let hint = format!("finish or drop it first, starting with {first}");
         return refuse(format!("has unfinished work ({})", below.count(Slot::is_unfinished)), hint);
     }
     Ok(view.graph.filed(id, Slot::is_criterion)?)

@@ -135,7 +135,7 @@ pub(super) fn warnings_among(
 }
 
 /// What a detector has seen.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sign {
     message: String,
     evidence: Vec<Id>,

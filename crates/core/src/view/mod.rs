@@ -1,6 +1,6 @@
 //! The ledger as one operation sees it: finding its records.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 
 use rusqlite::Connection;
@@ -37,6 +37,8 @@ pub(crate) struct View<'a, 'w> {
     pub caller: &'w Caller,
     pub survey: &'a RefCell<Survey<'w>>,
     locked: bool,
+    /// Whether it has looked at every pinned path.
+    has_seen_all: Cell<bool>,
     leases: OnceCell<Leases>,
 }
 
@@ -56,6 +58,7 @@ impl<'a, 'w> View<'a, 'w> {
             caller,
             survey,
             locked,
+            has_seen_all: Cell::new(false),
             leases: OnceCell::new(),
         }
     }

@@ -17,6 +17,9 @@ impl View<'_, '_> {
     /// Looks at the files that some records' standing depends on. Every operation calls this, or
     /// one of the others here, before it reports a standing.
     pub fn refresh(&self, ids: &[Id]) -> Result<()> {
+        if self.has_seen_all.get() {
+            return Ok(());
+        }
         let mut pending = ids.to_vec();
         let mut visited: HashSet<Id> = HashSet::default();
         let mut watches = Vec::new();
@@ -60,7 +63,7 @@ impl View<'_, '_> {
     }
 
     pub fn refresh_all(&self) -> Result<()> {
-        self.look_at(self.graph.watches(usize::MAX)?)
+        self.look_at_all(self.graph.watches(usize::MAX)?)
     }
 
     /// Looks at every path, if that costs less than a walk over so many records.
@@ -71,7 +74,11 @@ impl View<'_, '_> {
             _ => 2 * records,
         };
         let some = self.graph.watches(few + 1)?;
-        if some.len() > few { Ok(false) } else { self.look_at(some).map(|()| true) }
+        if some.len() > few { Ok(false) } else { self.look_at_all(some).map(|()| true) }
+    }
+
+    fn look_at_all(&self, watches: Vec<(Watch, Sight)>) -> Result<()> {
+        self.look_at(watches).inspect(|()| self.has_seen_all.set(true))
     }
 
     fn look_for(&self, mut watches: Vec<Watch>) -> Result<()> {

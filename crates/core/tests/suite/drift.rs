@@ -345,6 +345,29 @@ fn far_from_signed_is_many_small_steps_or_giving_up() {
     assert_has(message(&mut world), "has since been abandoned");
 }
 
+#[test]
+fn abandoning_an_unmet_part_of_a_signed_intent_is_shown_to_its_signer() {
+    let mut world = World::new();
+    let human = Human::root_of(&mut world);
+    let goal = world.intent("Import invoices");
+    let part = world.goal("Lose no row", json!({"parent": goal}));
+    world.claim("Every row arrives", json!({"intent": part, "criterion": true}));
+    let idea = world.goal("Try threads", json!({"parent": goal, "source": "agent"}));
+    world.claim("It is faster", json!({"intent": idea, "criterion": true}));
+    let mut unsigned = world.fork();
+    unsigned.act(&part, Action::Drop);
+    assert_eq!(unsigned.drift(), []);
+    human.approve(&mut world, &goal);
+    world.act(&idea, Action::Drop);
+    assert_eq!(world.drift(), []);
+    world.act(&part, Action::Drop);
+    assert_eq!(world.drift(), [("far_from_signed", part.clone())]);
+    assert_has(world.section(None, "Given up"), "Lose no row");
+    let report = world.run(warrant_core::ops::ReportIntent { id: goal });
+    assert_has(report.progress, "2 sub-intents given up");
+    assert_eq!(report.parts.len(), 2);
+}
+
 const PARSING: [&str; 4] = [
     "Parse quoted fields: a CSV field in double quotes may hold commas, line breaks and doubled quotes, and the parser must give them back unchanged",
     "Detect the delimiter: sniff whether a CSV file uses commas, semicolons or tabs from its header row, before the parser reads any field",

@@ -29,6 +29,10 @@ impl Document {
             return Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"));
         }
         let is_fence = |line: &str| line.trim_end() == "---";
+        let rest = text.trim_start_matches('\n');
+        if rest.len() < text.len() && rest.lines().next().is_some_and(is_fence) {
+            return Self::parse(rest);
+        }
         let mut lines = text.split_inclusive('\n');
         let Some(first) = lines.next().filter(|line| is_fence(line)) else {
             return Ok(Self { front: Fields::new(), body: text.to_owned() });

@@ -26,7 +26,8 @@ pub(super) fn cut_block(text: &mut String, Range { mut start, mut end }: Range<u
     let after = |end: usize| ["\r\n", "\n"].iter().find(|line| text[end..].starts_with(**line));
     let is_first = start == 0;
     // What follows on the last line, such as a comment, keeps a line of its own.
-    let gaps = if end == text.len() || after(end).is_some() { 2 } else { 0 };
+    let rest = text[end..].trim_start_matches('\r');
+    let gaps = if rest.is_empty() || rest.starts_with('\n') { 2 } else { 0 };
     for _ in 0..gaps {
         match is_first {
             true => end += after(end).map_or(0, |line| line.len()),
@@ -37,7 +38,7 @@ pub(super) fn cut_block(text: &mut String, Range { mut start, mut end }: Range<u
 }
 
 fn before_newline(text: &str) -> usize {
-    text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text).len()
+    text.strip_suffix('\n').unwrap_or(text).trim_end_matches('\r').len()
 }
 
 /// What lies between a pair of brackets.

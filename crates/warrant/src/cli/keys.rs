@@ -187,7 +187,10 @@ impl<'a> Desk<'a> {
         let has_root = self.has_root()?;
         let other = (has_root || named.is_some()).then(|| self.signer(named)).transpose();
         let other = other.or_else(|error| named.map_or(Ok(None), |_| Err(error)))?;
-        let signer = other.as_ref().filter(|other| other.public() != new.public()).unwrap_or(new);
+        let signer = other
+            .as_ref()
+            .filter(|other| named.is_some() || other.public() != new.public())
+            .unwrap_or(new);
         let enrolled = self.workspace.run(Enrol { public: new.line(), name, unprotected, signer });
         let receipt = match enrolled {
             Err(error) if !has_root && self.workspace.caller.root.is_some() => {

@@ -3,6 +3,7 @@
 mod agents;
 mod aitp;
 mod http;
+mod patient;
 mod tools;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use rmcp::model::{
     ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use warrant_core::{Caller, Error, Result, Workspace, text};
 use warrant_formats::V5Tool;
@@ -50,7 +52,9 @@ pub fn serve(start: PathBuf, name: Option<String>, tools: ToolSet) -> Result<()>
     let aitp = (tools == ToolSet::AitpV5).then(|| Mutex::new(aitp::Service::new(&start)));
     let server = Server { start, name, workspace: Mutex::new(None), aitp };
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::io::stdio_pipes()).await {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        match server.serve(patient::Patient::new(AsyncRwTransport::new_server(input, output))).await
+        {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),

@@ -117,6 +117,7 @@ impl Render for IntentReport {
     fn render(&self, out: &mut Text) {
         out.line(out.summary(&self.record));
         out.line(format_args!("  {}", self.progress));
+        records(out, "Criteria and parts", self.parts.iter());
         out.heading("History");
         for step in &self.history {
             let verb = match (step.kind, step.revision) {

@@ -72,6 +72,9 @@ fn an_unprotected_key_is_shown_as_such_with_its_decisions() {
     let public = sandbox.root.join("../.config/warrant/key.pub");
     assert_has(other.failure(&["key", "add", public.to_str().unwrap()]), "no passphrase");
     assert!(other.ledger().is_empty());
+    let private = public.with_extension("");
+    let line = std::fs::read_to_string(&public).unwrap();
+    other.id(&["key", "add", line.trim(), "--key", private.to_str().unwrap(), "--unprotected"]);
 }
 
 #[test]

@@ -97,3 +97,19 @@ fn calls_sent_just_before_the_client_hangs_up_are_answered() {
     assert!(client.child.wait().unwrap().success());
     assert_eq!(sandbox.ledger().len(), 20);
 }
+
+#[test]
+fn every_call_is_answered_however_long_ago_the_input_ended() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.id(&["note", "add", &"word ".repeat(1500)]);
+    let mut client = sandbox.mcp();
+    // The replies overfill the pipe, and stay unread for longer than rmcp would wait.
+    for _ in 0..40 {
+        client.send("tools/call", &json!({"name": "show", "arguments": {"id": id}}));
+    }
+    client.end_input();
+    std::thread::sleep(std::time::Duration::from_secs(6));
+    for _ in 0..40 {
+        assert_has(client.receive().to_string(), "word word");
+    }
+}

@@ -247,6 +247,8 @@ fn concurrency_holds_across_processes_and_within_a_batch() {
         assert_eq!(answers, ["one", "two\nlines", "{\"n\":3}", "four"]);
     }
     assert_eq!(most.load(SeqCst), 2);
+    stage.put("inputs", "one\n{\n  \"n\": 3\n}\n");
+    assert_has(stage.failure(&["agent", "run", "a", "--inputs", "inputs"]), "line 2: column 1");
 }
 
 /// The judge objects to whatever has the word "rude".

@@ -211,6 +211,10 @@ impl Client {
         self.child.stdin.as_ref().unwrap().write_all(format!("{request}\n").as_bytes()).unwrap();
     }
 
+    pub fn end_input(&mut self) {
+        self.child.stdin.take();
+    }
+
     pub fn receive(&mut self) -> Value {
         self.response()["result"].take()
     }

@@ -208,3 +208,18 @@ fn a_folder_of_reading_is_searched_and_updated_in_place() {
     sandbox.put("books/latin1.txt", "é");
     assert_eq!(import()["changed"], 1);
 }
+
+#[test]
+fn input_that_would_be_misread_or_exhaust_memory_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.put("src/a.rs", "");
+    assert_has(sandbox.failure(&["intent", "add", "x", "--scope", "src\\a.rs"]), "backslashes");
+    let zeros = format!("[{}0]", "0,".repeat(2_000_000));
+    assert_has(sandbox.typing(&zeros, &["record"]).unwrap_err(), "more than 2000000 values");
+    let deep = format!("{}1{}", "(".repeat(40), ")".repeat(40));
+    let claim = ["claim", "add", "x", "--check", "true", "--condition", &deep];
+    assert_has(sandbox.failure(&claim), "nests more than 32 deep");
+    assert!(sandbox.ledger().is_empty());
+    let commas = format!(r#"{{"kind": "note", "text": "\"{}"}}"#, ",".repeat(100_000));
+    sandbox.typing(&commas.repeat(21), &["record"]).unwrap();
+}

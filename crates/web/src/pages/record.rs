@@ -53,7 +53,8 @@ impl Ui<'_> {
             }
             (self.actions(&shown))
             @if !shown.alternatives.is_empty() { (card("Its revisions conflict", 0, &self.conflict(&shown))) }
-            @for warning in &warnings { (self.warning(warning)) }
+            @for warning in warnings.iter().take(ITEMS) { (self.warning(warning)) }
+            @if warnings.len() > ITEMS { p.aside { code { "warrant drift --under " (id) } " has the other warnings." } }
             @if !is_whole { section.card.statement { (prose::block(title)) } }
             @if let Some(graph) = &graph { div.beside { (self.graph(graph)) (reasons) } }
             div.columns #details {

@@ -99,7 +99,14 @@ impl Case<'_> {
                 && is_dead
                 && facts.status != Status::Done
                 && !below.any(|s| s.is(Kind::Link, Retires));
-            self.v.mark(Mark::Unsigned, aim.signing == Signing::Lapsed || is_given_up);
+            let is_shirked = aim.confirmed
+                && aim.signing == Signing::Unsigned
+                && !goal.ever.by_agent
+                && facts.status == Status::Dropped
+                && self.container().is_some_and(|parent| !parent.verdict.gate.is_dead())
+                && below.any(|s| s.is_criterion() && !s.standing().is_proven());
+            self.v
+                .mark(Mark::Unsigned, aim.signing == Signing::Lapsed || is_given_up || is_shirked);
         }
     }
 

@@ -5,8 +5,8 @@ use super::purpose::bounds_of;
 use super::{Item, Section};
 use crate::graph::{Flag, Mark, Slot};
 use crate::model::Standing::{
-    Approved, Blocked, Conflicts, Contradicts, Failed, Noted, Open, Outdated, Paused, Promoted,
-    Rejected, Reported, Resolved, Running, Superseded, Supported, Suspect,
+    Abandoned, Approved, Blocked, Conflicts, Contradicts, Failed, Noted, Open, Outdated, Paused,
+    Promoted, Rejected, Reported, Resolved, Running, Superseded, Supported, Suspect,
 };
 use crate::model::{Id, Kind, Priority, Record, Role};
 use crate::ops::reasons::{headline, progress_of, unsigned_criteria};
@@ -378,6 +378,12 @@ impl Gathering<'_, '_> {
             .max_by_key(|&kind| self.scope.count(|slot| slot.is(kind, Failed)));
         let command = format!("list {} --standing failed", commonest.unwrap_or(Kind::Note));
         self.list("Failed attempts", &[(&failed, 4)], &command, about)?;
+        let abandoned = |slot: Slot| slot.is(Kind::Intent, Abandoned);
+        let command = "list intent --standing abandoned";
+        self.list("Given up", &[(&abandoned, 2)], command, |_, found| match &found.record {
+            Record::Intent(intent) => Ok(intent.outcome.clone()),
+            _ => Ok(None),
+        })?;
         let open = claims(|slot| slot.standing() == Open && !slot.is_criterion());
         self.list("Open claims", &[(&open, 3)], "list claim --standing open", |_, _| Ok(None))?;
         self.outside_premises()

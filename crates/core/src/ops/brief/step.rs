@@ -26,7 +26,7 @@ impl Steps<'_, '_> {
             &|| {
                 self.about(
                     |slot| slot == Slot::mark(Mark::Conflict),
-                    "`warrant show ID`, then `warrant resolve ID`",
+                    "`warrant show ID`, then `warrant resolve ID --why TEXT`",
                 )
             },
             &|| self.focused_job(),

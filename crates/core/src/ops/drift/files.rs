@@ -35,19 +35,21 @@ impl Operation for Touch {
         let paths = self.paths.iter().filter_map(|path| relative(root, base, path).ok());
         let (paths, leases) =
             (paths.collect::<BTreeSet<_>>(), Leases::read(root, store.as_ref(), caller));
+        let mut grown = Vec::new();
         for (job, _) in leases.here().filter(|(_, lease)| leases.is_mine(lease)) {
             let known = trace(root, job);
             if !paths.is_subset(&known) {
                 let all = serde_json::to_vec(&known.union(&paths).collect::<Vec<_>>());
-                Local::traces(root).put(job.as_str(), &all.unwrap_or_default());
+                grown.push((job.as_str(), all.unwrap_or_default()));
             }
         }
+        Local::traces(root, leases.here().count()).put_all(&grown);
         Ok(())
     }
 }
 
 fn trace(root: &Path, job: &Id) -> BTreeSet<String> {
-    let stored = Local::traces(root).get(job.as_str()).unwrap_or_default();
+    let stored = Local::traces(root, 0).get(job.as_str()).unwrap_or_default();
     serde_json::from_slice(&stored).unwrap_or_default()
 }
 

@@ -1,6 +1,8 @@
 //! Intents whose text has moved: from what work was made for, and from what a human signed.
 
-use foldhash::HashSet;
+use std::collections::hash_map::Entry;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Patrol, Sign, Signal};
 use crate::graph::{Flag, Mark, Signing, Slot};
@@ -14,19 +16,27 @@ const NEAR: usize = 50;
 
 impl Patrol<'_, '_> {
     pub(super) fn revised_intents(&mut self) -> Result<()> {
+        let mut signs: HashMap<Id, Sign> = HashMap::default();
         for found in self.marked(Mark::OldText)? {
             let Some(parent) = found.node.facts.parent() else { continue };
-            let intent = self.view.get(parent)?;
-            let message = format!(
-                "it was made for an earlier text of {}, revised since{}",
-                self.view.name(parent)?,
-                self.last_rewording(parent)?
-            );
-            let state = intent.node.facts.goal.as_ref().map_or(0, |goal| goal.wording).to_string();
-            let sign = Sign { evidence: vec![intent.id], state, ..Sign::new(message) };
+            let sign = match signs.entry(parent.clone()) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => new.insert(self.reworded(parent)?).clone(),
+            };
             self.raise(Signal::IntentRevised, &found, sign)?;
         }
         Ok(())
+    }
+
+    fn reworded(&self, intent: &Id) -> Result<Sign> {
+        let message = format!(
+            "it was made for an earlier text of {}, revised since{}",
+            self.view.name(intent)?,
+            self.last_rewording(intent)?
+        );
+        let state =
+            self.view.node(intent)?.facts.goal.as_ref().map_or(0, |goal| goal.wording).to_string();
+        Ok(Sign { evidence: vec![intent.clone()], state, ..Sign::new(message) })
     }
 
     /// Says what the last rewording of an intent changed, and why.
@@ -54,6 +64,10 @@ impl Patrol<'_, '_> {
                 let message =
                     format!("a human signed it, and it has since been {}", found.node.standing());
                 self.raise(Signal::FarFromSigned, &found, Sign { evidence, ..Sign::new(message) })?;
+            } else if found.node.aim().signing != Signing::Lapsed {
+                let message =
+                    "it is part of what a human signed, and was abandoned with criteria unmet";
+                self.raise(Signal::FarFromSigned, &found, Sign::new(message))?;
             } else if let Some(decision) = lapsed_approval(self.view, &found.id)?
                 && let (Some(Record::Intent(signed)), Record::Intent(now)) =
                     (as_signed(self.view, &decision, &found.id)?, &found.record)

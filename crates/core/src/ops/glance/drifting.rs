@@ -56,7 +56,7 @@ impl Drifting {
 }
 
 impl Workspace {
-    /// Returns the open warnings on a record, and for an intent on its criteria too.
+    /// Returns the open warnings on a record, and for an intent on its first criteria too.
     pub fn warnings_on(&mut self, id: &Id) -> Result<Vec<Warning>> {
         self.read(|view| {
             let node = view.node(id)?;
@@ -69,7 +69,7 @@ impl Workspace {
                 (node.kind() == Kind::Job && node.standing().is_pending()).then(|| id.clone()),
             );
             let mut only = vec![(id.clone(), node)];
-            for criterion in view.graph.filed(id, Slot::is_criterion)? {
+            for criterion in view.graph.filed(id, Slot::is_criterion)?.into_iter().take(SEARCHED) {
                 only.push((criterion.clone(), view.node(&criterion)?));
             }
             let mut all = warnings_among(

@@ -31,6 +31,8 @@ pub struct IntentReport {
     pub action_status: Option<ActionStatus>,
     pub progress: String,
     pub alignment: Vec<Alignment>,
+    /// Its criteria and sub-intents as they stand, those given up too.
+    pub parts: Vec<Summary>,
     /// The versions of it and of its criteria, and the decisions on it, oldest first.
     pub history: Vec<Revision>,
     /// Its jobs, parts and criteria that were made for an earlier text, finished or not.
@@ -82,7 +84,9 @@ impl Operation for ReportIntent {
             };
             let mut old = below.first(view, is_made, usize::MAX)?;
             old.retain(|id| view.node(id).is_ok_and(|node| !node.is_for_text_of(&found.node)));
+            let is_part = |slot: Slot| slot.is_criterion() || slot.holds(Kind::Intent);
             Ok(IntentReport {
+                parts: view.summaries(&view.graph.filed(&id, is_part)?)?,
                 record: view.sum_up(&found),
                 action_status: found.node.action_status(),
                 progress: progress_of(&found.node, &below),

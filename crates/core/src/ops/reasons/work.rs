@@ -147,10 +147,12 @@ pub(in crate::ops) fn progress_of(intent: &Node, below: &Scope) -> String {
         }
         _ => part("criterion", "met", Part::of_criteria(below)),
     };
+    let given_up = below.count(|slot| slot.holds(Kind::Intent) && slot.is_given_up());
     let parts = [
         criteria.or(Some("no criteria".into())),
         part("job", "finished", Part::of_work(below, &[Kind::Job])),
         part("sub-intent", "finished", Part::of_work(below, &[Kind::Intent])),
+        (given_up > 0).then(|| format!("{} given up", text::count(given_up, "sub-intent"))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

@@ -199,6 +199,15 @@ async fn batch(
     for (line, number) in lines.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
         let input =
             serde_json::from_str::<String>(line).map_or_else(|_| crew.input_of(line), Into::into);
+        if line.trim_start().starts_with('{')
+            && let Err(error) = serde_json::from_str::<serde_json::Value>(line)
+        {
+            let message = format!("line {number}: column {}: it is not JSON", error.column());
+            return Err(Error::refused(
+                message,
+                "give each input one line; put text that starts with `{` in quotes",
+            ));
+        }
         inputs.push((
             number,
             runtime
