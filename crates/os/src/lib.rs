@@ -17,5 +17,5 @@ pub use process::{
     Group, allow_many_files, become_program, catch_interrupts, exit_at_second_interrupt, host_name,
     interruption,
 };
-pub use run::{Ending, Finished, Stream, run};
+pub use run::{Ending, Finished, STDOUT_BYTES, Stream, run};
 pub use stamp::{Stamp, mix};

@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 /// How much of the end of all output is kept as the log.
 const LOG_BYTES: usize = 64 << 10;
 /// How much of the end of standard output a condition can read.
-const STDOUT_BYTES: usize = 4 << 20;
+pub const STDOUT_BYTES: usize = 4 << 20;
 /// How long a command has to end after it is asked to, before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 

@@ -141,10 +141,7 @@ pub(crate) fn routes(desk: &Desk, origin: &str, corpus: Option<Corpus>) -> Route
 type Sent = Result<Bytes, BytesRejection>;
 
 fn bytes(body: Sent) -> Result<Bytes, Problem> {
-    body.map_err(|rejection| Problem {
-        status: rejection.status(),
-        ..Problem::bad(rejection.body_text())
-    })
+    body.map_err(|rejection| Problem::unread(rejection.status(), &rejection.body_text()))
 }
 
 async fn metrics(State(desk): State<Arc<Desk>>) -> Result<Response, Problem> {

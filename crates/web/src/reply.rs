@@ -27,6 +27,19 @@ impl Problem {
         Self { status, error: error.into(), hint: hint.into() }
     }
 
+    /// Says why a request's body was not taken.
+    pub fn unread(status: StatusCode, why: &str) -> Self {
+        match status {
+            StatusCode::PAYLOAD_TOO_LARGE => Self::new(
+                status,
+                "the body is too large",
+                "send at most 4 MiB, or 16 MiB for a run's state",
+            ),
+            StatusCode::UNPROCESSABLE_ENTITY => Self::bad(why),
+            _ => Self { status, ..Self::bad(why) },
+        }
+    }
+
     pub fn bad(why: impl std::fmt::Display) -> Self {
         Self::new(
             StatusCode::BAD_REQUEST,
@@ -53,12 +66,7 @@ impl From<Error> for Problem {
 
 impl From<axum::extract::rejection::JsonRejection> for Problem {
     fn from(rejection: axum::extract::rejection::JsonRejection) -> Self {
-        let status =
-            Some(rejection.status()).filter(|status| *status != StatusCode::UNPROCESSABLE_ENTITY);
-        Self {
-            status: status.unwrap_or(StatusCode::BAD_REQUEST),
-            ..Self::bad(rejection.body_text())
-        }
+        Self::unread(rejection.status(), &rejection.body_text())
     }
 }
 

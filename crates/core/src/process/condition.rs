@@ -3,6 +3,7 @@
 use serde_json::Value;
 use warrant_cel::ast::{EntryExpr, Expr, LiteralValue};
 use warrant_cel::{Expression, IdedExpr, Undecided, on_deep_stack};
+use warrant_os::STDOUT_BYTES;
 
 use crate::model::Fields;
 
@@ -20,7 +21,11 @@ pub(crate) fn parse(source: &str) -> Result<(), String> {
 /// The reason is for the terminal only, as it may quote the output.
 pub(crate) fn judge(source: &str, stdout: &[u8]) -> Result<(bool, Fields), String> {
     let condition = Expression::parse(source)?;
-    let printed = last_json(&String::from_utf8_lossy(stdout))?;
+    let printed =
+        last_json(&String::from_utf8_lossy(stdout)).map_err(|why| match stdout.len() {
+            STDOUT_BYTES.. => format!("{why}; only its last {} MiB are read", STDOUT_BYTES >> 20),
+            _ => why.into(),
+        })?;
     let mut variables = printed.as_object().cloned().unwrap_or_default();
     variables.entry(WHOLE).or_insert(printed);
     let holds = condition.holds(&variables).map_err(|undecided| match undecided {
