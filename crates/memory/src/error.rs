@@ -18,7 +18,7 @@ pub struct Error {
 
 /// A failure that does not yet name its store.
 #[derive(Clone)]
-pub(crate) enum Fault {
+pub enum Fault {
     /// The address has the wrong form. A parser's own words could quote part of a password.
     Address,
     /// A new connection may get further.

@@ -22,7 +22,8 @@ impl<'a> Lister<'a> {
         Self { root, ignored: HashMap::default(), listings: 0, whole_tree: None }
     }
 
-    /// Returns the files of a folder: all of them, or those that git does not ignore.
+    /// Returns the files of a folder: all of them, or those that git does not ignore. To git, a
+    /// nested repository is one file.
     pub fn files(&mut self, folder: &Path, all: bool) -> io::Result<BTreeSet<PathBuf>> {
         let folder: PathBuf = folder.components().filter(|part| part.as_os_str() != ".").collect();
         let Some(git) = Git::at(&self.root.join(&folder)).filter(|_| !all) else {
@@ -104,18 +105,8 @@ impl<'a> Lister<'a> {
 
     fn tracked(&self, folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
         let listed = Git::at(&self.root.join(folder)).map(|git| git.files()).transpose()?;
-        let mut files = Vec::new();
-        for path in listed.into_iter().flatten().filter(|path| is_pinnable(path)) {
-            let path = folder.join(path);
-            let full = self.root.join(&path);
-            if full.join(".git").exists() && !full.is_symlink() {
-                files.extend(self.tracked(&path)?);
-            } else {
-                files.push(path);
-            }
-        }
-        // Git lists them nearly in order, which makes one sort cheaper than inserting each.
-        Ok(files.into_iter().collect())
+        let files = listed.into_iter().flatten().filter(|path| is_pinnable(path));
+        Ok(files.map(|path| folder.join(path)).collect())
     }
 }
 

@@ -184,16 +184,25 @@ impl<'a> Survey<'a> {
             return Err(io::Error::other("it is neither a file nor a folder"));
         }
         let (mut manifest, mut stamps) = (String::new(), Vec::new());
-        let files = self.lister.files(path, ignored)?;
-        for (done, file) in files.iter().enumerate() {
-            if let Some((sha256, stamp)) = self.entry(db, file, ignored)? {
-                let name = file.strip_prefix(path).unwrap_or(file).as_os_str().as_encoded_bytes();
+        let mut files: Vec<_> = self.lister.files(path, ignored)?.into_iter().rev().collect();
+        let is_many = files.len() > 4096;
+        while let Some(file) = files.pop() {
+            if let Some((sha256, stamp)) = self.entry(db, &file, ignored)? {
+                let name = file.strip_prefix(path).unwrap_or(&file).as_os_str().as_encoded_bytes();
                 let name = String::from_utf8_lossy(name).replace('\\', "\\\\").replace('\n', "\\n");
                 manifest.extend([&sha256, "  ", &name, "\n"]);
                 stamps.push(stamp);
+            } else if !ignored && self.root.join(&file).join(".git").exists() {
+                // Git lists a submodule whose `.git` is damaged as its own content.
+                let inner = self.lister.files(&file, false)?;
+                files.extend(inner.into_iter().rev().filter(|inner| *inner != file));
             }
-            if files.len() > 4096 && (done % 1024 == 0 || done + 1 == files.len()) {
-                self.observer.progress("looking at files", done + 1, files.len());
+            if is_many && files.len() % 1024 == 0 {
+                self.observer.progress(
+                    "looking at files",
+                    stamps.len(),
+                    stamps.len() + files.len(),
+                );
             }
         }
         let stamp = foldhash::fast::FixedState::default().hash_one(stamps).cast_signed();

@@ -30,6 +30,18 @@ fn a_check_without_inputs_rests_on_all_that_git_does_not_ignore() {
 }
 
 #[test]
+fn a_folder_holds_the_files_of_a_repository_inside_it() {
+    let mut world = World::in_git();
+    world.put("lib/nested/file", "1");
+    let claim = world.claim("x", json!({}));
+    world.support(&claim, "t", &["lib"]);
+    world.git("init -q lib/nested");
+    assert_eq!(world.standing(&claim), Supported);
+    world.put("lib/nested/file", "2");
+    assert_eq!(world.standing(&claim), Suspect);
+}
+
+#[test]
 fn many_folders_are_each_pinned_apart() {
     let mut world = World::in_git();
     let folders = ["a", "a-b", "a/c", "b", "nested"];
