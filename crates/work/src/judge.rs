@@ -1,7 +1,9 @@
 //! Judging an attempt, by the terms that its job had when the worker began.
 
+use std::collections::HashSet;
+
 use warrant_core::model::{self, Id, Job, Kind, Record, Standing};
-use warrant_core::ops::{Checked, FindJudges, Verify};
+use warrant_core::ops::{Branch, Checked, FindJudges, Tree, Verify};
 use warrant_core::{Result, Workspace, text};
 
 use crate::attempt::Turn;
@@ -41,6 +43,30 @@ pub(crate) fn run_checks(
         all.extend(workspace.run(Verify { id: Some(id.to_string()), all: false })?.checks);
     }
     Ok(all)
+}
+
+/// Runs the unchecked criteria of intents whose jobs are all done. On two machines, each of an
+/// intent's last two jobs can take the other for the last, and both workers may die before they rest.
+pub(crate) fn check_overlooked(workspace: &mut Workspace, under: Option<String>) -> Result<()> {
+    let tree = workspace.run(Tree { top: under, all: false })?;
+    let work = tree.iter().map(|part| &part.summary).filter(|part| part.kind.is_work());
+    let busy: HashSet<_> = work.filter_map(|part| part.parent.as_ref()).collect();
+    for Branch { summary: claim, record, .. } in &tree {
+        let is_unchecked = claim.kind == Kind::Claim
+            && claim.standing == Standing::Open
+            && record.check().is_some();
+        let Some(intent) = claim.parent.as_ref().filter(|id| is_unchecked && !busy.contains(id))
+        else {
+            continue;
+        };
+        let parts = workspace.run(Tree { top: Some(intent.to_string()), all: true })?;
+        if parts.iter().any(|part| part.summary.standing == Standing::Done)
+            && workspace.lacked(std::slice::from_ref(&claim.id))?.is_none()
+        {
+            workspace.run(Verify { id: Some(claim.id.to_string()), all: false })?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn said(check: &Checked) -> String {

@@ -11,6 +11,7 @@ use warrant_core::ops::{Pending, Tree, Verify};
 use warrant_core::{Error, Result, Summary};
 use warrant_runtime::{Crew, Options, Runtime, Spent};
 
+use crate::judge::check_overlooked;
 use crate::taking::is_down;
 use crate::{Books, Ending, Handled, Outcome, Progress, Worked};
 
@@ -160,8 +161,12 @@ impl Shift<'_> {
     async fn recheck(&self, handled: &[Handled]) -> Result<Vec<Summary>> {
         let ids: Vec<_> = handled.iter().map(|job| job.id.clone()).collect();
         let (under, may_check) = (self.work.under.clone(), !self.is_interrupted());
+        let is_fleet = self.runtime.runs.store.is_some();
         self.books
             .with(move |workspace| {
+                if is_fleet && may_check && !ids.is_empty() {
+                    check_overlooked(workspace, under.clone())?;
+                }
                 let mut intents: Vec<_> = under
                     .iter()
                     .map(|name| workspace.record(name, &[Kind::Intent]).map(|intent| intent.id))

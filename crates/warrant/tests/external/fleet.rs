@@ -307,6 +307,25 @@ fn eight_workers_finish_2000_jobs_though_they_are_killed_and_frozen_and_the_data
 }
 
 #[test]
+fn a_worker_checks_the_criteria_that_a_dead_one_left() {
+    let (database, server) = (Database::new(), Server::new(payer));
+    let all = fleet(&database, &server, 1, 20, json!({}));
+    let stage = &all[0];
+    stage.put("terms", "fair");
+    let [left, unplanned] = ["Left", "Unplanned"].map(|title| {
+        let intent = stage.id(&["intent", "add", title]);
+        stage.id(&["claim", "add", title, "--for", &intent, "--check", "true", "--input", "terms"]);
+        intent
+    });
+    stage.text(&["job", "done", &stage.id(&["job", "add", "Last", "--for", &left])]);
+    one_job(stage);
+    let mut other = worker(stage);
+    assert!(soon(|| stage.standing(&left) == "achieved"));
+    assert!(other.end(Signal::TERM));
+    assert_eq!(stage.standing(&unplanned), "active");
+}
+
+#[test]
 fn a_run_that_one_server_cannot_read_goes_to_one_that_can() {
     let (database, server) = (Database::new(), Server::new(payer));
     let all = fleet(&database, &server, 2, 20, json!({"compliance": {"pii_handling": "encrypt"}}));
